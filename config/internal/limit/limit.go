@@ -1,0 +1,22 @@
+// Package limit states how much a settings file may hold.
+package limit
+
+import "errors"
+
+const (
+	// FileBytes is the size of the largest file.
+	FileBytes = 8 << 20
+	// Settings is the most settings in one file. In TOML, tables count too.
+	Settings = 10_000
+	// Depth is the deepest nesting of tables, dotted key parts and arrays.
+	Depth = 32
+	// ValueBytes is the size of the largest value.
+	ValueBytes = 64 << 10
+)
+
+// Each error names the limit that was passed.
+var (
+	ErrSettings = errors.New("more than the limit of 10,000 settings")
+	ErrDepth    = errors.New("nesting deeper than the limit of 32 levels")
+	ErrValue    = errors.New("a value longer than the limit of 64 KiB")
+)
