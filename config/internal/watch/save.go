@@ -1,0 +1,54 @@
+package watch
+
+import "time"
+
+// How long a target must stay unchanged before its content counts as saved.
+const (
+	renameWait = 5 * time.Millisecond
+	quietWait  = 100 * time.Millisecond // bridges a save made of several opens
+	hollowWait = time.Second            // for a file that is gone or empty
+	// The last two stand in for a lease where there is none.
+	unseenWait = time.Second      // no event told whether the writer has finished
+	openWait   = 10 * time.Second // a write had no close, which truncate(2) never sends
+)
+
+// save is a change of a target that is not delivered yet.
+type save struct {
+	began, changed time.Time
+	due            time.Time // of the next attempt to read
+	changes        int
+	renamed        bool            // the last change was a rename, which is atomic
+	unseen         bool            // a writer may have come without an event
+	open           map[string]bool // the files written to and not closed
+	warned         bool
+}
+
+// change records a change that may be one of several.
+func (s *save) change(now time.Time) {
+	s.changes++
+	s.changed, s.due, s.renamed = now, now.Add(quietWait), false
+}
+
+// rename records an atomic replacement. A stream of them does not put the read off.
+func (s *save) rename(now time.Time) {
+	due := now.Add(renameWait)
+	if s.renamed && s.due.Before(due) {
+		due = s.due
+	}
+	s.change(now)
+	s.due, s.renamed, s.unseen = due, true, false
+	clear(s.open)
+}
+
+// patience is how long after the last change a complete read must be doubted.
+func (s *save) patience(hollow, proven bool) time.Duration {
+	switch {
+	case !proven && len(s.open) > 0:
+		return openWait
+	case hollow:
+		return hollowWait
+	case !proven && s.unseen:
+		return unseenWait
+	}
+	return 0
+}
