@@ -1,0 +1,197 @@
+package memheap
+
+import (
+	"fmt"
+	"sync"
+	"unsafe"
+
+	"github.com/rs/zerolog"
+
+	"github.com/mca/mca/components/memheap/internal/region"
+)
+
+const (
+	privateSize  = region.HugePageSize
+	minAlignment = 8
+)
+
+// area is the part of the mapping that one allocator manages.
+type area struct {
+	Allocator
+	name  string
+	start int
+}
+
+type heap struct {
+	logger func() *zerolog.Logger
+
+	mu            sync.Mutex
+	region        *region.Region // nil once closed
+	user, private area
+}
+
+func mapHeap(size int, mode region.Mode, newAllocator func(size int) Allocator, logger func() *zerolog.Logger) (*heap, error) {
+	user := newAllocator((size + region.HugePageSize - 1) &^ (region.HugePageSize - 1))
+	private := newAllocator(privateSize)
+	mapped, err := region.Map(user.Size()+private.Size(), mode)
+	if err != nil {
+		return nil, err
+	}
+	logger().Info().Int("size", user.Size()).Int("private_size", private.Size()).
+		Bool("huge_pages", mapped.Huge).Msg("heap mapped")
+	return &heap{
+		logger:  logger,
+		region:  mapped,
+		user:    area{user, "user", 0},
+		private: area{private, "private", user.Size()},
+	}, nil
+}
+
+func (h *heap) Alloc(size int) ([]byte, error) { return h.alloc(&h.user, minAlignment, size) }
+
+func (h *heap) Align(alignment, size int) ([]byte, error) {
+	if alignment <= 0 || alignment&(alignment-1) != 0 {
+		return nil, fmt.Errorf("memheap: alignment %d is not a power of two", alignment)
+	}
+	return h.alloc(&h.user, max(alignment, minAlignment), size)
+}
+
+func (h *heap) Free(block []byte) error { return h.free(&h.user, block) }
+
+func (h *heap) PrivateAlloc(size int) ([]byte, error) { return h.alloc(&h.private, minAlignment, size) }
+
+func (h *heap) PrivateFree(block []byte) error { return h.free(&h.private, block) }
+
+func (h *heap) Size() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.user.Size()
+}
+
+func (h *heap) Offset(b []byte) (int, bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.region == nil {
+		return 0, false
+	}
+	return h.offset(b)
+}
+
+func (h *heap) Realloc(block []byte, size int) ([]byte, error) {
+	switch {
+	case block == nil:
+		return h.Alloc(size)
+	case size == 0:
+		return nil, h.Free(block)
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	from, oldSize, err := h.locate(&h.user, block)
+	if err != nil {
+		return nil, err
+	}
+	if err := h.user.admit(minAlignment, size); err != nil {
+		return nil, err
+	}
+	to, ok := h.user.Realloc(from, size)
+	if !ok {
+		return nil, h.user.noSpace(minAlignment, size)
+	}
+	moved := h.block(to, size)
+	if to != from {
+		copy(moved, h.block(from, oldSize))
+	}
+	h.logger().Trace().Int("from", from).Int("offset", to).Int("size", size).Msg("block resized")
+	return moved, nil
+}
+
+func (h *heap) alloc(a *area, alignment, size int) ([]byte, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.region == nil {
+		return nil, ErrClosed
+	}
+	if err := a.admit(alignment, size); err != nil {
+		return nil, err
+	}
+	offset, ok := a.Alloc(alignment, max(size, 1))
+	if !ok {
+		return nil, a.noSpace(alignment, size)
+	}
+	h.logger().Trace().Int("offset", a.start+offset).Int("size", size).Msg("block allocated")
+	return h.block(a.start+offset, size), nil
+}
+
+func (h *heap) free(a *area, block []byte) error {
+	if block == nil {
+		return nil
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	offset, _, err := h.locate(a, block)
+	if err != nil {
+		return err
+	}
+	a.Free(offset)
+	h.logger().Trace().Int("offset", a.start+offset).Msg("block freed")
+	return nil
+}
+
+func (h *heap) close() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	mapped := h.region
+	if mapped == nil {
+		return nil
+	}
+	h.region = nil
+	return mapped.Close()
+}
+
+// block keeps a byte of capacity, because a slice without any forgets its address.
+func (h *heap) block(offset, size int) []byte {
+	return h.region.Bytes[offset : offset+size : offset+max(size, 1)]
+}
+
+func (h *heap) offset(b []byte) (int, bool) {
+	// An address below the mapping wraps round to a distance beyond it.
+	distance := address(b) - address(h.region.Bytes)
+	if cap(b) == 0 || distance >= uintptr(len(h.region.Bytes)) {
+		return 0, false
+	}
+	return int(distance), true
+}
+
+// locate returns a live block's offset within a, and the bytes reserved for it.
+func (h *heap) locate(a *area, block []byte) (offset, size int, err error) {
+	if h.region == nil {
+		return 0, 0, ErrClosed
+	}
+	offset, ok := h.offset(block)
+	if !ok {
+		return 0, 0, fmt.Errorf("%w: the slice is outside the heap", ErrNotAllocated)
+	}
+	size, ok = a.BlockSize(offset - a.start)
+	if !ok {
+		return 0, 0, fmt.Errorf("%w: none of the %s area starts at offset %d", ErrNotAllocated, a.name, offset)
+	}
+	return offset - a.start, size, nil
+}
+
+// admit refuses what could never fit, so that no allocator's rounding overflows.
+func (a *area) admit(alignment, size int) error {
+	if size < 0 {
+		return fmt.Errorf("memheap: size %d is negative", size)
+	}
+	if max(size, alignment) > a.Size() {
+		return a.noSpace(alignment, size)
+	}
+	return nil
+}
+
+func (a *area) noSpace(alignment, size int) error {
+	return fmt.Errorf("%w: no room for %d bytes aligned to %d in the %s area of %d bytes",
+		ErrNoSpace, size, alignment, a.name, a.Size())
+}
+
+func address(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }

@@ -1,0 +1,27 @@
+// Package region maps the shared memory under a heap.
+package region
+
+import "os"
+
+// HugePageSize is the size of the huge pages that a region uses. Every region
+// is a multiple of it, so that the kind of page never changes a heap's layout.
+const HugePageSize = 2 << 20
+
+// Mode says which pages back a region. The values are those of shmalloc_use_hugepages.
+type Mode int
+
+// The modes.
+const (
+	NormalPages Mode = iota
+	PreferHugePages
+	RequireHugePages
+)
+
+// A Region is a shared mapping of a file that has no name in any file system,
+// so the kernel reclaims it however the last process that uses it ends.
+type Region struct {
+	Bytes []byte
+	Huge  bool
+	// File stays open so that another process can map /proc/PID/fd/N.
+	File *os.File
+}

@@ -1,0 +1,74 @@
+// Package memheap is the framework of the symmetric heap: shared memory outside
+// Go's heap, in which the same calls in the same order always give the same
+// offsets. Its components, buddy and ptmalloc, differ in where they put a block.
+package memheap
+
+import "errors"
+
+// A Heap hands out blocks of one shared mapping, which holds a user area and
+// after it a private area of 2 MiB.
+//
+// A block is a slice, known by its first byte. It is not zeroed, must hold no
+// Go pointers, and must not be touched once it is freed or the runtime is
+// closed. Every method is safe for concurrent use and waits only for other
+// calls on the same heap. A call that fails changes nothing.
+type Heap interface {
+	// Alloc returns a block of size bytes, aligned to 8. A block of 0 bytes
+	// has an offset of its own and is freed like any other.
+	Alloc(size int) ([]byte, error)
+
+	// Align is Alloc at an offset that is a multiple of alignment, a power of
+	// two. Up to the size of a page, the address is such a multiple too.
+	Align(alignment, size int) ([]byte, error)
+
+	// Realloc resizes a block and keeps its contents, moving it if it must. A
+	// moved block is aligned as by Alloc. A nil block is allocated; otherwise a
+	// size of 0 frees the block and returns nil.
+	Realloc(block []byte, size int) ([]byte, error)
+
+	// Free gives back a block of the user area. Freeing nil does nothing.
+	Free(block []byte) error
+
+	// PrivateAlloc is Alloc in the private area, which is for a library's own
+	// needs. It has no effect on the offsets in the user area.
+	PrivateAlloc(size int) ([]byte, error)
+
+	// PrivateFree is Free for a block from PrivateAlloc.
+	PrivateFree(block []byte) error
+
+	// Offset returns the distance from the start of the mapping to the start
+	// of b, and whether b lies in the mapping at all.
+	Offset(b []byte) (offset int, ok bool)
+
+	// Size returns the size of the user area in bytes.
+	Size() int
+}
+
+var (
+	// ErrNoSpace means that no free range can hold the block.
+	ErrNoSpace = errors.New("memheap: out of space")
+	// ErrNotAllocated means that a slice does not start a live block of the area.
+	ErrNotAllocated = errors.New("memheap: not an allocated block")
+	// ErrClosed means that the heap's runtime has been closed.
+	ErrClosed = errors.New("memheap: heap is closed")
+)
+
+// An Allocator decides where the blocks of one area go. It deals in offsets and
+// never sees the memory, so no stray write can damage its records.
+//
+// The same calls must always give the same results, and a call that reports
+// false must change nothing. The heap makes one call at a time, with sizes from
+// 1 to Size, alignments that are powers of two from 8 to Size, and, except to
+// BlockSize, only the offsets of live blocks.
+type Allocator interface {
+	// Size returns the size of the area, a multiple of 2 MiB.
+	Size() int
+	// Alloc places a block at a multiple of alignment.
+	Alloc(alignment, size int) (offset int, ok bool)
+	// Realloc resizes a block. Its new place may overlap the old one.
+	Realloc(offset, size int) (newOffset int, ok bool)
+	// Free gives back a block.
+	Free(offset int)
+	// BlockSize returns the bytes reserved for the block at offset, if one starts there.
+	BlockSize(offset int) (size int, ok bool)
+}
