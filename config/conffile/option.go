@@ -47,7 +47,8 @@ func (l *lexer) optionValue(kind Kind, missing error) error {
 			err = unexpected(rest, errAfterQuote)
 		}
 		if raw = l.rawQuoted(raw); kind == Option {
-			raw = strings.TrimSuffix(raw[1:], raw[:1])
+			// Open MPI trims an option's value on both sides of its quotes.
+			raw = strings.Trim(strings.TrimSuffix(strings.TrimRight(raw[1:], padding), raw[:1]), padding)
 		}
 	default:
 		err = checkBare(value)

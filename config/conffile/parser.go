@@ -20,8 +20,8 @@ import (
 // The first line that cannot be read is the error.
 //
 // Marshal takes a flat map of strings, booleans and numbers, and writes it sorted by
-// name, with quotes only where a value needs them. It refuses what Unmarshal would
-// not read back as the same text.
+// name. It adds quotes, which Open MPI would keep, only where a value needs them, and
+// refuses what Unmarshal would not read back as the same text.
 func Parser() koanf.Parser { return parser{} }
 
 type parser struct{}

@@ -103,7 +103,7 @@ func syntaxError(message, source string, offset, startLine, line int) *Error {
 	}
 	text := "invalid TOML: " + withoutValue(message)
 	if startLine < line {
-		text += fmt.Sprintf(" in the value that starts on line %d", startLine)
+		text += fmt.Sprintf(" (the setting starts on line %d)", startLine)
 	}
 	if advice := hint(message, source, offset); advice != "" {
 		text += "; " + advice
