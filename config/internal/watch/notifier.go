@@ -13,6 +13,7 @@ type detail int
 
 const (
 	nothing detail = iota
+	muffled        // as names, but it wakes nobody: its events come along with others
 	names          // entries that come and go
 	writes         // and writes to them
 )
@@ -29,10 +30,15 @@ const (
 	overflow           // events were lost
 )
 
-type event struct {
+// place is an entry of a watched folder, or without a name the watched file or folder itself.
+type place struct {
 	watch watchID
-	name  string // of the entry; empty for the watched file or folder itself
-	op    op
+	name  string
+}
+
+type event struct {
+	place
+	op op
 }
 
 // notifier is the system's source of file events.
@@ -41,7 +47,7 @@ type notifier interface {
 	// It returns zero and no error for a watch that it does not offer.
 	add(path string, d detail) (watchID, error)
 	remove(watchID)
-	// wait returns the queued events. If there are none it waits for one, the deadline or the end of ctx.
+	// wait returns the queued events. If there are none it may wait for one, until the deadline or the end of ctx.
 	wait(ctx context.Context, deadline time.Time) []event
 	close()
 }

@@ -77,9 +77,16 @@ func withoutPath(err error) error {
 // Read returns the whole of a target, or an error and no data. It blocks for at most
 // a second while a file is being written, and three while a pipe is. It is safe for concurrent use.
 func Read(ctx context.Context, target Target) Content {
+	return read(ctx, target, hasWriter)
+}
+
+// writerProbe tells whether a file is open for writing, if the system lets us know.
+type writerProbe func(*os.File) (writing, known bool)
+
+func read(ctx context.Context, target Target, probe writerProbe) Content {
 	deadline := time.Now().Add(writerWait)
 	for {
-		got := readOnce(ctx, target)
+		got := readOnce(ctx, target, probe)
 		age := time.Since(got.unprovenAt).Abs()
 		wait := retryEvery
 		switch {
@@ -102,14 +109,15 @@ func Read(ctx context.Context, target Target) Content {
 // reading is the result of one attempt to read a target.
 type reading struct {
 	Content
+	probe writerProbe
 	// unprovenAt is the latest modification among the files that may have a writer
 	// for all the system would tell. It is zero if no file has one.
 	unprovenAt time.Time
 }
 
-func readOnce(ctx context.Context, target Target) reading {
+func readOnce(ctx context.Context, target Target, probe writerProbe) reading {
 	start := time.Now()
-	var got reading
+	got := reading{probe: probe}
 	if target.Dir {
 		got.Files, got.Err = got.folder(ctx, target.Path)
 	} else {
@@ -160,7 +168,7 @@ func (r *reading) file(ctx context.Context, path string) ([]byte, error) {
 		return nil, err
 	}
 	// A writer that overlapped the read either still has the file open or has changed its stamp.
-	writing, known := hasWriter(file)
+	writing, known := r.probe(file)
 	after, err := file.Stat()
 	if err != nil {
 		return nil, err

@@ -9,8 +9,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-var newNotifier = newInotify
-
 // sharedFileSystems are those that can change without this kernel's knowledge, by statfs type.
 var sharedFileSystems = map[uint32]string{
 	unix.NFS_SUPER_MAGIC:  "NFS",

@@ -9,8 +9,6 @@ import (
 
 // Leases, file system types and change times are used on Linux alone.
 
-var newNotifier = newPortable
-
 func sharedFileSystem(string) string { return "" }
 
 func hasWriter(*os.File) (writing, known bool) { return false, false }

@@ -45,7 +45,11 @@ func (t *tracked) onContent(e event, now time.Time) {
 		return
 	}
 	delete(s.open, name)
-	s.unseen = e.op == created && t.trail.partial || t.Dir && s.unseen
+	if e.op == created && t.trail.partial {
+		s.unseen = true
+	} else if !t.Dir {
+		s.unseen = false
+	}
 }
 
 // onStep records that a folder or link on the way came or went.

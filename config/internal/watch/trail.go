@@ -9,12 +9,6 @@ import (
 	"strings"
 )
 
-// place is an entry of a watched folder, or without a name the watched file or folder itself.
-type place struct {
-	watch watchID
-	name  string
-}
-
 // role is what a place is to a target.
 type role int
 
@@ -38,7 +32,7 @@ func (t trail) roleOf(e event) role {
 	if e.watch == t.folder && e.name != "" && !skipped(e.name) {
 		return content
 	}
-	return t.places[place{e.watch, e.name}]
+	return t.places[e.place]
 }
 
 // tracer resolves paths as the kernel does. It watches each folder before it looks inside,

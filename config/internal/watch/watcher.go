@@ -18,11 +18,13 @@ const (
 
 // Watcher reports the content of targets as they are saved. Its methods are not safe for concurrent use.
 type Watcher struct {
-	targets []*tracked
-	watches watchSet
-	log     zerolog.Logger
-	said    map[string]bool
-	polled  time.Time
+	targets  []*tracked
+	watches  watchSet
+	log      zerolog.Logger
+	said     map[string]bool
+	polled   time.Time
+	idlePoll time.Duration
+	probe    writerProbe
 }
 
 // New starts watching: Run delivers every change made after New returns.
@@ -33,10 +35,12 @@ func New(targets []Target, log zerolog.Logger) *Watcher {
 
 func newWith(source notifier, targets []Target, log zerolog.Logger) *Watcher {
 	w := &Watcher{
-		watches: watchSet{source, map[watchID]*activeWatch{}, map[string]mute{}},
-		log:     log,
-		said:    map[string]bool{},
-		polled:  time.Now(),
+		watches:  watchSet{source, map[watchID]*activeWatch{}, map[string]mute{}},
+		log:      log,
+		said:     map[string]bool{},
+		polled:   time.Now(),
+		idlePoll: slowPoll,
+		probe:    hasWriter,
 	}
 	for _, target := range targets {
 		t := &tracked{Target: target, trail: trace(&w.watches, target)}
@@ -56,7 +60,9 @@ func (w *Watcher) Run(ctx context.Context, deliver func(map[int]Content)) {
 		if !time.Now().Before(w.nextPoll()) {
 			w.poll()
 		}
-		if contents := w.collect(ctx); len(contents) > 0 && ctx.Err() == nil {
+		contents := w.collect(ctx)
+		w.warnOfLongSaves()
+		if len(contents) > 0 && ctx.Err() == nil {
 			deliver(contents)
 		}
 	}
@@ -69,7 +75,7 @@ func (w *Watcher) nextPoll() time.Time {
 	if len(w.watches.muted) > 0 || slices.ContainsFunc(w.targets, func(t *tracked) bool { return t.trail.deaf != nil }) {
 		return w.polled.Add(fastPoll)
 	}
-	return w.polled.Add(slowPoll)
+	return w.polled.Add(w.idlePoll)
 }
 
 func (w *Watcher) nextWake() time.Time {
@@ -105,9 +111,7 @@ func (w *Watcher) handle(events []event) {
 		}
 	}
 	for t, known := range changed {
-		if !known || t.Dir || t.save.unseen {
-			w.retrace(t)
-		}
+		w.retrace(t)
 		if known {
 			t.seen = stampOf(t.Target)
 		} else {
@@ -161,10 +165,6 @@ func (w *Watcher) poll() {
 			t.pending(now).change(now)
 		}
 		w.explainDeafness(t)
-		if s := t.save; s != nil && !s.warned && now.Sub(s.began) > longWait {
-			s.warned = true
-			w.log.Warn().Str("file", t.Path).Msg("still being written or held open for writing; keeping the last values until the save ends")
-		}
 	}
 	w.polled = time.Now()
 }
@@ -178,11 +178,11 @@ func (w *Watcher) collect(ctx context.Context) map[int]Content {
 			continue
 		}
 		changes := s.changes
-		got := readOnce(ctx, t.Target)
+		got := readOnce(ctx, t.Target, w.probe)
 		// Whatever changed during the read is in the queue by now, or else in the stamp.
 		w.handle(w.watches.wait(ctx, time.Time{}))
 		t.look(time.Now(), false)
-		// Kubernetes drops a key by a swap, which is never the middle of a save.
+		// A folder that was swapped in is complete, whatever files it lacks.
 		hollow := t.seen.hollow(t.settled) && (!t.Dir || !s.renamed)
 		trusted := s.changed.Add(s.patience(hollow, got.unprovenAt.IsZero()))
 		switch {
@@ -190,12 +190,22 @@ func (w *Watcher) collect(ctx context.Context) map[int]Content {
 		case errors.Is(got.Err, errWriting):
 			s.due = time.Now().Add(quietWait)
 		case got.ReadAt.Before(trusted):
-			s.due = trusted
+			s.due = time.Now().Add(min(time.Until(trusted), quietWait))
 		case t.settle(got.Content):
 			contents[i] = got.Content
 		}
 	}
 	return contents
+}
+
+func (w *Watcher) warnOfLongSaves() {
+	for _, t := range w.targets {
+		if s := t.save; s != nil && !s.warned && time.Since(s.began) > longWait {
+			s.warned = true
+			w.log.Warn().Str("file", t.Path).
+				Msg("still being written or held open for writing; keeping the last values until the save ends")
+		}
+	}
 }
 
 func (w *Watcher) explainDeafness(t *tracked) {

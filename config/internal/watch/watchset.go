@@ -3,7 +3,8 @@ package watch
 import "time"
 
 const (
-	// A folder with more than noiseLimit unrelated events in noiseWindow reports one detail less for muteFor.
+	// A folder with more than noiseLimit unrelated events in noiseWindow is muffled for muteFor,
+	// and if it is still too busy, not watched at all.
 	noiseLimit  = 100
 	noiseWindow = time.Second
 	muteFor     = 10 * time.Second
@@ -84,7 +85,7 @@ func (s *watchSet) adjust(now time.Time) (changed bool) {
 			return true
 		}
 		for path := range watch.paths {
-			s.muted[path] = mute{watch.detail - 1, now.Add(muteFor)}
+			s.muted[path] = mute{min(muffled, watch.detail-1), now.Add(muteFor)}
 		}
 		changed = true
 		return false
