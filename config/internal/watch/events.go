@@ -132,6 +132,15 @@ func (s *systemEvents) remove(id watchID) {
 	maps.DeleteFunc(s.latest, func(at place, _ op) bool { return at.watch == id })
 }
 
+func (s *systemEvents) unclosed(matters func(place) bool) bool {
+	for at, last := range s.latest {
+		if last == writing && matters(at) {
+			return true
+		}
+	}
+	return false
+}
+
 func (s *systemEvents) close() {
 	_ = s.watcher.Close()
 	s.draining.Wait()
@@ -203,8 +212,6 @@ func (s *systemEvents) opAt(at place, reported fsnotify.Op) op {
 		return removed
 	case reported.Has(fsnotify.Create) && s.latest[at] == movedIn:
 		return movedIn
-	case reported.Has(fsnotify.Write) && s.latest[at] == writing:
-		return writing
 	case reported.Has(fsnotify.Create):
 		return created
 	case reported.Has(fsnotify.Write):

@@ -25,8 +25,8 @@ const (
 	created            // perhaps with its content still to come
 	movedIn            // by a rename, so complete
 	removed            // or renamed away
-	writing            // written to, and a `written` will follow when the writer closes it
-	written            // written to, and no writer is known to remain
+	writing            // written to, by the word of the witness
+	written            // written to or closed after writing
 	overflow           // events were lost
 )
 
@@ -49,6 +49,8 @@ type notifier interface {
 	remove(watchID)
 	// wait returns the queued events. If there are none it may wait for one, until the deadline or the end of ctx.
 	wait(ctx context.Context, deadline time.Time) []event
+	// unclosed reports whether, as of the last wait, a place that matters was written to and not closed since.
+	unclosed(matters func(place) bool) bool
 	close()
 }
 
@@ -57,6 +59,7 @@ type unavailable struct{ why error }
 
 func (u unavailable) add(string, detail) (watchID, error) { return 0, u.why }
 func (unavailable) remove(watchID)                        {}
+func (unavailable) unclosed(func(place) bool) bool        { return false }
 func (unavailable) close()                                {}
 
 func (unavailable) wait(ctx context.Context, deadline time.Time) []event {

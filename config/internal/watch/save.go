@@ -17,9 +17,8 @@ type save struct {
 	began, changed time.Time
 	due            time.Time // of the next attempt to read
 	changes        int
-	renamed        bool            // the last change was a rename, which is atomic
-	unseen         bool            // a writer may have come without an event
-	open           map[string]bool // the files written to and not closed
+	renamed        bool // the last change was a rename, which is atomic
+	unseen         bool // a writer may have come without an event
 	warned         bool
 }
 
@@ -37,13 +36,13 @@ func (s *save) rename(now time.Time) {
 	}
 	s.change(now)
 	s.due, s.renamed, s.unseen = due, true, false
-	clear(s.open)
 }
 
 // patience is how long after the last change a complete read must be doubted.
-func (s *save) patience(hollow, proven bool) time.Duration {
+// A read is proven if a lease showed that it had no writer.
+func (s *save) patience(hollow, proven, unclosed bool) time.Duration {
 	switch {
-	case !proven && len(s.open) > 0:
+	case !proven && unclosed:
 		return openWait
 	case hollow:
 		return hollowWait

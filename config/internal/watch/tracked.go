@@ -23,7 +23,7 @@ type tracked struct {
 // pending returns the save in progress, and begins one if need be.
 func (t *tracked) pending(now time.Time) *save {
 	if t.save == nil {
-		t.save = &save{began: now, open: map[string]bool{}}
+		t.save = &save{began: now}
 	}
 	return t.save
 }
@@ -36,15 +36,6 @@ func (t *tracked) onContent(e event, now time.Time) {
 		return
 	}
 	s.change(now)
-	name := ""
-	if t.Dir {
-		name = e.name
-	}
-	if e.op == writing {
-		s.open[name] = true
-		return
-	}
-	delete(s.open, name)
 	if e.op == created && t.trail.partial {
 		s.unseen = true
 	} else if !t.Dir {
@@ -71,7 +62,6 @@ func (t *tracked) lostTrack(now time.Time) {
 	s := t.pending(now)
 	s.change(now)
 	s.unseen = true
-	clear(s.open)
 }
 
 // look compares the target with its last stamp. Unless an event announced it, a change is one that events missed.

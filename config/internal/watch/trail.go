@@ -28,12 +28,14 @@ type trail struct {
 	partial bool
 }
 
-func (t trail) roleOf(e event) role {
-	if e.watch == t.folder && e.name != "" && !skipped(e.name) {
+func (t trail) roleOf(at place) role {
+	if at.watch == t.folder && at.name != "" && !skipped(at.name) {
 		return content
 	}
-	return t.places[e.place]
+	return t.places[at]
 }
+
+func (t trail) holdsContent(at place) bool { return t.roleOf(at) == content }
 
 // tracer resolves paths as the kernel does. It watches each folder before it looks inside,
 // so that no change falls between the look and the watch.

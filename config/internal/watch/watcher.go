@@ -120,6 +120,11 @@ func (w *Watcher) handle(events []event) {
 	}
 	if w.watches.adjust(now) {
 		w.poll()
+		for _, t := range w.targets {
+			if t.save != nil && t.trail.partial && !t.save.renamed { // its writer's events went with the watch
+				t.save.unseen = true
+			}
+		}
 	}
 }
 
@@ -127,7 +132,7 @@ func (w *Watcher) handle(events []event) {
 func (w *Watcher) dispatch(e event, now time.Time, changed map[*tracked]bool) (related bool) {
 	write := e.op == writing || e.op == written
 	for _, t := range w.targets {
-		role := t.trail.roleOf(e)
+		role := t.trail.roleOf(e.place)
 		if e.watch == 0 || role == unrelated || role == step && write { // as to /dev/null
 			continue
 		}
@@ -184,7 +189,7 @@ func (w *Watcher) collect(ctx context.Context) map[int]Content {
 		t.look(time.Now(), false)
 		// A folder that was swapped in is complete, whatever files it lacks.
 		hollow := t.seen.hollow(t.settled) && (!t.Dir || !s.renamed)
-		trusted := s.changed.Add(s.patience(hollow, got.unprovenAt.IsZero()))
+		trusted := s.changed.Add(s.patience(hollow, got.unprovenAt.IsZero(), w.watches.unclosed(t.trail.holdsContent)))
 		switch {
 		case s.changes != changes:
 		case errors.Is(got.Err, errWriting):
