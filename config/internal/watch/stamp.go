@@ -81,13 +81,22 @@ func (s stamp) young() bool {
 	return false
 }
 
+func (s stamp) changedAfter(moment time.Time) bool {
+	for _, file := range s.files {
+		if file.regular() && changeTime(file.info).After(moment) {
+			return true
+		}
+	}
+	return false
+}
+
 func sameVersion(a, b fs.FileInfo) bool {
 	if !os.SameFile(a, b) || a.Mode() != b.Mode() {
 		return false
 	}
 	// The times of a pipe or a device move with its use.
 	return !a.Mode().IsRegular() ||
-		a.Size() == b.Size() && a.ModTime().Equal(b.ModTime()) && sameChangeTime(a, b)
+		a.Size() == b.Size() && a.ModTime().Equal(b.ModTime()) && changeTime(a).Equal(changeTime(b))
 }
 
 func sameError(a, b error) bool {

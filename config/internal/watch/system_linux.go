@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -58,6 +59,7 @@ func hasWriter(file *os.File) (writing, known bool) {
 	return writing, known
 }
 
-func sameChangeTime(a, b fs.FileInfo) bool {
-	return a.Sys().(*syscall.Stat_t).Ctim == b.Sys().(*syscall.Stat_t).Ctim
+// changeTime moves with every write, rename or change of mode, and cannot be set back.
+func changeTime(info fs.FileInfo) time.Time {
+	return time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix())
 }

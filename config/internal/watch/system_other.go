@@ -5,6 +5,7 @@ package watch
 import (
 	"io/fs"
 	"os"
+	"time"
 )
 
 // Leases, file system types and change times are used on Linux alone.
@@ -13,4 +14,4 @@ func sharedFileSystem(string) string { return "" }
 
 func hasWriter(*os.File) (writing, known bool) { return false, false }
 
-func sameChangeTime(_, _ fs.FileInfo) bool { return true }
+func changeTime(fs.FileInfo) time.Time { return time.Time{} }

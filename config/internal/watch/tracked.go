@@ -47,10 +47,11 @@ func (t *tracked) onContent(e event, now time.Time) {
 func (t *tracked) onStep(e event, now time.Time) {
 	current := stampOf(t.Target)
 	switch {
-	case current.matches(t.seen, os.SameFile) && (t.save == nil || !t.save.renamed):
+	case current.matches(t.settled, os.SameFile) && (t.save == nil || !t.save.renamed):
 		// The way leads to the same files, whose writers may still be at work.
 		t.look(now, false)
-	case e.op == movedIn:
+	case e.op == movedIn && !current.changedAfter(t.trail.changedAt[e.place]):
+		// A file changed after the swap would have had a writer before it had a watch.
 		t.pending(now).rename(now)
 	default:
 		t.lostTrack(now)

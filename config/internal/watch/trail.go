@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 // role is what a place is to a target.
@@ -20,8 +21,9 @@ const (
 
 // trail is every place at which a change can alter what a target holds.
 type trail struct {
-	places map[place]role
-	folder watchID // a Dir target's own folder
+	places    map[place]role
+	changedAt map[place]time.Time
+	folder    watchID // a Dir target's own folder
 	// deaf says why changes may come without an event.
 	deaf error
 	// partial is set where a folder that holds content reports no writes.
@@ -51,7 +53,7 @@ type request struct {
 }
 
 func trace(watches *watchSet, target Target) trail {
-	t := tracer{trail{places: map[place]role{}}, watches, map[request]watchID{}}
+	t := tracer{trail{places: map[place]role{}, changedAt: map[place]time.Time{}}, watches, map[request]watchID{}}
 	end, info := t.follow(".", target.Path, !target.Dir)
 	switch {
 	case info == nil:
@@ -93,6 +95,7 @@ func (t *tracer) follow(folder, path string, toFile bool) (string, fs.FileInfo) 
 		if err != nil {
 			return "", nil
 		}
+		t.changedAt[at] = changeTime(info)
 		if info.Mode()&fs.ModeSymlink == 0 {
 			folder = next
 			continue

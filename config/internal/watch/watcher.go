@@ -217,7 +217,7 @@ func (w *Watcher) explainDeafness(t *tracked) {
 	why := t.trail.deaf
 	// A file that nobody made, or that may not be read, is no reason to speak of its events.
 	if why == nil || errors.Is(why, errShared) && t.seen.err != nil ||
-		errors.Is(why, fs.ErrPermission) && (t.seen.err != nil || t.failure != nil) {
+		errors.Is(why, fs.ErrPermission) && (t.seen.err != nil || t.failure != nil || t.save != nil) {
 		return
 	}
 	w.sayOnce(t.Path, "no file events, so polling for changes: "+why.Error())

@@ -73,6 +73,25 @@ func TestNothingIsLostWhileDeliverBlocks(t *testing.T) {
 	}
 }
 
+func TestWriterThatCameBeforeTheWatchIsDoubted(t *testing.T) {
+	t.Parallel()
+	needLinux(t)
+	path := filepath.Join(t.TempDir(), "etc", "params.toml")
+	release(path, 1)
+	w := New([]Target{{Path: path}}, zerolog.Nop())
+	defer w.Close()
+	release(path, 2)
+	for swapped := changeTime(get(os.Lstat(filepath.Dir(path)))); !stampOf(Target{Path: path}).changedAfter(swapped); {
+		write(path, 3)
+	}
+	for w.targets[0].save == nil {
+		w.handle(w.watches.wait(t.Context(), time.Now().Add(quietWait)))
+	}
+	if s := w.targets[0].save; s.renamed || !s.unseen {
+		t.Errorf("the swap was trusted: %+v", *s)
+	}
+}
+
 func TestOneFolderUnderTwoPaths(t *testing.T) {
 	path := saved(t)
 	t.Chdir(filepath.Dir(path))
