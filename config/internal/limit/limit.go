@@ -6,7 +6,7 @@ import "errors"
 const (
 	// FileBytes is the size of the largest file.
 	FileBytes = 8 << 20
-	// Settings is the most settings in one file. In TOML, tables count too.
+	// Settings is the most settings in one file. A TOML file may have as many tables besides.
 	Settings = 10_000
 	// Depth is the deepest nesting of tables, dotted key parts and arrays.
 	Depth = 32

@@ -1,0 +1,233 @@
+package config
+
+import (
+	"encoding"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/mca/mca/config/internal/printable"
+	"github.com/mca/mca/config/internal/scalar"
+)
+
+// A codec reads and prints the values of one Go type. What it prints reads back as the same value.
+type codec struct {
+	name    string
+	accepts string
+	choices []Choice
+	item    *codec // of a list
+	parse   func(raw any, into reflect.Value) error
+	format  func(reflect.Value) string
+}
+
+// A refusal is a parse error that already says what would be accepted.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+// codecOf returns the codec of a single value or of a list of them, and nil for any other type.
+func codecOf(t reflect.Type) *codec {
+	if c := singleCodec(t); c != nil {
+		return c
+	}
+	if t.Kind() == reflect.Slice {
+		if item := singleCodec(t.Elem()); item != nil {
+			return listCodec(item)
+		}
+	}
+	return nil
+}
+
+var textUnmarshaler = reflect.TypeFor[encoding.TextUnmarshaler]()
+
+func singleCodec(t reflect.Type) *codec {
+	switch t {
+	case reflect.TypeFor[Size]():
+		return intCodec("size", "a size such as 4096, 32KiB or 1.5m", nil, scalar.Bytes, formatInt)
+	case reflect.TypeFor[time.Duration]():
+		return intCodec("duration", "a duration such as 250ms or 1h30m", nil, parseDuration, formatStringer)
+	case reflect.TypeFor[AutoBool]():
+		positions := []Choice{{"auto", "-1"}, {"false", "0"}, {"true", "1"}}
+		return intCodec("auto-bool", "true, false or auto", positions, parseAutoBool, formatStringer)
+	case reflect.TypeFor[Verbosity]():
+		accepts := "a number from -1 to 100, or " + choiceList(verbosityNames)
+		return intCodec("verbosity", accepts, verbosityNames, parseVerbosity, formatStringer)
+	}
+	if t.Kind() != reflect.Interface && t.Implements(textUnmarshaler) || reflect.PointerTo(t).Implements(textUnmarshaler) {
+		return &codec{name: "text", accepts: "text that " + t.String() + " reads", parse: fromText(unmarshalText), format: marshalText}
+	}
+	zero := reflect.Zero(t)
+	switch {
+	case t.Kind() == reflect.String:
+		return &codec{name: "string", accepts: "any text", parse: parseString, format: reflect.Value.String}
+	case t.Kind() == reflect.Bool:
+		return &codec{
+			name: "bool", accepts: "true or false (also yes, no, on, off, 1, 0)", choices: []Choice{{"false", "0"}, {"true", "1"}},
+			parse: fromText(parseBool), format: func(v reflect.Value) string { return strconv.FormatBool(v.Bool()) },
+		}
+	case zero.CanInt():
+		return intCodec("int", "a whole number", nil, scalar.Int, formatInt)
+	case zero.CanUint():
+		return &codec{name: "unsigned", accepts: "a whole number without a sign", parse: fromText(parseUint), format: formatUint}
+	case zero.CanFloat():
+		return &codec{name: "float", accepts: "a number", parse: fromText(parseFloat), format: formatFloat}
+	}
+	return nil
+}
+
+func fromText(parse func(string, reflect.Value) error) func(any, reflect.Value) error {
+	return func(raw any, into reflect.Value) error {
+		text, err := scalar.Text(raw)
+		if err != nil {
+			return err
+		}
+		return parse(text, into)
+	}
+}
+
+func intCodec(name, accepts string, choices []Choice, parse func(string) (int64, error), format func(reflect.Value) string) *codec {
+	set := func(text string, into reflect.Value) error {
+		n, err := parse(text)
+		if into.OverflowInt(n) {
+			return scalar.ErrRange
+		}
+		into.SetInt(n)
+		return err
+	}
+	return &codec{name: name, accepts: accepts, choices: choices, parse: fromText(set), format: format}
+}
+
+func parseDuration(text string) (int64, error) {
+	d, err := scalar.Duration(text)
+	return int64(d), err
+}
+
+func parseBool(text string, into reflect.Value) error {
+	on, err := scalar.Bool(text)
+	into.SetBool(on)
+	return err
+}
+
+func parseUint(text string, into reflect.Value) error {
+	n, err := scalar.Uint(text)
+	if into.OverflowUint(n) {
+		return scalar.ErrRange
+	}
+	into.SetUint(n)
+	return err
+}
+
+func parseFloat(text string, into reflect.Value) error {
+	x, err := scalar.Float(text, into.Type().Bits())
+	into.SetFloat(x)
+	return err
+}
+
+func parseString(raw any, into reflect.Value) error {
+	// The parser has already turned version 1.10 into 1.1.
+	if _, isFloat := raw.(float64); isFloat {
+		return refusal("was read as a number, which can lose digits: put it in quotes")
+	}
+	text, err := scalar.Text(raw)
+	into.SetString(text)
+	return err
+}
+
+// expandHome replaces ~/ at the start of a path, or of one in a search path, as Open MPI does.
+func expandHome(text string) (string, error) {
+	if !strings.HasPrefix(text, "~/") && !strings.Contains(text, ":~/") {
+		return text, nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", refusal("has a ~/, but " + err.Error())
+	}
+	return strings.ReplaceAll(":"+text, ":~/", ":"+home+"/")[1:], nil
+}
+
+func unmarshalText(text string, into reflect.Value) error {
+	target := into.Addr()
+	if into.Kind() == reflect.Pointer {
+		into.Set(reflect.New(into.Type().Elem()))
+		target = into
+	}
+	if err := target.Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(text)); err != nil {
+		return refusal("is not valid: " + err.Error())
+	}
+	return nil
+}
+
+func marshalText(v reflect.Value) string {
+	if v.Kind() != reflect.Pointer {
+		addressable := reflect.New(v.Type())
+		addressable.Elem().Set(v)
+		v = addressable
+	}
+	if v.IsNil() {
+		return ""
+	}
+	switch value := v.Interface().(type) {
+	case encoding.TextMarshaler:
+		if text, err := value.MarshalText(); err == nil {
+			return string(text)
+		}
+	case fmt.Stringer:
+		return value.String()
+	}
+	return fmt.Sprint(v.Elem())
+}
+
+func formatInt(v reflect.Value) string      { return strconv.FormatInt(v.Int(), 10) }
+func formatUint(v reflect.Value) string     { return strconv.FormatUint(v.Uint(), 10) }
+func formatStringer(v reflect.Value) string { return v.Interface().(fmt.Stringer).String() }
+
+func formatFloat(v reflect.Value) string {
+	return strconv.FormatFloat(v.Float(), 'g', -1, v.Type().Bits())
+}
+
+func listCodec(item *codec) *codec {
+	parse := func(raw any, into reflect.Value) error {
+		items, err := scalar.Items(raw)
+		if err != nil {
+			return err
+		}
+		into.Set(reflect.MakeSlice(into.Type(), len(items), len(items)))
+		for i, rawItem := range items {
+			if err := item.parse(rawItem, into.Index(i)); err != nil {
+				return fmt.Errorf("has the item %s, which %w", printable.Quote(spell(rawItem)), err)
+			}
+		}
+		return nil
+	}
+	format := func(v reflect.Value) string {
+		items := make([]string, v.Len())
+		for i := range items {
+			items[i] = item.format(v.Index(i))
+		}
+		return scalar.Join(items)
+	}
+	accepts := "a list, each item " + item.accepts
+	return &codec{name: "list", accepts: accepts, choices: item.choices, item: item, parse: parse, format: format}
+}
+
+// spell shows a value as its source gave it.
+func spell(raw any) string {
+	text, err := scalar.Text(raw)
+	if err != nil {
+		return scalar.ToJSON(raw)
+	}
+	return text
+}
+
+// withAdvice completes a parse error with what would be accepted, unless it says so itself.
+func withAdvice(err error, accepts string) string {
+	var zero *scalar.LeadingZeroError
+	if complete := refusal(""); errors.As(err, &complete) || errors.As(err, &zero) {
+		return err.Error()
+	}
+	return err.Error() + "; want " + accepts
+}

@@ -1,0 +1,37 @@
+// Package printable makes users' text safe for a terminal or a log line.
+package printable
+
+import (
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// longest is how many bytes of a name or a value a message shows.
+const longest = 100
+
+// Escape spells control characters and invalid bytes as Go does, and leaves the rest.
+func Escape(text string) string {
+	var out strings.Builder
+	for len(text) > 0 {
+		r, width := utf8.DecodeRuneInString(text)
+		if strconv.IsPrint(r) && (r != utf8.RuneError || width > 1) {
+			out.WriteString(text[:width])
+		} else {
+			out.WriteString(strings.Trim(strconv.Quote(text[:width]), `"`))
+		}
+		text = text[width:]
+	}
+	return out.String()
+}
+
+// Cut shortens text that is too long for a message.
+func Cut(text string) string {
+	if len(text) <= longest {
+		return text
+	}
+	return strings.ToValidUTF8(text[:longest], "") + "..."
+}
+
+// Quote shows a value in a message.
+func Quote(text string) string { return strconv.Quote(Cut(text)) }

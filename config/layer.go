@@ -1,0 +1,146 @@
+package config
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/knadh/koanf/v2"
+
+	"github.com/mca/mca/config/internal/limit"
+)
+
+// An entry is one setting as a source gave it.
+type entry struct {
+	name   string   // flat, in the user's letter case
+	path   []string // of a TOML key
+	raw    any
+	origin Origin
+	// incidental marks a name that need not be a setting at all, such as a flag of the program.
+	incidental bool
+}
+
+// A layer is one reading of one source. It does not change once it is built.
+type layer struct {
+	entries  []entry
+	problems []Problem
+
+	toml     bool
+	lastWins bool // a repeated name is no contradiction
+	foreign  bool // the entries are fallbacks, strongest first
+
+	environ map[string]string // where foreign variables are found
+	file    FileStatus
+	content string // what was parsed, to tell a new save from a repeated event
+	// unread is why the source gave no answer, as opposed to a wrong one.
+	unread error
+	// outage says that the entries are the last ones known. Even a strict store only warns of it.
+	outage []Problem
+}
+
+func (l *layer) fail(at Origin, message string) *layer {
+	l.problems = append(l.problems, newProblem(SeverityError, "", at, message))
+	return l
+}
+
+// broken reports whether some of the source's settings may be missing from the layer.
+func (l *layer) broken() bool {
+	return slices.ContainsFunc(l.problems, func(p Problem) bool { return p.Severity == SeverityError })
+}
+
+// load reads a provider into a koanf instance of its own and returns the tree as parsed.
+// Koanf's own merge is bypassed: it would split names at dots, and copy the tree twice.
+func load(provider koanf.Provider, parser koanf.Parser) (tree map[string]any, err error) {
+	err = koanf.New("").Load(provider, parser, koanf.WithMergeFunc(func(parsed, _ map[string]any) error {
+		tree = parsed
+		return nil
+	}))
+	return tree, err
+}
+
+// pairs is a koanf provider of flat names. A name has an entry for each time that it is given.
+type pairs []entry
+
+func (p pairs) ReadBytes() ([]byte, error) { return nil, errors.ErrUnsupported }
+
+func (p pairs) Read() (map[string]any, error) {
+	tree := make(map[string]any, len(p))
+	for _, e := range p {
+		earlier, _ := tree[e.name].(pairs)
+		tree[e.name] = append(earlier, e)
+	}
+	return tree, nil
+}
+
+// take adds what a provider gives to the layer. Values that do not know their place get at.
+func (l *layer) take(s *schema, provider koanf.Provider, parser koanf.Parser, at Origin) error {
+	tree, err := load(provider, parser)
+	if err != nil {
+		return err
+	}
+	if err := l.flatten(s, tree, nil, at); err != nil {
+		l.entries = nil
+		return parseError{err}
+	}
+	slices.SortStableFunc(l.entries, func(a, b entry) int { return a.origin.Line - b.origin.Line })
+	return nil
+}
+
+// A parseError says that a source was read and is wrong.
+type parseError struct{ error }
+
+func (l *layer) flatten(s *schema, tree map[string]any, path []string, at Origin) error {
+	if len(path) >= limit.Depth {
+		return limit.ErrDepth
+	}
+	for _, key := range slices.Sorted(maps.Keys(tree)) {
+		// Flat providers keep koanf's usual delimiter in their keys.
+		here := append(slices.Clip(path), strings.ReplaceAll(key, ".", "_"))
+		switch raw := tree[key].(type) {
+		case pairs:
+			l.entries = append(l.entries, raw...)
+		case map[string]any:
+			if s.takesWhole(here) {
+				l.entries = append(l.entries, entry{name: strings.Join(here, "_"), raw: raw, origin: at})
+			} else if err := l.flatten(s, raw, here, at); err != nil {
+				return err
+			}
+		default:
+			l.entries = append(l.entries, entry{name: strings.Join(here, "_"), raw: raw, origin: at})
+		}
+		if len(l.entries) > limit.Settings {
+			return limit.ErrSettings
+		}
+	}
+	return nil
+}
+
+// layer loads the pairs as a layer of their own.
+func (p pairs) layer(s *schema, at Origin) *layer {
+	l := &layer{}
+	if err := l.take(s, p, nil, at); err != nil {
+		l.fail(at, err.Error())
+	}
+	return l
+}
+
+// foreignLayer finds the parameters' foreign variables in the strongest environment among layers.
+func foreignLayer(s *schema, layers []*layer) *layer {
+	foreign := &layer{foreign: true}
+	for _, from := range slices.Backward(layers) {
+		if from.environ == nil {
+			continue
+		}
+		for _, d := range s.params {
+			for _, variable := range d.info.Variables {
+				if text, set := from.environ[variable]; set {
+					origin := Origin{Kind: KindEnvironment, Name: variable}
+					foreign.entries = append(foreign.entries, entry{name: d.info.Name, raw: text, origin: origin})
+				}
+			}
+		}
+		break
+	}
+	return foreign
+}

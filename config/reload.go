@@ -1,0 +1,188 @@
+package config
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+// Reload reads every file and provider afresh and applies the result. It waits for a reload
+// in progress. If it fails, nothing has changed.
+func (s *Store) Reload(ctx context.Context) error {
+	return s.inTurn(ctx, func(ctx context.Context) error {
+		s.readAll(ctx)
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return s.reload(ctx, false)
+	})
+}
+
+// Set gives a parameter a value, spelled as in a variable, that outranks every source but an
+// override. It returns once the value applies, and reads no source again. If it fails,
+// nothing has changed.
+func (s *Store) Set(ctx context.Context, name, value string) error {
+	return s.assign(ctx, name, &value)
+}
+
+// Unset takes back what [Store.Set] gave a parameter, in the same manner.
+func (s *Store) Unset(ctx context.Context, name string) error {
+	return s.assign(ctx, name, nil)
+}
+
+func (s *Store) assign(ctx context.Context, name string, value *string) error {
+	param, err := s.schema.indexOf(name)
+	if err != nil {
+		return err
+	}
+	return s.inTurn(ctx, func(ctx context.Context) error {
+		assigned := map[string]string{}
+		maps.Copy(assigned, s.assigned)
+		maps.DeleteFunc(assigned, func(other, _ string) bool { return s.schema.spellings[other].param == param })
+		if value != nil {
+			assigned[flatName(name)] = *value
+		}
+		event, err := s.attempt(ctx, s.applied, assigned)
+		s.announce(event, err, s.Stats().Err)
+		return err
+	})
+}
+
+// turnKey marks the contexts of a store's reload in progress.
+type turnKey struct{ store *Store }
+
+var errNestedReload = errors.New("the settings cannot be changed from inside a reload")
+
+// inTurn runs work when no other reload does. Its context also ends with the store.
+func (s *Store) inTurn(ctx context.Context, work func(context.Context) error) error {
+	if over, ok := ctx.Value(turnKey{s}).(context.Context); ok && over.Err() == nil {
+		return errNestedReload
+	}
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-s.life.Done():
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if s.life.Err() != nil {
+		return ErrClosed
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.life, cancel)()
+	return work(ctx)
+}
+
+func (s *Store) readAll(ctx context.Context) {
+	for i, source := range s.sources {
+		if source.once == nil || s.latest[i].layer == nil {
+			now := time.Now()
+			s.latest[i] = sighting{source.read(ctx, s.schema), now}
+		}
+	}
+}
+
+func layersOf(sightings []sighting) []*layer {
+	layers := make([]*layer, len(sightings))
+	for i, seen := range sightings {
+		layers[i] = seen.layer
+	}
+	return layers
+}
+
+// reload applies what the sources last said. If repeated, they said the same before, and the
+// same rejection is not announced again.
+func (s *Store) reload(ctx context.Context, repeated bool) error {
+	event, err := s.attempt(ctx, layersOf(s.latest), s.assigned)
+	if before := s.Stats().Err; !repeated || err == nil || before == nil || before.Error() != err.Error() {
+		s.announce(event, err, err)
+	}
+	return err
+}
+
+// attempt is apply for a running program, which a panic in a check must not end.
+func (s *Store) attempt(ctx context.Context, layers []*layer, assigned map[string]string) (event Event, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = redacted(fmt.Errorf("panic while checking the settings: %v", cause), s.Snapshot())
+		}
+	}()
+	return s.apply(ctx, layers, assigned)
+}
+
+// apply does all that can fail, and then publishes.
+func (s *Store) apply(ctx context.Context, layers []*layer, assigned map[string]string) (Event, error) {
+	before := s.Snapshot()
+	report := s.resolve(layers, assigned)
+	if report.Err() == nil && before != nil {
+		report = s.holdBack(before, report)
+	}
+	if err := report.Err(); err != nil {
+		return Event{}, err
+	}
+	next := report.Snapshot
+	var commit func()
+	if s.opts.Prepare != nil {
+		preparing, done := context.WithCancel(context.Background())
+		defer done()
+		var err error
+		if commit, err = s.opts.Prepare(context.WithValue(ctx, turnKey{s}, preparing), next); err != nil {
+			return Event{}, redacted(err, next, before)
+		}
+	}
+	s.applied, s.assigned = layers, assigned
+	s.current.Store(next)
+	if commit != nil {
+		commit()
+	}
+	return eventBetween(before, next), nil
+}
+
+// resolve ranks the values that the program set above all layers but the overrides.
+func (s *Store) resolve(layers []*layer, assigned map[string]string) Report {
+	if len(assigned) > 0 {
+		ordinary := len(layers)
+		for ordinary > 0 && s.sources[ordinary-1].origin.Kind == KindOverride {
+			ordinary--
+		}
+		layers = slices.Concat(layers[:ordinary], []*layer{valuesLayer(s.schema, assigned)}, layers[ordinary:])
+	}
+	return resolve(s.schema, s.opts, layers)
+}
+
+// holdBack keeps the old values of the parameters that cannot change while the program runs.
+func (s *Store) holdBack(before *Snapshot, report Report) Report {
+	wanted := report.Snapshot
+	var values []value
+	for i, param := range s.schema.params {
+		if before.values[i].equal(wanted.values[i].reading) {
+			continue
+		}
+		if param.info.Applies == AppliesAtRestart || s.schema.fixed[param] || s.opts.Defer != nil && s.opts.Defer(param.info.Name, wanted) {
+			if values == nil {
+				values = slices.Clone(wanted.values)
+			}
+			// A copy, or each snapshot would keep the whole of the one before it alive.
+			values[i] = before.values[i]
+			values[i].pending = new(wanted.values[i])
+		}
+	}
+	if values == nil {
+		return report
+	}
+	mixed := newSnapshot(s.schema, values)
+	mixed.files = wanted.files
+	// The checks have passed what a restart would bring. The mixture that runs until then must pass too.
+	r := &resolver{schema: s.schema, report: report}
+	for _, check := range s.schema.checks {
+		if problem, found := check.run(mixed); found && problem.Severity == SeverityError {
+			problem.Message += "; the edit needs a restart, since part of it cannot apply before one"
+			r.add(problem)
+		}
+	}
+	return r.finish(mixed)
+}

@@ -1,0 +1,187 @@
+package config
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/knadh/koanf/providers/rawbytes"
+	"github.com/knadh/koanf/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/mca/mca/config/conffile"
+	"github.com/mca/mca/config/internal/limit"
+	"github.com/mca/mca/config/internal/printable"
+	"github.com/mca/mca/config/internal/tomlfile"
+	"github.com/mca/mca/config/internal/watch"
+)
+
+// read reads the source as it is now.
+func (src Source) read(ctx context.Context, s *schema) *layer {
+	switch {
+	case src.target != nil:
+		return src.parse(s, watch.Read(ctx, *src.target))
+	case src.provider != nil:
+		return src.ask(s)
+	case src.once != nil:
+		return src.once(s)
+	}
+	return &layer{}
+}
+
+// ask reads a provider.
+func (src Source) ask(s *schema) *layer {
+	l := &layer{}
+	var parser koanf.Parser
+	if src.parser != nil {
+		parser = taggingParser{src.parser}
+	}
+	switch err := l.take(s, src.provider, parser, src.origin); {
+	case errors.As(err, new(parseError)):
+		src.failParse(s, l, err)
+	case err != nil:
+		l.unread = err
+		l.fail(src.origin, "cannot be read: "+err.Error())
+		if src.optional {
+			l.problems[0].Severity = SeverityWarning
+		}
+	}
+	return l
+}
+
+// parse turns the content of a file or folder into a layer.
+func (src Source) parse(s *schema, content watch.Content) *layer {
+	l := &layer{file: FileStatus{Path: src.origin.Name, Kind: src.origin.Kind, Found: !errors.Is(content.Err, fs.ErrNotExist)}}
+	if content.Err != nil {
+		if !errors.Is(content.Err, watch.ErrRefused) {
+			l.unread = content.Err
+		}
+		if !l.file.Found && src.optional {
+			return l
+		}
+		return l.fail(src.origin, "cannot be read: "+content.Err.Error())
+	}
+	if src.target.Dir {
+		return src.parseFolder(s, l, content.Files)
+	}
+	text, err := decode(content.Data)
+	if err != nil {
+		return l.fail(src.origin, err.Error())
+	}
+	l.content = string(text)
+	switch extension := strings.ToLower(filepath.Ext(src.origin.Name)); {
+	case src.parser != nil:
+		err = l.take(s, rawbytes.Provider(text), src.parser, src.origin)
+	case extension == ".toml":
+		src.parseTOML(s, l, text)
+	case extension == ".yaml" || extension == ".yml" || extension == ".json":
+		l.fail(src.origin, "this program reads no "+extension+" files: give it a .toml file, or one of key = value lines")
+	default:
+		l.lastWins = true
+		err = l.take(s, rawbytes.Provider(text), confParser{conffile.Parser(), l, src.origin}, src.origin)
+	}
+	if err != nil {
+		src.failParse(s, l, err)
+	}
+	return l
+}
+
+func decode(data []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return text, err
+}
+
+// failParse reports the error of a parser that is not ours.
+func (src Source) failParse(s *schema, l *layer, err error) {
+	at, message := src.origin, fmt.Sprintf("%.300s", err)
+	if match := regexp.MustCompile(`\bline (\d+)`).FindStringSubmatch(message); match != nil {
+		at.Line, _ = strconv.Atoi(match[1])
+	}
+	for _, d := range s.params {
+		if d.info.Secret && !strings.Contains(message, "than the limit of") {
+			message = "its syntax is wrong (the parser's words are withheld, since they may quote a secret)"
+		}
+	}
+	l.fail(at, message)
+}
+
+func (src Source) parseFolder(s *schema, l *layer, files []watch.File) *layer {
+	var given pairs
+	var content strings.Builder
+	for _, file := range files {
+		at := Origin{Kind: src.origin.Kind, Name: filepath.Join(src.origin.Name, file.Name)}
+		text, err := decode(file.Data)
+		if err != nil {
+			l.fail(at, err.Error())
+		}
+		value := strings.TrimSuffix(strings.TrimSuffix(string(text), "\n"), "\r")
+		given = append(given, entry{name: flatName(strings.ReplaceAll(file.Name, "-", "_")), raw: value, origin: at})
+		fmt.Fprintf(&content, "%q=%q", file.Name, value)
+	}
+	l.content = content.String()
+	if err := l.take(s, given, nil, src.origin); err != nil {
+		l.fail(src.origin, err.Error())
+	}
+	return l
+}
+
+func (src Source) parseTOML(s *schema, l *layer, text []byte) {
+	l.toml = true
+	at := src.origin
+	keys, err := tomlfile.Read(text, s.takesWhole)
+	if err != nil {
+		message := err.Error()
+		if syntax, ok := errors.AsType[*tomlfile.Error](err); ok {
+			at.Line, message = syntax.Line, syntax.Message
+			if d, known := s.find(strings.Join(syntax.Clash, "_")); known && d.members != nil {
+				message += fmt.Sprintf(`; to choose components beside their tables, write include = ["a", "b"] or exclude = [...] under [%s]`,
+					printable.Cut(strings.Join(syntax.Clash, ".")))
+			}
+		}
+		l.fail(at, message)
+		return
+	}
+	l.entries = make([]entry, len(keys))
+	for i, key := range keys {
+		at.Line = key.Line
+		l.entries[i] = entry{name: strings.Join(key.Path, "_"), path: key.Path, raw: key.Value, origin: at}
+	}
+}
+
+// confParser is conffile's parser, but keeps each setting's line and reports every bad one.
+type confParser struct {
+	koanf.Parser
+	layer *layer
+	file  Origin
+}
+
+func (p confParser) Unmarshal(text []byte) (map[string]any, error) {
+	// A file of junk would otherwise cost memory for each of its lines.
+	const mostErrors = 1000
+	var given pairs
+	at := p.file
+	for token := range conffile.Lex(text) {
+		at.Line = token.Line
+		switch token.Kind {
+		case conffile.Setting, conffile.Option:
+			given = append(given, entry{name: token.Name, raw: token.Value, origin: at})
+		case conffile.Invalid:
+			p.layer.fail(at, token.Err.Error())
+			if errors.Is(token.Err, limit.ErrSettings) {
+				given = nil
+			}
+		default:
+		}
+		if len(p.layer.problems) >= mostErrors {
+			p.layer.fail(at, "too many errors: the rest of the file was not read")
+			break
+		}
+	}
+	return given.Read()
+}

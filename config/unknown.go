@@ -1,0 +1,65 @@
+package config
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/mca/mca/config/internal/printable"
+)
+
+// ErrUnknown is wrapped by the error for a name that no parameter has.
+var ErrUnknown = errors.New("unknown setting")
+
+// launcherNames are the starts of the OMPI_MCA_ variables that mpirun, prterun and Slurm
+// set for their own runtime.
+var launcherNames = []string{
+	"ess", "hwloc_", "mca_base_envar_file_prefix", "mca_base_env_list", "oob_", "opal_pmix_", "orte_", "plm", "pmix", "prte_",
+	"ras_", "rmaps_", "routed", "source_", "cpu_type", "initial_wdir", "num_procs", "mpi_oversubscribe",
+	"mpi_yield_when_idle", "shmem_runtime_query_hint", "state_novm_select",
+}
+
+// unknown returns the problem with an entry that spells no parameter, if it is one.
+// The value stays out of it: it could be a secret under a mistyped name.
+func (s *schema) unknown(e *entry, from *layer, lenient bool) (Problem, bool) {
+	name := strings.ToLower(e.name)
+	ours := from.toml && s.surelyOurs(name, e.path)
+	fromLauncher := e.origin.Kind == KindEnvironment &&
+		slices.ContainsFunc(launcherNames, func(start string) bool { return strings.HasPrefix(name, start) })
+	if !ours && (lenient || fromLauncher) {
+		return Problem{}, false
+	}
+	severity := SeverityWarning
+	if ours {
+		severity = SeverityError
+	}
+	return newProblem(severity, e.name, e.origin, ErrUnknown.Error()+" "+printable.Cut(e.name)+s.hint(name)), true
+}
+
+// surelyOurs reports whether a TOML key can only be meant for this program.
+func (s *schema) surelyOurs(name string, path []string) bool {
+	if len(path) > 1 {
+		return s.tables()[strings.ToLower(strings.Join(path[:len(path)-1], "_"))]
+	}
+	return slices.ContainsFunc(s.namespaces, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+// hint says what an unknown lower-case name was probably meant to be, as the end of a message.
+func (s *schema) hint(name string) string {
+	if name == fileListName {
+		return ": it chooses the files, so it works only as a variable or a flag"
+	}
+	plain := strings.NewReplacer("-", "_", ".", "_").Replace(strings.TrimPrefix(name, strings.ToLower(defaultPrefix)))
+	if _, known := s.spellings[plain]; known {
+		return "; did you mean " + plain + "?"
+	}
+	if near := s.names().Nearest(plain); near != "" {
+		return "; did you mean " + near + "?"
+	}
+	for _, d := range s.params {
+		if s.structured && d.codec.name == structuredType && strings.HasPrefix(plain, d.info.Name+"_") {
+			return "; " + d.info.Name + " is set as a whole, by a table or as JSON"
+		}
+	}
+	return ""
+}

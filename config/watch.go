@@ -1,0 +1,108 @@
+package config
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/mca/mca/config/internal/watch"
+)
+
+// watchingProvider is how koanf's providers report changes.
+type watchingProvider interface {
+	Watch(changed func(event any, err error)) error
+}
+
+// watch starts the goroutines that reload the store. They wait for the turn, which Open holds.
+func (s *Store) watch() error {
+	var targets []watch.Target
+	var owners []int
+	for i, source := range s.sources {
+		if source.target != nil {
+			targets, owners = append(targets, *source.target), append(owners, i)
+		}
+		if provider, ok := source.provider.(watchingProvider); ok {
+			if err := s.watchProvider(source.origin, provider); err != nil {
+				return fmt.Errorf("watching %s: %w", source.origin, err)
+			}
+		}
+	}
+	if len(targets) == 0 {
+		return nil
+	}
+	watcher := watch.New(targets, s.log)
+	s.watchers.Go(func() {
+		defer watcher.Close()
+		watcher.Run(s.life, func(contents map[int]watch.Content) {
+			saved := map[int]watch.Content{}
+			for target, content := range contents {
+				saved[owners[target]] = content
+			}
+			s.refresh(saved)
+		})
+	})
+	return nil
+}
+
+func (s *Store) watchProvider(origin Origin, provider watchingProvider) error {
+	changed := make(chan struct{}, 1)
+	err := provider.Watch(func(_ any, err error) {
+		if err != nil && s.life.Err() == nil {
+			s.log.Warn().Stringer("source", origin).Err(err).Msg("trouble watching a source")
+		}
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if stoppable, ok := provider.(interface{ Unwatch() error }); ok {
+		s.unwatch = append(s.unwatch, stoppable.Unwatch)
+	}
+	s.watchers.Go(func() {
+		for {
+			select {
+			case <-changed:
+				s.refresh(nil)
+			case <-s.life.Done():
+				return
+			}
+		}
+	})
+	return nil
+}
+
+// refresh reloads with the files that were just saved, by source, and with what the providers
+// say now. Other files are not read again: one could be in the middle of a save.
+func (s *Store) refresh(saved map[int]watch.Content) {
+	// The outcome is announced, and there is no caller to return it to.
+	_ = s.inTurn(s.life, func(ctx context.Context) error {
+		repeated := true
+		for i, source := range s.sources {
+			var seen sighting
+			if content, ok := saved[i]; ok && !content.ReadAt.Before(s.latest[i].at) {
+				seen = sighting{source.parse(s.schema, content), content.ReadAt}
+			} else if source.provider != nil {
+				seen = sighting{source.ask(s.schema), time.Now()}
+			} else {
+				continue
+			}
+			if seen.unread != nil && (s.applied[i].unread == nil || seen.broken()) {
+				s.keepLastValues(i, &seen)
+			}
+			repeated = repeated && seen.content == s.latest[i].content
+			s.latest[i] = seen
+		}
+		return s.reload(ctx, repeated)
+	})
+}
+
+// keepLastValues stands the applied layer in for a source that gives no answer.
+func (s *Store) keepLastValues(i int, seen *sighting) {
+	kept := *s.applied[i]
+	message := fmt.Sprintf("cannot be read (%v); its last values stay in effect", seen.unread)
+	kept.outage = []Problem{newProblem(SeverityWarning, "", s.sources[i].origin, message)}
+	seen.layer = &kept
+}
