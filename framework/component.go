@@ -1,0 +1,164 @@
+package framework
+
+import (
+	"context"
+	"slices"
+
+	"github.com/mca/mca/config"
+)
+
+// Component declares one implementation of a framework. It holds no state, so any number of
+// runtimes can open it. The methods that return a *Component complete the declaration in place
+// and return it for chaining. Call them before a runtime uses it.
+//
+// Every component gets the parameters FRAMEWORK_NAME_priority and FRAMEWORK_NAME_verbose.
+type Component struct {
+	framework    *definition
+	name         string
+	priority     int
+	priorityFrom func() int
+	open         func(context.Context, *Host) (any, error)
+
+	params  []config.Descriptor
+	checks  []config.Check
+	needs   []*definition
+	aliases []string
+	version string
+
+	checkpointReady, exclusive, stateful, onRequest bool
+}
+
+// Params adds the parameters that the component reads. A change to one reopens its module,
+// unless the parameter is live or fixed.
+func (c *Component) Params(params ...config.Descriptor) *Component {
+	c.params = append(c.params, params...)
+	return c
+}
+
+// Checks adds rules across parameters. They run whether or not the component is selected.
+func (c *Component) Checks(checks ...config.Check) *Component {
+	c.checks = append(c.checks, checks...)
+	return c
+}
+
+// Needs names frameworks whose modules the component takes with From. They open before it and
+// close after it, and swapping one reopens it.
+func (c *Component) Needs(frameworks ...Framework) *Component {
+	for _, f := range frameworks {
+		c.needs = append(c.needs, f.defined())
+	}
+	return c
+}
+
+// Alias adds other names for the component, in lists and in its parameters' names.
+func (c *Component) Alias(names ...string) *Component {
+	for _, name := range names {
+		requireName("component", name)
+	}
+	c.aliases = append(c.aliases, names...)
+	return c
+}
+
+// Version sets the version that listings show.
+func (c *Component) Version(version string) *Component {
+	c.version = version
+	return c
+}
+
+// CheckpointReady keeps the component a candidate when the user sets
+// mca_base_component_distill_checkpoint_ready.
+func (c *Component) CheckpointReady() *Component {
+	c.checkpointReady = true
+	return c
+}
+
+// Exclusive is for a component that holds a port or a lock. Its module, and those that need it,
+// close before a replacement opens, while callers wait. If the replacement fails, they are
+// opened again with their old values.
+func (c *Component) Exclusive() *Component {
+	c.exclusive = true
+	return c
+}
+
+// Stateful is for a component whose state moves between modules through Previous. When it
+// replaces or is replaced, callers wait from the end of the last call on the old module until
+// the new one serves, so that no write falls behind the copy.
+func (c *Component) Stateful() *Component {
+	c.stateful = true
+	return c
+}
+
+// OnRequest makes the component a candidate only when an include list names it.
+func (c *Component) OnRequest() *Component {
+	c.onRequest = true
+	return c
+}
+
+// PriorityFrom computes the default priority from the machine, once for each runtime. It should
+// be quick: commands that open nothing call it too.
+func (c *Component) PriorityFrom(compute func() int) *Component {
+	c.priorityFrom = compute
+	return c
+}
+
+// String returns framework/name.
+func (c *Component) String() string { return c.framework.name + "/" + c.name }
+
+// Info describes a component.
+type Info struct {
+	Framework string `json:"framework"`
+	Component string `json:"component"`
+	// Priority is the declared one, or in a [Status] the one in effect.
+	Priority        int      `json:"priority"`
+	Version         string   `json:"version,omitempty"`
+	Aliases         []string `json:"aliases,omitempty"`
+	Needs           []string `json:"needs,omitempty"`
+	Params          []string `json:"params,omitempty"`
+	CheckpointReady bool     `json:"checkpoint_ready"`
+}
+
+// Info describes the component, and opens nothing.
+func (c *Component) Info() Info {
+	info := Info{
+		Framework: c.framework.name, Component: c.name, Priority: c.priority,
+		Version: c.version, Aliases: slices.Clone(c.aliases), CheckpointReady: c.checkpointReady,
+	}
+	for _, need := range c.needs {
+		info.Needs = append(info.Needs, need.name)
+	}
+	for _, param := range c.params {
+		info.Params = append(info.Params, param.Name())
+	}
+	return info
+}
+
+// State is how a component fared in selection.
+type State string
+
+// The states of a component.
+const (
+	Selected  State = "selected"  // it is open and in use
+	Outranked State = "outranked" // another won before its turn came
+	Declined  State = "declined"  // it cannot run here
+	Excluded  State = "excluded"  // the settings rule it out
+	Failed    State = "failed"    // its open function gave an error
+)
+
+// Status is a component's state, and the reason for it.
+type Status struct {
+	Info
+	State  State  `json:"state"`
+	Reason string `json:"reason"`
+}
+
+// OpenError says that the settings were valid, but the components that they choose did not open.
+type OpenError struct {
+	// Components holds the states in the frameworks that were reached.
+	Components []Status
+	Err        error
+}
+
+func (e *OpenError) Error() string { return e.Err.Error() }
+
+// Unwrap returns Err.
+func (e *OpenError) Unwrap() error { return e.Err }

@@ -1,0 +1,73 @@
+package framework
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/rs/zerolog"
+
+	"github.com/mca/mca/config"
+)
+
+// Host is what a runtime gives to one module. The module may keep it until it is closed.
+// Its methods are safe for concurrent use and do not block.
+type Host struct {
+	module   *module
+	snapshot atomic.Pointer[config.Snapshot]
+	previous atomic.Pointer[module]
+	log      zerolog.Logger
+
+	mu    sync.Mutex
+	hooks hooks
+}
+
+type hooks struct {
+	closers               []func(context.Context) error
+	vetoes                []func(*config.Snapshot) error
+	changes               []func(*config.Snapshot)
+	setVetoes, setChanges []setHook
+}
+
+// A setHook follows the active set of a retained framework.
+type setHook struct {
+	framework *definition
+	call      func(set any) error
+}
+
+// Snapshot returns the settings that the module runs under: those that it is opened with, and
+// then those of each reload that keeps it. It takes no lock and allocates nothing.
+func (h *Host) Snapshot() *config.Snapshot { return h.snapshot.Load() }
+
+// Logger returns the component's logger, whose level follows its verbosity parameter.
+func (h *Host) Logger() *zerolog.Logger { return &h.log }
+
+// OnClose adds a step to closing the module. The steps run once, last first, after its last
+// caller and its dependents have gone. They also run if the open function fails.
+func (h *Host) OnClose(step func(context.Context) error) {
+	h.register(func(hooks *hooks) { hooks.closers = append(hooks.closers, step) })
+}
+
+// OnVeto adds a function that sees each candidate in which a live parameter of the module
+// differs. Its error rejects the reload. It must change nothing, and must not reload.
+func (h *Host) OnVeto(veto func(next *config.Snapshot) error) {
+	h.register(func(hooks *hooks) { hooks.vetoes = append(hooks.vetoes, veto) })
+}
+
+// OnChange adds a function that is called when a live parameter of the module has changed,
+// before the reload returns and while callers use the module. It must not reload.
+func (h *Host) OnChange(changed func(now *config.Snapshot)) {
+	h.register(func(hooks *hooks) { hooks.changes = append(hooks.changes, changed) })
+}
+
+func (h *Host) register(add func(*hooks)) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	add(&h.hooks)
+}
+
+func (h *Host) registered() hooks {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.hooks
+}
