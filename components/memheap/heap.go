@@ -23,21 +23,21 @@ type area struct {
 }
 
 type heap struct {
-	logger func() *zerolog.Logger
+	logger *zerolog.Logger
 
 	mu            sync.Mutex
 	region        *region.Region // nil once closed
 	user, private area
 }
 
-func mapHeap(size int, mode region.Mode, newAllocator func(size int) Allocator, logger func() *zerolog.Logger) (*heap, error) {
+func mapHeap(size int, mode region.Mode, newAllocator func(size int) Allocator, logger *zerolog.Logger) (*heap, error) {
 	user := newAllocator((size + region.HugePageSize - 1) &^ (region.HugePageSize - 1))
 	private := newAllocator(privateSize)
 	mapped, err := region.Map(user.Size()+private.Size(), mode)
 	if err != nil {
 		return nil, err
 	}
-	logger().Info().Int("size", user.Size()).Int("private_size", private.Size()).
+	logger.Info().Int("size", user.Size()).Int("private_size", private.Size()).
 		Bool("huge_pages", mapped.Huge).Msg("heap mapped")
 	return &heap{
 		logger:  logger,
@@ -101,7 +101,7 @@ func (h *heap) Realloc(block []byte, size int) ([]byte, error) {
 	if to != from {
 		copy(moved, h.block(from, oldSize))
 	}
-	h.logger().Trace().Int("from", from).Int("offset", to).Int("size", size).Msg("block resized")
+	h.logger.Trace().Int("from", from).Int("offset", to).Int("size", size).Msg("block resized")
 	return moved, nil
 }
 
@@ -118,7 +118,7 @@ func (h *heap) alloc(a *area, alignment, size int) ([]byte, error) {
 	if !ok {
 		return nil, a.noSpace(alignment, size)
 	}
-	h.logger().Trace().Int("offset", a.start+offset).Int("size", size).Msg("block allocated")
+	h.logger.Trace().Int("offset", a.start+offset).Int("size", size).Msg("block allocated")
 	return h.block(a.start+offset, size), nil
 }
 
@@ -133,7 +133,7 @@ func (h *heap) free(a *area, block []byte) error {
 		return err
 	}
 	a.Free(offset)
-	h.logger().Trace().Int("offset", a.start+offset).Msg("block freed")
+	h.logger.Trace().Int("offset", a.start+offset).Msg("block freed")
 	return nil
 }
 

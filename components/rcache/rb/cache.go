@@ -16,7 +16,7 @@ func (l limits) allow(entries, bytes int) bool { return entries <= l.entries && 
 
 type cache struct {
 	locker pin.Locker
-	logger func() *zerolog.Logger
+	logger *zerolog.Logger
 
 	mu     sync.Mutex
 	limits limits
@@ -148,7 +148,7 @@ func (c *cache) trim() {
 
 func (c *cache) evict(e *entry) {
 	c.stats.Evictions++
-	c.logger().Debug().Int("size", e.span.Len()).Int("holds", e.holds).Msg("entry evicted")
+	c.logger.Debug().Int("size", e.span.Len()).Int("holds", e.holds).Msg("entry evicted")
 	c.detach(e)
 }
 
@@ -205,6 +205,6 @@ func (c *cache) noteRefusal(span pin.Span, err error) {
 		level = zerolog.WarnLevel
 	}
 	c.stats.Refusals++
-	c.logger().WithLevel(level).Err(err).Int("size", span.Len()).
+	c.logger.WithLevel(level).Err(err).Int("size", span.Len()).
 		Msg("buffer left unpinned; raise the limit on locked memory (ulimit -l)")
 }

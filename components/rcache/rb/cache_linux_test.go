@@ -206,8 +206,7 @@ func TestSystemLimitEvictsIdleEntriesThenLeavesUnpinned(t *testing.T) {
 	limitLocking(t, 6)
 	c, memory := lockingCache(t, roomy), alignedPages(16)
 	var log bytes.Buffer
-	logger := zerolog.New(&log).Level(zerolog.WarnLevel)
-	c.logger = func() *zerolog.Logger { return &logger }
+	c.logger = new(zerolog.New(&log).Level(zerolog.WarnLevel))
 
 	register(t, c, pages(memory, 0, 2))
 	register(t, c, pages(memory, 2, 4)).Release()

@@ -17,9 +17,7 @@ import (
 
 var page = os.Getpagesize()
 
-func silent() *zerolog.Logger { return &nop }
-
-var nop = zerolog.Nop()
+var silent = new(zerolog.Nop())
 
 // alignedPages returns n whole pages of Go's heap.
 func alignedPages(n int) []byte {

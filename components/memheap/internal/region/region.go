@@ -1,7 +1,13 @@
 // Package region maps the shared memory under a heap.
 package region
 
-import "os"
+import (
+	"errors"
+	"os"
+)
+
+// ErrNeedsLinux is what Map returns on any other system.
+var ErrNeedsLinux = errors.New("a shared heap needs Linux")
 
 // HugePageSize is the size of the huge pages that a region uses. Every region
 // is a multiple of it, so that the kind of page never changes a heap's layout.

@@ -2,10 +2,8 @@
 
 package region
 
-import "errors"
-
 // Map fails, because a region needs Linux's memfd_create.
-func Map(int, Mode) (*Region, error) { return nil, errors.ErrUnsupported }
+func Map(int, Mode) (*Region, error) { return nil, ErrNeedsLinux }
 
 // Close fails as Map does.
-func (*Region) Close() error { return errors.ErrUnsupported }
+func (*Region) Close() error { return ErrNeedsLinux }
