@@ -20,7 +20,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer rt.Close(ctx)
+	defer func() { _ = rt.Close(ctx) }()
 
 	err = memheap.Framework.Use(rt, func(heap memheap.Heap) error {
 		for _, size := range []int{1, 100, 8} {

@@ -18,7 +18,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer rt.Close(ctx)
+	defer func() { _ = rt.Close(ctx) }()
 
 	buf := make([]byte, 16<<10)
 	err = rcache.Framework.Use(rt, func(cache rcache.Cache) error {
