@@ -1,0 +1,30 @@
+// Command mca shows, checks and watches the settings of the built-in components.
+package main
+
+import (
+	"context"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mca/mca/components/memheap/buddy"
+	"github.com/mca/mca/components/memheap/ptmalloc"
+	"github.com/mca/mca/components/rcache/rb"
+	"github.com/mca/mca/framework"
+	"github.com/mca/mca/framework/cli"
+)
+
+func main() {
+	root := &cobra.Command{
+		Use: "mca",
+		Long: "Show, check and watch the settings that choose and tune components. They come from --mca,\n" +
+			"OMPI_MCA_ variables and mca-params.toml, in that order of strength.",
+		Example: "  mca params --changed\n  mca explain rcache_rb_mru_len\n  mca --mca memheap buddy components",
+	}
+	if build, ok := debug.ReadBuildInfo(); ok {
+		root.Version = build.Main.Version + ", built with " + build.GoVersion
+	}
+	commands := cli.Mount(root, framework.Options{}, ptmalloc.Component, buddy.Component, rb.Component)
+	os.Exit(commands.Execute(context.Background(), os.Args[1:]))
+}

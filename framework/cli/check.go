@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mca/mca/config"
+)
+
+func (c *Commands) checkCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check [FILE]...",
+		Short: "Report every problem in the settings",
+		Long: "Report every problem in the files, variables and flags that the program would start with.\n" +
+			"With files, judge each of them by itself and nothing else. No component is opened.\n" +
+			"The exit status is 1 if there is an error.",
+		Example: c.examples("check", "check --strict staging.toml production.toml", "check --json"),
+	}
+	asJSON := jsonFlag(cmd, "print a JSON list of all the problems")
+	strict := cmd.Flags().Bool("strict", false, "treat warnings as errors")
+	cmd.RunE = reporting(func(cmd *cobra.Command, files []string) error {
+		found, err := c.judge(cmd.Context(), files, *strict)
+		if err != nil {
+			return err
+		}
+		// Errors come first, so that they are among the few that are printed.
+		slices.SortStableFunc(found.problems, func(a, b config.Problem) int { return cmp.Compare(a.Severity, b.Severity) })
+		if *asJSON {
+			err = printList(cmd.OutOrStdout(), found.problems)
+		} else {
+			p := newPage(cmd.OutOrStdout())
+			p.findings(found)
+			err = p.flush()
+		}
+		if err == nil && len(errorsAmong(found.problems)) > 0 {
+			return reported{&config.Error{Problems: found.problems}}
+		}
+		return err
+	})
+	return cmd
+}
+
+func errorsAmong(problems []config.Problem) []config.Problem {
+	return slices.DeleteFunc(slices.Clone(problems), func(p config.Problem) bool { return p.Severity != config.SeverityError })
+}
+
+func (p *page) findings(found findings) {
+	p.problems(found.problems)
+	errs := len(errorsAmong(found.problems))
+	p.line(fmt.Sprintf("%s checked, %d unknown to this program: %s, %s",
+		count(found.checked, "setting"), found.unknown, count(errs, "error"), count(len(found.problems)-errs, "warning")))
+}

@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mca/mca/framework"
+)
+
+func (c *Commands) componentsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "components [FRAMEWORK]",
+		Short: "Show which components are selected here, and why the others are not",
+		Long: "Open the components that the settings select, show the state of each with its reason, and\n" +
+			"close them again. With FRAMEWORK, open only that one and those that it needs.",
+		Example:           c.examples("components", "components "+c.sampleFramework(), "components --json"),
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: c.completeFramework,
+	}
+	asJSON := jsonFlag(cmd, "print a JSON list")
+	cmd.RunE = reporting(func(cmd *cobra.Command, args []string) error {
+		statuses, err := c.statuses(cmd, strings.ToLower(strings.Join(args, "")))
+		if err != nil && len(statuses) == 0 {
+			return err
+		}
+		if *asJSON {
+			return errors.Join(err, printList(cmd.OutOrStdout(), statuses))
+		}
+		p := newPage(cmd.OutOrStdout())
+		p.components(statuses)
+		return errors.Join(err, p.flush())
+	})
+	return cmd
+}
+
+var stateColours = map[framework.State]colour{framework.Selected: green, framework.Declined: yellow, framework.Failed: red}
+
+func (p *page) components(statuses []framework.Status) {
+	rows := []row{heading("FRAMEWORK", "COMPONENT", "PRIORITY", "STATE", "REASON")}
+	for _, s := range statuses {
+		rows = append(rows, row{cells: []cell{
+			{escape(s.Framework), plain}, {escape(s.Component), plain}, {strconv.Itoa(s.Priority), plain},
+			{escape(string(s.State)), stateColours[s.State]}, {escape(s.Reason), plain},
+		}})
+	}
+	p.table(rows)
+}

@@ -1,0 +1,167 @@
+package cli
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mca/mca/config"
+)
+
+func (c *Commands) getCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "get NAME",
+		Short: "Print the value of one parameter",
+		Long: "Print the value of one parameter and nothing else, for scripts: sizes in bytes, lists with\n" +
+			"commas, a secret as ***. No component is opened.",
+		Example:           c.examples("get "+c.sampleName(), "get --json "+c.sampleName()),
+		Args:              oneName,
+		ValidArgsFunction: c.completeName,
+	}
+	asJSON := jsonFlag(cmd, "print the value as a JSON string")
+	cmd.RunE = reporting(func(cmd *cobra.Command, args []string) error {
+		setting, _, err := c.lookUp(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(cmd.OutOrStdout(), setting.Value, "")
+		}
+		p := newPage(cmd.OutOrStdout())
+		if p.terminal {
+			setting.Value = escape(setting.Value)
+		}
+		p.line(setting.Value)
+		return p.flush()
+	})
+	return cmd
+}
+
+func (c *Commands) explainCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "explain NAME",
+		Short: "Show why a parameter has its value",
+		Long: "Show a parameter's value, the place that sets it and every value that this outranks; its type,\n" +
+			"default and limits; how a change applies; and the files searched. No component is opened.",
+		Example:           c.examples("explain "+c.sampleName(), "explain --json "+c.sampleName()),
+		Args:              oneName,
+		ValidArgsFunction: c.completeName,
+	}
+	asJSON := jsonFlag(cmd, "print a JSON object")
+	cmd.RunE = reporting(func(cmd *cobra.Command, args []string) error {
+		setting, files, err := c.lookUp(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		e := explanations(files, setting)[0]
+		if *asJSON {
+			return printJSON(cmd.OutOrStdout(), e, "  ")
+		}
+		p := newPage(cmd.OutOrStdout())
+		p.explanation(e)
+		return p.flush()
+	})
+	return cmd
+}
+
+func (c *Commands) lookUp(cmd *cobra.Command, name string) (config.Setting, []config.FileStatus, error) {
+	all, err := c.inventory(cmd)
+	if err != nil {
+		return config.Setting{}, nil, err
+	}
+	setting, err := all.Lookup(name)
+	return setting, all.Files(), err
+}
+
+type explanation struct {
+	config.Setting
+	Files []config.FileStatus `json:"files"`
+}
+
+func explanations(files []config.FileStatus, settings ...config.Setting) []explanation {
+	files = append([]config.FileStatus{}, files...)
+	var all []explanation
+	for _, setting := range settings {
+		all = append(all, explanation{setting, files})
+	}
+	return all
+}
+
+var appliesInWords = map[config.Applies]string{
+	config.AppliesLive:        "applies at once, in the running component",
+	config.AppliesByReopening: "applies on reload, and reopens the components that depend on it",
+	config.AppliesAtRestart:   "needs a restart",
+}
+
+func (p *page) explanation(e explanation) {
+	var rows []row
+	add := func(label string, tone colour, texts ...string) {
+		for _, text := range texts {
+			if text != "" {
+				rows, label = append(rows, row{cells: []cell{{label, faint}, {text, tone}}}), ""
+			}
+		}
+	}
+	from := func(c config.Candidate) string { return readable(e.Info, c.Value) + " from " + placeInWords(c.Source) }
+	value := readable(e.Info, e.Value)
+	if e.Type == "size" && value != e.Value {
+		value += " (" + e.Value + " bytes)"
+	}
+	var outranked, files []string
+	for _, lost := range e.Shadowed {
+		outranked = append(outranked, from(lost))
+	}
+	for _, file := range e.Files {
+		state := " (not found)"
+		if file.Found {
+			state = " (read)"
+		}
+		files = append(files, escape(file.Path)+state)
+	}
+
+	add("name", bold, escape(e.Name))
+	add("purpose", plain, escape(e.Help))
+	add("value", green, value)
+	add("source", plain, placeInWords(e.Source))
+	add("outranks", plain, outranked...)
+	if e.Pending != nil {
+		add("at restart", yellow, from(*e.Pending))
+	}
+	if !e.Required {
+		add("default", plain, readable(e.Info, e.Default))
+	}
+	add("type", plain, escape(typeInWords(e.Info)))
+	if !e.ReadOnly {
+		add("accepts", plain, escape(e.Accepts))
+		add("a change", plain, cmp.Or(appliesInWords[e.Applies], escape(string(e.Applies))))
+	}
+	add("level", plain, strconv.Itoa(e.Level))
+	add("synonyms", plain, escape(strings.Join(e.Synonyms, ", ")))
+	add("deprecated", plain, escape(strings.Join(e.Deprecated, ", ")))
+	add("falls back on", plain, escape(strings.Join(e.Variables, ", ")))
+	add("files", plain, files...)
+	p.table(rows)
+}
+
+func placeInWords(source config.Origin) string {
+	if source.Name == "" {
+		return source.String()
+	}
+	return source.String() + " (" + escape(string(source.Kind)) + ")"
+}
+
+func typeInWords(info config.Info) string {
+	words := info.Type
+	if info.Required {
+		words += ", required"
+	}
+	if info.Secret {
+		words += ", secret"
+	}
+	if info.ReadOnly {
+		words += ", read-only"
+	}
+	return words
+}

@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mca/mca/config"
+)
+
+const highestLevel = 9
+
+func (c *Commands) paramsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "params [PREFIX]",
+		Short: "List the parameters, with their values and sources",
+		Long: "List the parameters whose names start with PREFIX, or all of them, each with its value,\n" +
+			"the place that sets it and what it does. No component is opened.",
+		Example:           c.examples("params", "params "+c.sampleFramework(), "params --changed", "params --level 3 --json"),
+		ValidArgsFunction: c.completeName,
+	}
+	asJSON := jsonFlag(cmd, "print a JSON list of what explain gives")
+	parsable := cmd.Flags().Bool("parsable", false, "print the lines of ompi_info --parsable")
+	changed := cmd.Flags().Bool("changed", false, "list only what a file, variable or flag sets")
+	level := cmd.Flags().Int("level", highestLevel, "list up to level `N`: 1-3 for users, 4-6 tuners, 7-9 developers")
+	cmd.MarkFlagsMutuallyExclusive("json", "parsable")
+	cmd.Args = cobra.MatchAll(cobra.MaximumNArgs(1), func(*cobra.Command, []string) error {
+		if *level < 1 || *level > highestLevel {
+			return fmt.Errorf("--level is %d; want 1 to %d", *level, highestLevel)
+		}
+		return nil
+	})
+	cmd.RunE = reporting(func(cmd *cobra.Command, args []string) error {
+		all, err := c.inventory(cmd)
+		if err != nil {
+			return err
+		}
+		settings, err := withPrefix(all, strings.Join(args, ""))
+		if err != nil {
+			return err
+		}
+		settings = slices.DeleteFunc(settings, func(s config.Setting) bool {
+			return s.Level > *level || *changed && s.Source.Kind == config.KindDefault
+		})
+		if *asJSON {
+			return printList(cmd.OutOrStdout(), explanations(all.Files(), settings...))
+		}
+		p := newPage(cmd.OutOrStdout())
+		if *parsable {
+			p.parsable(settings, all, c.infos())
+		} else {
+			p.params(settings)
+		}
+		return p.flush()
+	})
+	return cmd
+}
+
+// flatName spells a name as parameters do.
+func flatName(typed string) string { return strings.ReplaceAll(strings.ToLower(typed), ".", "_") }
+
+// withPrefix returns the settings of which any name starts with the typed prefix.
+func withPrefix(all inventory, typed string) ([]config.Setting, error) {
+	prefix := flatName(typed)
+	var found []config.Setting
+	var prefixes []string
+	for _, s := range all.Settings() {
+		names := slices.Concat([]string{s.Name}, s.Synonyms, s.Deprecated)
+		if slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, prefix) }) {
+			found = append(found, s)
+		}
+		for end, r := range s.Name + "_" {
+			if r == '_' {
+				prefixes = append(prefixes, s.Name[:end])
+			}
+		}
+	}
+	if len(found) > 0 || prefix == "" {
+		return found, nil
+	}
+	if s, err := all.Lookup(typed); err == nil {
+		return []config.Setting{s}, nil
+	}
+	return nil, fmt.Errorf("no parameter starts with %q; %sleave the prefix out to list them all", typed, hint(prefix, prefixes))
+}
+
+func (p *page) params(settings []config.Setting) {
+	rows := []row{heading("NAME", "VALUE", "SOURCE")}
+	for _, s := range settings {
+		tone := green
+		if s.Source.Kind == config.KindDefault {
+			tone = plain
+		}
+		r := row{[]cell{{escape(s.Name), plain}, {readable(s.Info, s.Value), tone}, {s.Source.String(), tone}}, escape(s.Help)}
+		rows = append(rows, r)
+	}
+	p.table(rows)
+}

@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/width"
+)
+
+const (
+	pageWidth = 100
+	gutter    = 2
+)
+
+// A cell's text is already escaped.
+type cell struct {
+	text string
+	tone colour
+}
+
+// A row of a table may have a note, which is indented below it.
+type row struct {
+	cells []cell
+	note  string
+}
+
+func heading(titles ...string) row {
+	var r row
+	for _, title := range titles {
+		r.cells = append(r.cells, cell{title, bold})
+	}
+	return r
+}
+
+// table lays rows out in columns that fit the page. Text that does not fit is wrapped, never cut.
+func (p *page) table(rows []row) {
+	const noteIndent = "    "
+	widths := columnWidths(rows)
+	for _, r := range rows {
+		wrapped, height := make([][]string, len(r.cells)), 0
+		for i, c := range r.cells {
+			wrapped[i] = wrap(c.text, widths[i])
+			height = max(height, len(wrapped[i]))
+		}
+		for n := range height {
+			var line string
+			for i, lines := range wrapped {
+				var text string
+				if n < len(lines) {
+					text = lines[n]
+				}
+				line += p.paint(r.cells[i].tone, text) + strings.Repeat(" ", widths[i]+gutter-columns(text))
+			}
+			p.line(strings.TrimRight(line, " "))
+		}
+		for _, line := range wrap(r.note, pageWidth-len(noteIndent)) {
+			p.line(noteIndent + p.paint(faint, line))
+		}
+	}
+}
+
+// columnWidths narrows the widest columns until all fit.
+func columnWidths(rows []row) []int {
+	widths := make([]int, len(rows[0].cells))
+	total := gutter * (len(widths) - 1)
+	for i := range widths {
+		for _, r := range rows {
+			widths[i] = max(widths[i], min(columns(r.cells[i].text), pageWidth))
+		}
+		total += widths[i]
+	}
+	for ; total > pageWidth; total-- {
+		widths[slices.Index(widths, slices.Max(widths))]--
+	}
+	return widths
+}
+
+// wrap breaks text into lines of at most limit columns: after a blank, comma or slash if it can.
+func wrap(text string, limit int) []string {
+	var lines []string
+	for text != "" {
+		end, used, blank, mark := len(text), 0, 0, 0
+		for i, r := range text {
+			if r == ' ' {
+				blank = i
+			}
+			if used += runeColumns(r); used > limit && i > 0 {
+				end = cmp.Or(blank, mark, i)
+				break
+			}
+			if r == ',' || r == '/' && i > 0 {
+				mark = i + 1
+			}
+		}
+		lines, text = append(lines, text[:end]), strings.TrimPrefix(text[end:], " ")
+	}
+	return lines
+}
+
+func columns(text string) int {
+	n := 0
+	for _, r := range text {
+		n += runeColumns(r)
+	}
+	return n
+}
+
+func runeColumns(r rune) int {
+	if unicode.Is(unicode.Mn, r) {
+		return 0
+	}
+	if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
+		return 2
+	}
+	return 1
+}
