@@ -1,0 +1,38 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/mca/mca/framework"
+)
+
+const requestTimeout = 30 * time.Second
+
+// serve answers requests until ctx ends, and then finishes those that have begun.
+func serve(ctx context.Context, rt *framework.Runtime, out io.Writer) error {
+	listener, err := net.Listen("tcp", listen.Get(rt.Snapshot()))
+	if err != nil {
+		return err
+	}
+	server := &http.Server{Handler: newHandler(rt), ReadTimeout: requestTimeout}
+	stopped := make(chan error, 1)
+	go func() { stopped <- server.Serve(listener) }()
+	fmt.Fprintf(out, "serving on http://%s\n", listener.Addr())
+
+	select {
+	case err := <-stopped:
+		return err
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
+	defer cancel()
+	err = errors.Join(server.Shutdown(grace), server.Close())
+	<-stopped
+	return err
+}
