@@ -33,6 +33,8 @@ func serve(ctx context.Context, rt *framework.Runtime, out io.Writer) error {
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 	defer cancel()
 	err = errors.Join(server.Shutdown(grace), server.Close())
-	<-stopped
+	if served := <-stopped; !errors.Is(served, http.ErrServerClosed) {
+		return errors.Join(err, served)
+	}
 	return err
 }
