@@ -53,6 +53,6 @@ func (c Check) run(s *Snapshot) (Problem, bool) {
 			settings[i] += " from " + v.origin.String()
 		}
 	}
-	message := fmt.Sprintf("%s (%s)", s.Redact(err.Error()), strings.Join(settings, "; "))
+	message := fmt.Sprintf("%s (%s)", printable.Excerpt(s.Redact(err.Error())), strings.Join(settings, "; "))
 	return newProblem(c.severity, blamed.Name(), s.valueOf(blamed).origin, message), true
 }

@@ -4,6 +4,7 @@ import (
 	"encoding"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"reflect"
 	"strconv"
@@ -20,6 +21,8 @@ type codec struct {
 	accepts string
 	choices []Choice
 	item    *codec // of a list
+	opaque  bool   // different values may print alike
+	mute    bool   // the type cannot print itself, so a value shows as it was given
 	parse   func(raw any, into reflect.Value) error
 	format  func(reflect.Value) string
 }
@@ -58,7 +61,7 @@ func singleCodec(t reflect.Type) *codec {
 		return intCodec("verbosity", accepts, verbosityNames, parseVerbosity, formatStringer)
 	}
 	if t.Kind() != reflect.Interface && t.Implements(textUnmarshaler) || reflect.PointerTo(t).Implements(textUnmarshaler) {
-		return &codec{name: "text", accepts: "text that " + t.String() + " reads", parse: fromText(unmarshalText), format: marshalText}
+		return textCodec(t)
 	}
 	zero := reflect.Zero(t)
 	switch {
@@ -81,6 +84,10 @@ func singleCodec(t reflect.Type) *codec {
 
 func fromText(parse func(string, reflect.Value) error) func(any, reflect.Value) error {
 	return func(raw any, into reflect.Value) error {
+		// A JSON parser reads every number as a float, which rounds whole ones from 2^53 on.
+		if x, isFloat := raw.(float64); isFloat && math.Abs(x) >= 1<<53 && !math.IsInf(x, 0) && !into.CanFloat() {
+			return errLostDigits
+		}
 		text, err := scalar.Text(raw)
 		if err != nil {
 			return err
@@ -127,12 +134,18 @@ func parseFloat(text string, into reflect.Value) error {
 	return err
 }
 
-func parseString(raw any, into reflect.Value) error {
-	// The parser has already turned version 1.10 into 1.1.
+// exactText refuses a float, since the parser has already turned version 1.10 into 1.1.
+func exactText(raw any) (string, error) {
 	if _, isFloat := raw.(float64); isFloat {
-		return refusal("was read as a number, which can lose digits: put it in quotes")
+		return "", errLostDigits
 	}
-	text, err := scalar.Text(raw)
+	return scalar.Text(raw)
+}
+
+const errLostDigits = refusal("was read as a number, which can lose digits: put it in quotes")
+
+func parseString(raw any, into reflect.Value) error {
+	text, err := exactText(raw)
 	into.SetString(text)
 	return err
 }
@@ -149,6 +162,26 @@ func expandHome(text string) (string, error) {
 	return strings.ReplaceAll(":"+text, ":~/", ":"+home+"/")[1:], nil
 }
 
+func textCodec(t reflect.Type) *codec {
+	parse := func(raw any, into reflect.Value) error {
+		text, err := exactText(raw)
+		if err != nil {
+			return err
+		}
+		// Blanks and quotes may mean something to the type, so they go only if it refuses them.
+		if err = unmarshalText(text, into); err != nil && scalar.Clean(text) != text {
+			into.SetZero()
+			return unmarshalText(scalar.Clean(text), into)
+		}
+		return err
+	}
+	c := &codec{name: "text", accepts: "text that " + t.String() + " reads", opaque: true, mute: true, parse: parse, format: marshalText}
+	for _, printer := range []reflect.Type{reflect.TypeFor[encoding.TextMarshaler](), reflect.TypeFor[fmt.Stringer]()} {
+		c.mute = c.mute && !t.Implements(printer) && !reflect.PointerTo(t).Implements(printer)
+	}
+	return c
+}
+
 func unmarshalText(text string, into reflect.Value) error {
 	target := into.Addr()
 	if into.Kind() == reflect.Pointer {
@@ -156,7 +189,7 @@ func unmarshalText(text string, into reflect.Value) error {
 		target = into
 	}
 	if err := target.Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(text)); err != nil {
-		return refusal("is not valid: " + err.Error())
+		return refusal("is not valid: " + printable.Excerpt(err.Error()))
 	}
 	return nil
 }
@@ -211,7 +244,7 @@ func listCodec(item *codec) *codec {
 		return scalar.Join(items)
 	}
 	accepts := "a list, each item " + item.accepts
-	return &codec{name: "list", accepts: accepts, choices: item.choices, item: item, parse: parse, format: format}
+	return &codec{name: "list", accepts: accepts, choices: item.choices, item: item, opaque: item.opaque, mute: item.mute, parse: parse, format: format}
 }
 
 // spell shows a value as its source gave it.

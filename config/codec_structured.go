@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-viper/mapstructure/v2"
 
+	"github.com/mca/mca/config/internal/limit"
 	"github.com/mca/mca/config/internal/printable"
 	"github.com/mca/mca/config/internal/scalar"
 )
@@ -32,13 +33,19 @@ func structuredCodec(def reflect.Value) *codec {
 			if raw, err = scalar.JSON(text); err != nil {
 				return err
 			}
+			if err := limit.Check(raw); err != nil {
+				return discreetError{refusal("has " + err.Error())}
+			}
+		}
+		if raw == nil {
+			return scalar.ErrNull
 		}
 		if def.Kind() == reflect.Struct {
 			into.Set(def)
 		}
 		decoder, err := mapstructure.NewDecoder(&mapstructure.DecoderConfig{
 			Result:     into.Addr().Interface(),
-			DecodeHook: mapstructure.DecodeHookFuncValue(decodeLeaf),
+			DecodeHook: mapstructure.DecodeHookFuncValue(decodeNode),
 			TagName:    strings.Join(fieldTags, ","),
 			MatchName: func(key, field string) bool {
 				return strings.EqualFold(separators.Replace(key), separators.Replace(field))
@@ -56,16 +63,33 @@ func structuredCodec(def reflect.Value) *codec {
 		return nil
 	}
 	format := func(v reflect.Value) string { return scalar.ToJSON(treeOf(v)) }
-	return &codec{name: structuredType, accepts: "a table or JSON shaped " + shapeOf(def.Type(), 0), parse: parse, format: format}
+	return &codec{name: structuredType, accepts: "a table or JSON shaped " + shapeOf(def.Type(), 0), opaque: true, parse: parse, format: format}
 }
 
 var separators = strings.NewReplacer("_", "", "-", "")
 
-// decodeLeaf reads the leaves of a subtree by the same rules as any other setting.
-func decodeLeaf(from, to reflect.Value) (any, error) {
+// null stands in for a missing value, which mapstructure would turn into a zero without asking.
+type null struct{}
+
+// decodeNode is called for each node of a subtree, and reads the leaves by the same rules as any other setting.
+func decodeNode(from, to reflect.Value) (any, error) {
 	raw := from.Interface()
+	if _, isNull := raw.(null); isNull {
+		if to.Kind() != reflect.Pointer && to.Kind() != reflect.Interface {
+			return nil, scalar.ErrNull
+		}
+		to.SetZero()
+		return to.Interface(), nil
+	}
 	c := codecOf(to.Type())
-	if c == nil || from.Type() == to.Type() && to.Kind() != reflect.Int64 {
+	switch {
+	case to.Kind() == reflect.Interface:
+		to.SetZero() // or the default's type would decide
+		return raw, nil
+	case c == nil && to.Kind() != reflect.Pointer:
+		detach(to)
+		return markNulls(raw), nil
+	case c == nil:
 		return raw, nil
 	}
 	value := reflect.New(to.Type()).Elem()
@@ -75,6 +99,60 @@ func decodeLeaf(from, to reflect.Value) (any, error) {
 	return value.Interface(), nil
 }
 
+// markNulls returns a copy of a table or an array in which null stands for each nil.
+func markNulls(raw any) any {
+	marked := func(item any) any {
+		if item == nil {
+			return null{}
+		}
+		return item
+	}
+	switch raw := raw.(type) {
+	case map[string]any:
+		table := make(map[string]any, len(raw))
+		for key, item := range raw {
+			table[key] = marked(item)
+		}
+		return table
+	case []any:
+		items := make([]any, len(raw))
+		for i, item := range raw {
+			items[i] = marked(item)
+		}
+		return items
+	}
+	return raw
+}
+
+// detach gives a struct its own copies of the structs that it points to: mapstructure writes
+// through such pointers, which lead into the default. It also needs embedded ones to be set.
+func detach(v reflect.Value) {
+	if v.Kind() != reflect.Struct {
+		return
+	}
+	for field, value := range v.Fields() {
+		if pointsToStruct(field) && (!value.IsNil() || field.Anonymous && field.Type.Elem() != v.Type()) {
+			value.Set(copyOfTarget(value))
+		}
+		if field.Anonymous || field.IsExported() && value.Kind() == reflect.Struct {
+			detach(reflect.Indirect(value))
+		}
+	}
+}
+
+func pointsToStruct(field reflect.StructField) bool {
+	return field.IsExported() && field.Type.Kind() == reflect.Pointer && field.Type.Elem().Kind() == reflect.Struct
+}
+
+// copyOfTarget points to a copy of what pointer points to, or to a zero.
+func copyOfTarget(pointer reflect.Value) reflect.Value {
+	fresh := reflect.New(pointer.Type().Elem())
+	if !pointer.IsNil() {
+		fresh.Elem().Set(pointer.Elem())
+	}
+	return fresh
+}
+
 // faultsOf returns mapstructure's first few complaints, without its heading.
 func faultsOf(err error) []string {
 	const shown = 5
@@ -82,7 +160,7 @@ func faultsOf(err error) []string {
 	for line := range strings.Lines(err.Error()) {
 		if strings.HasPrefix(line, "'") {
 			line = strings.Replace(strings.TrimSpace(line), "has invalid keys", "has unknown fields", 1)
-			faults = append(faults, fmt.Sprintf("%.300s", strings.TrimPrefix(line, "'' ")))
+			faults = append(faults, printable.Excerpt(strings.TrimPrefix(line, "'' ")))
 		}
 	}
 	if len(faults) > shown {
@@ -104,6 +182,8 @@ func eachField(v reflect.Value, visit func(key string, field reflect.Value)) {
 		switch {
 		case value.Kind() == reflect.Struct && (field.Anonymous || strings.Contains(options, "squash")):
 			eachField(value, visit)
+		case field.Anonymous && pointsToStruct(field) && field.Type.Elem() != v.Type():
+			eachField(copyOfTarget(value).Elem(), visit)
 		case field.IsExported() && key != "-":
 			visit(cmp.Or(key, strings.ToLower(wordBreak().ReplaceAllString(field.Name, "${1}_${2}"))), value)
 		}
@@ -139,6 +219,9 @@ func shapeOf(t reflect.Type, depth int) string {
 func treeOf(v reflect.Value) any {
 	if kind := v.Kind(); (kind == reflect.Pointer || kind == reflect.Interface) && v.IsNil() {
 		return nil
+	}
+	if v.Type() == reflect.TypeFor[json.Number]() && v.String() != "" {
+		return v.Interface()
 	}
 	if c := singleCodec(v.Type()); c != nil {
 		text := c.format(v)

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/mca/mca/config/internal/limit"
+	"github.com/mca/mca/config/internal/printable"
 	"github.com/mca/mca/config/internal/scalar"
 )
 
@@ -183,14 +184,17 @@ type reading struct {
 }
 
 func (r reading) equal(other reading) bool {
-	return r.text == other.text && (r.given == other.given || reflect.DeepEqual(r.value.Interface(), other.value.Interface()))
+	if r.given == other.given {
+		return r.given != "" || r.text == other.text
+	}
+	return r.text == other.text && reflect.DeepEqual(r.value.Interface(), other.value.Interface())
 }
 
 // read parses and checks a value from a source. Its error completes the phrase "name = value ...".
 func (d *declaration) read(raw any) (reading, error) {
 	r := reading{value: reflect.New(d.def.Type()).Elem()}
-	if text, isText := raw.(string); isText && len(text) > limit.ValueBytes {
-		return r, refusal("is " + limit.ErrValue.Error())
+	if err := limit.Check(raw); err != nil {
+		return r, discreetError{refusal("has " + err.Error())}
 	}
 	err := d.codec.parse(raw, r.value)
 	if err == nil && d.codec.name == "string" && !d.info.Secret {
@@ -205,28 +209,31 @@ func (d *declaration) read(raw any) (reading, error) {
 		return r, err
 	}
 	r.text = d.codec.format(r.value)
-	if d.codec.name == "text" || d.codec.name == structuredType {
+	if d.codec.opaque {
 		r.given = spell(raw)
 	}
+	if d.codec.mute {
+		r.text = r.given
+	}
 	if d.info.ReadOnly && r.text != d.fallback.text {
-		return r, refusal(fmt.Sprintf("cannot be set: it is the constant %q", d.info.Default))
+		return r, discreetError{refusal(fmt.Sprintf("cannot be set: it is the constant %q", d.info.Default))}
 	}
 	for _, check := range d.checks {
 		if err := check(r.value); err != nil {
-			return r, checkError{refusal("is refused: " + d.redact(err.Error(), r))}
+			return r, discreetError{refusal("is refused: " + printable.Excerpt(redact(err.Error(), d.secretsIn(r))))}
 		}
 	}
 	return r, nil
 }
 
-// A checkError comes from the program's own check, and is free of the secret.
-type checkError struct{ error }
+// A discreetError is known to be free of the secret.
+type discreetError struct{ error }
 
-func (e checkError) Unwrap() error { return e.error }
+func (e discreetError) Unwrap() error { return e.error }
 
 // complaint words an error of read. A parser's details could quote a secret, so they are left out for one.
 func (d *declaration) complaint(err error) string {
-	if d.info.Secret && !errors.As(err, new(checkError)) && !d.info.ReadOnly {
+	if d.info.Secret && !errors.As(err, new(discreetError)) {
 		err = scalar.ErrSyntax
 	}
 	return withAdvice(err, d.info.Accepts)

@@ -125,7 +125,9 @@ func (s *Store) announce(event Event, err, standing error) {
 		if !event.empty() {
 			stats.Applied++
 		}
-		stats.LastSuccess = event.Time
+		if standing == nil {
+			stats.LastSuccess = event.Time
+		}
 		s.logWarnings(newWarnings(event.before, event.Snapshot))
 	}
 	s.stats.Store(&stats)

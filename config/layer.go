@@ -90,6 +90,8 @@ func (l *layer) take(s *schema, provider koanf.Provider, parser koanf.Parser, at
 // A parseError says that a source was read and is wrong.
 type parseError struct{ error }
 
+func (e parseError) Unwrap() error { return e.error }
+
 func (l *layer) flatten(s *schema, tree map[string]any, path []string, at Origin) error {
 	if len(path) >= limit.Depth {
 		return limit.ErrDepth

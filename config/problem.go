@@ -62,7 +62,7 @@ type Problem struct {
 }
 
 func newProblem(severity Severity, name string, source Origin, message string) Problem {
-	return Problem{severity, printable.Cut(name), source, printable.Escape(message)}
+	return Problem{severity, printable.Escape(printable.Cut(name)), source, printable.Escape(message)}
 }
 
 // String returns "file:line: severity: message".

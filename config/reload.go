@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"time"
 )
@@ -13,10 +14,12 @@ import (
 // in progress. If it fails, nothing has changed.
 func (s *Store) Reload(ctx context.Context) error {
 	return s.inTurn(ctx, func(ctx context.Context) error {
-		s.readAll(ctx)
+		seen := s.readAll(ctx)
+		// A read that was cut short says nothing of its source, and must not fail later reloads.
 		if err := ctx.Err(); err != nil {
 			return err
 		}
+		s.latest = seen
 		return s.reload(ctx, false)
 	})
 }
@@ -66,10 +69,12 @@ func (s *Store) inTurn(ctx context.Context, work func(context.Context) error) er
 		defer func() { <-s.turn }()
 	case <-s.life.Done():
 	case <-ctx.Done():
-		return ctx.Err()
 	}
 	if s.life.Err() != nil {
 		return ErrClosed
+	}
+	if err := ctx.Err(); err != nil {
+		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -77,13 +82,15 @@ func (s *Store) inTurn(ctx context.Context, work func(context.Context) error) er
 	return work(ctx)
 }
 
-func (s *Store) readAll(ctx context.Context) {
+func (s *Store) readAll(ctx context.Context) []sighting {
+	seen := slices.Clone(s.latest)
 	for i, source := range s.sources {
-		if source.once == nil || s.latest[i].layer == nil {
+		if source.once == nil || seen[i].layer == nil {
 			now := time.Now()
-			s.latest[i] = sighting{source.read(ctx, s.schema), now}
+			seen[i] = sighting{source.read(ctx, s.schema), now}
 		}
 	}
+	return seen
 }
 
 func layersOf(sightings []sighting) []*layer {
@@ -107,9 +114,15 @@ func (s *Store) reload(ctx context.Context, repeated bool) error {
 // attempt is apply for a running program, which a panic in a check must not end.
 func (s *Store) attempt(ctx context.Context, layers []*layer, assigned map[string]string) (event Event, err error) {
 	defer func() {
-		if cause := recover(); cause != nil {
-			err = redacted(fmt.Errorf("panic while checking the settings: %v", cause), s.Snapshot())
+		cause := recover()
+		if cause == nil {
+			return
 		}
+		// The secrets of a load that did not finish are unknown, so they cannot be redacted.
+		if _, isRuntime := cause.(runtime.Error); s.schema.secret && !isRuntime {
+			cause = "its words are withheld, since they may quote a secret"
+		}
+		err = fmt.Errorf("panic while checking the settings: %v", cause)
 	}()
 	return s.apply(ctx, layers, assigned)
 }

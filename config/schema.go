@@ -41,6 +41,7 @@ type schema struct {
 	namespaces []string // each with its underscore
 	fixed      map[*declaration]bool
 	structured bool // whether any parameter takes a subtree
+	secret     bool // whether any is a secret
 
 	tables func() map[string]bool
 	names  func() *suggest.Index
@@ -80,6 +81,7 @@ func (s *schema) add(d *declaration) {
 	}
 	s.params = append(s.params, d)
 	s.structured = s.structured || d.codec.name == structuredType
+	s.secret = s.secret || d.info.Secret
 	s.spell(name, spelling{index, roleValue})
 	for _, synonym := range d.info.Synonyms {
 		s.spell(synonym, spelling{index, roleValue})

@@ -2,10 +2,13 @@ package config
 
 import (
 	"cmp"
+	"encoding/json"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/mca/mca/config/internal/scalar"
 )
 
 // hidden stands in for a secret's value.
@@ -18,30 +21,39 @@ func (d *declaration) shown(text string) string {
 	return text
 }
 
-// redact hides a secret, and each part of one, in text that the program wrote.
-func (d *declaration) redact(text string, r reading) string {
+// secretsIn returns the ways in which a program may print a secret, or a part of one.
+func (d *declaration) secretsIn(r reading) []string {
 	if !d.info.Secret {
-		return text
+		return nil
 	}
 	var spellings []string
 	for _, part := range textsOf(treeOf(r.value), []string{r.text, r.given}) {
-		quoted := strconv.Quote(part)
-		spellings = append(spellings, part, quoted[1:len(quoted)-1], url.QueryEscape(part))
+		quoted, inJSON := strconv.Quote(part), scalar.ToJSON(part)
+		spellings = append(spellings, part, strings.TrimSpace(part), quoted[1:len(quoted)-1], inJSON[1:len(inJSON)-1],
+			url.QueryEscape(part), url.PathEscape(part), url.User(part).String())
 	}
-	slices.SortFunc(spellings, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	for _, spelling := range spellings {
-		if spelling != "" {
-			text = strings.ReplaceAll(text, spelling, hidden)
-		}
-	}
-	return text
+	return spellings
 }
 
-// textsOf appends the strings at the leaves of a tree.
+// redact hides the secrets in one pass, longest first, since one may be part of another.
+func redact(text string, secrets []string) string {
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	var replacements []string
+	for _, secret := range secrets {
+		if secret != "" && len(secret) <= len(text) {
+			replacements = append(replacements, secret, hidden)
+		}
+	}
+	return strings.NewReplacer(replacements...).Replace(text)
+}
+
+// textsOf appends the strings and numbers at the leaves of a tree.
 func textsOf(tree any, texts []string) []string {
 	switch tree := tree.(type) {
 	case string:
 		return append(texts, tree)
+	case json.Number:
+		return append(texts, tree.String())
 	case []any:
 		for _, item := range tree {
 			texts = textsOf(item, texts)
@@ -56,11 +68,14 @@ func textsOf(tree any, texts []string) []string {
 
 // Redact returns text with the values of the snapshot's secrets replaced by ***. Use it on
 // errors from code that was given one. It is safe for concurrent use.
-func (s *Snapshot) Redact(text string) string {
+func (s *Snapshot) Redact(text string) string { return redact(text, s.secrets()) }
+
+func (s *Snapshot) secrets() []string {
+	var secrets []string
 	for i, param := range s.schema.params {
-		text = param.redact(text, s.values[i].reading)
+		secrets = append(secrets, param.secretsIn(s.values[i].reading)...)
 	}
-	return text
+	return secrets
 }
 
 // redactedError keeps an error's chain but not the secrets in its text.
@@ -72,14 +87,18 @@ type redactedError struct {
 func (e *redactedError) Error() string { return e.text }
 func (e *redactedError) Unwrap() error { return e.cause }
 
+// GoString keeps %#v from printing the cause.
+func (e *redactedError) GoString() string { return strconv.Quote(e.text) }
+
 // redacted returns err without the secrets of any of the snapshots, of which some may be nil.
 func redacted(err error, snapshots ...*Snapshot) error {
-	text := err.Error()
+	var secrets []string
 	for _, s := range snapshots {
 		if s != nil {
-			text = s.Redact(text)
+			secrets = append(secrets, s.secrets()...)
 		}
 	}
+	text := redact(err.Error(), secrets)
 	if text == err.Error() {
 		return err
 	}

@@ -110,8 +110,8 @@ func Values(values map[string]string) Source {
 
 func valuesLayer(s *schema, values map[string]string) *layer {
 	var given pairs
-	for name, text := range values {
-		given = append(given, entry{name: name, raw: text, origin: Origin{Kind: KindSet}})
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		given = append(given, entry{name: flatName(name), raw: values[name], origin: Origin{Kind: KindSet}})
 	}
 	return given.layer(s, Origin{Kind: KindSet})
 }

@@ -47,7 +47,7 @@ func (src Source) ask(s *schema) *layer {
 		src.failParse(s, l, err)
 	case err != nil:
 		l.unread = err
-		l.fail(src.origin, "cannot be read: "+err.Error())
+		l.fail(src.origin, "cannot be read: "+printable.Excerpt(err.Error()))
 		if src.optional {
 			l.problems[0].Severity = SeverityWarning
 		}
@@ -99,14 +99,12 @@ func decode(data []byte) ([]byte, error) {
 
 // failParse reports the error of a parser that is not ours.
 func (src Source) failParse(s *schema, l *layer, err error) {
-	at, message := src.origin, fmt.Sprintf("%.300s", err)
+	at, message := src.origin, printable.Excerpt(err.Error())
 	if match := regexp.MustCompile(`\bline (\d+)`).FindStringSubmatch(message); match != nil {
 		at.Line, _ = strconv.Atoi(match[1])
 	}
-	for _, d := range s.params {
-		if d.info.Secret && !strings.Contains(message, "than the limit of") {
-			message = "its syntax is wrong (the parser's words are withheld, since they may quote a secret)"
-		}
+	if s.secret && !errors.Is(err, limit.ErrDepth) && !errors.Is(err, limit.ErrSettings) {
+		message = "its syntax is wrong (the parser's words are withheld, since they may quote a secret)"
 	}
 	l.fail(at, message)
 }

@@ -130,7 +130,9 @@ func (s Standard) namedFiles(flags pairs) (paths []string, named bool) {
 	if list == "none" {
 		return nil, true
 	}
-	for _, path := range slices.Backward(scalar.Split(list)) {
+	items, _ := scalar.Items(list) // text always has items
+	for _, item := range slices.Backward(items) {
+		path := spell(item)
 		if expanded, err := expandHome(path); err == nil {
 			path = expanded
 		}

@@ -87,8 +87,7 @@ type sighting struct {
 // watches nor calls Prepare. It panics on a wrong declaration.
 func Load(ctx context.Context, opts Options) Report {
 	s := newStore(opts)
-	s.readAll(ctx)
-	return s.resolve(layersOf(s.latest), nil)
+	return s.resolve(layersOf(s.readAll(ctx)), nil)
 }
 
 // Open reads the sources and returns a store, which the caller must close. The context bounds
@@ -112,11 +111,15 @@ func Open(ctx context.Context, opts Options) (*Store, error) {
 			return nil, err
 		}
 	}
-	s.readAll(ctx)
+	s.latest = s.readAll(ctx)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	if _, err := s.apply(ctx, layersOf(s.latest), nil); err != nil {
+		// A warning often explains an error, as a mistyped name does a missing setting.
+		if failure, ok := errors.AsType[*Error](err); ok {
+			s.logWarnings(withSeverity(failure.Problems, SeverityWarning))
+		}
 		return nil, err
 	}
 	s.stats.Store(&Stats{LastSuccess: time.Now()})

@@ -3,6 +3,8 @@ package config
 import (
 	"fmt"
 	"sync"
+
+	"github.com/mca/mca/config/internal/printable"
 )
 
 // longestBacklog is how many events wait for a slow subscriber before the newest are merged.
@@ -18,7 +20,8 @@ func (s *Store) Subscribe(notify func(Event)) (cancel func()) {
 	return s.subscribers.add(func(event Event) {
 		defer func() {
 			if cause := recover(); cause != nil {
-				s.log.Error().Str("panic", event.Snapshot.Redact(fmt.Sprint(cause))).Msg("a subscriber to the settings panicked")
+				text := redacted(fmt.Errorf("%v", cause), event.Snapshot, event.before).Error()
+				s.log.Error().Str("panic", printable.Escape(text)).Msg("a subscriber to the settings panicked")
 			}
 		}()
 		notify(event)

@@ -24,7 +24,7 @@ var launcherNames = []string{
 func (s *schema) unknown(e *entry, from *layer, lenient bool) (Problem, bool) {
 	name := strings.ToLower(e.name)
 	ours := from.toml && s.surelyOurs(name, e.path)
-	fromLauncher := e.origin.Kind == KindEnvironment &&
+	fromLauncher := e.origin.Kind == KindEnvironment && strings.HasPrefix(e.origin.Name, defaultPrefix) &&
 		slices.ContainsFunc(launcherNames, func(start string) bool { return strings.HasPrefix(name, start) })
 	if !ours && (lenient || fromLauncher) {
 		return Problem{}, false
@@ -49,7 +49,7 @@ func (s *schema) hint(name string) string {
 	if name == fileListName {
 		return ": it chooses the files, so it works only as a variable or a flag"
 	}
-	plain := strings.NewReplacer("-", "_", ".", "_").Replace(strings.TrimPrefix(name, strings.ToLower(defaultPrefix)))
+	plain := flatName(strings.ReplaceAll(strings.TrimPrefix(name, strings.ToLower(defaultPrefix)), "-", "_"))
 	if _, known := s.spellings[plain]; known {
 		return "; did you mean " + plain + "?"
 	}

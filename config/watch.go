@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/rs/zerolog"
+
+	"github.com/mca/mca/config/internal/printable"
 	"github.com/mca/mca/config/internal/watch"
 )
 
@@ -48,7 +51,7 @@ func (s *Store) watchProvider(origin Origin, provider watchingProvider) error {
 	changed := make(chan struct{}, 1)
 	err := provider.Watch(func(_ any, err error) {
 		if err != nil && s.life.Err() == nil {
-			s.log.Warn().Stringer("source", origin).Err(err).Msg("trouble watching a source")
+			s.log.Warn().Stringer("source", origin).Str(zerolog.ErrorFieldName, printable.Escape(err.Error())).Msg("trouble watching a source")
 		}
 		select {
 		case changed <- struct{}{}:

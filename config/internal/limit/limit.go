@@ -20,3 +20,31 @@ var (
 	ErrDepth    = errors.New("nesting deeper than the limit of 32 levels")
 	ErrValue    = errors.New("a value longer than the limit of 64 KiB")
 )
+
+// Check holds a value of any parser or provider to the limits on its texts and its nesting.
+func Check(value any) error { return check(value, 0) }
+
+func check(value any, depth int) error {
+	if depth > Depth {
+		return ErrDepth
+	}
+	switch value := value.(type) {
+	case string:
+		if len(value) > ValueBytes {
+			return ErrValue
+		}
+	case []any:
+		for _, item := range value {
+			if err := check(item, depth+1); err != nil {
+				return err
+			}
+		}
+	case map[string]any:
+		for _, item := range value {
+			if err := check(item, depth+1); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -25,12 +25,17 @@ func Escape(text string) string {
 	return out.String()
 }
 
-// Cut shortens text that is too long for a message.
-func Cut(text string) string {
-	if len(text) <= longest {
+// Cut shortens a name or a value that is too long for a message.
+func Cut(text string) string { return cut(text, longest) }
+
+// Excerpt shortens the words of an error that may quote a whole value.
+func Excerpt(text string) string { return cut(text, 4*longest) }
+
+func cut(text string, length int) string {
+	if len(text) <= length {
 		return text
 	}
-	return strings.ToValidUTF8(text[:longest], "") + "..."
+	return strings.ToValidUTF8(text[:length], "") + "..."
 }
 
 // Quote shows a value in a message.

@@ -8,11 +8,8 @@ import (
 	"strings"
 )
 
-// Split reads a list: items between commas, or a JSON array, whose items may hold commas.
+// Split returns the items between commas, without their blanks and quotes.
 func Split(text string) []string {
-	if items, ok := jsonItems(text); ok {
-		return items
-	}
 	var items []string
 	for item := range strings.SplitSeq(Clean(text), ",") {
 		if item = Clean(item); item != "" {
@@ -22,30 +19,22 @@ func Split(text string) []string {
 	return items
 }
 
-func jsonItems(text string) ([]string, bool) {
+func jsonArray(text string) ([]any, bool) {
 	if !strings.HasPrefix(strings.TrimSpace(text), "[") {
 		return nil, false
 	}
-	tree, err := JSON(text)
+	tree, _ := JSON(text) // such as [::1]:80 is an ordinary item
 	array, isArray := tree.([]any)
-	if err != nil || !isArray {
-		return nil, false
-	}
-	items := make([]string, len(array))
-	for i, item := range array {
-		if items[i], err = Text(item); err != nil {
-			return nil, false
-		}
-	}
-	return items, true
+	return array, isArray
 }
 
-// Join writes items so that [Split] reads them back: with commas where that is enough.
+// Join writes items so that [Items] reads them back: with commas where that is enough.
 func Join(items []string) string {
-	if text := strings.Join(items, ","); slices.Equal(Split(text), items) {
-		return text
+	text := strings.Join(items, ",")
+	if _, isArray := jsonArray(text); isArray || !slices.Equal(Split(text), items) {
+		return ToJSON(items)
 	}
-	return ToJSON(items)
+	return text
 }
 
 // ErrJSON says that text is no JSON. It hides the decoder's message, which quotes the text.

@@ -48,7 +48,8 @@ func Text(raw any) (string, error) {
 	}
 }
 
-// Items returns the items of a list, whether a parser gave it as one or as text.
+// Items returns the items of a list, whether a parser gave it as one or as text:
+// items between commas, or a JSON array, whose items may hold commas.
 func Items(raw any) ([]any, error) {
 	text, err := Text(raw)
 	switch {
@@ -64,6 +65,9 @@ func Items(raw any) ([]any, error) {
 	}
 	if _, isText := raw.(string); !isText {
 		return []any{raw}, nil
+	}
+	if array, ok := jsonArray(text); ok {
+		return array, nil
 	}
 	var items []any
 	for _, item := range Split(text) {
