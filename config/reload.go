@@ -79,7 +79,11 @@ func (s *Store) inTurn(ctx context.Context, work func(context.Context) error) er
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()
-	return work(ctx)
+	err := work(ctx)
+	if errors.Is(err, context.Canceled) && s.life.Err() != nil {
+		return ErrClosed
+	}
+	return err
 }
 
 func (s *Store) readAll(ctx context.Context) []sighting {
