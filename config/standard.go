@@ -130,9 +130,7 @@ func (s Standard) namedFiles(flags pairs) (paths []string, named bool) {
 	if list == "none" {
 		return nil, true
 	}
-	items, _ := scalar.Items(list) // text always has items
-	for _, item := range slices.Backward(items) {
-		path := spell(item)
+	for _, path := range slices.Backward(scalar.Split(list)) {
 		if expanded, err := expandHome(path); err == nil {
 			path = expanded
 		}

@@ -77,6 +77,7 @@ func TestSpellings(t *testing.T) {
 		label:   {"": "", "0042": "0042", " a=b ": " a=b ", "~/x:~/y": "/h/x:/h/y", "a~/": "a~/"},
 		hosts: {
 			" a , b,,": "a,b", `"a","b"`: "a,b", `'a,b'`: "a,b", "": "", `["a,b", "c"]`: `["a,b","c"]`, "[::1]:80,c": "[::1]:80,c",
+			"['a']": "|error|JSON array", "[a, b]": "|error|JSON array", `'["a"]'`: "a",
 			`["a", null]`: "|error|has no value", `[["a"]]`: "|error|is a list",
 		},
 		sizes:   {"1k, 2": "1024,2", "[1, 2]": "1,2", "1k,big": `|error|item "big"`},

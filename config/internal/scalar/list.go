@@ -19,19 +19,28 @@ func Split(text string) []string {
 	return items
 }
 
-func jsonArray(text string) ([]any, bool) {
-	if !strings.HasPrefix(strings.TrimSpace(text), "[") {
-		return nil, false
+// jsonArray reads text that is meant as an array. An item such as [::1]:80 is not.
+func jsonArray(text string) (items []any, meant bool, err error) {
+	rest, opens := strings.CutPrefix(Clean(text), "[")
+	if !opens {
+		return nil, false, nil
 	}
-	tree, _ := JSON(text) // such as [::1]:80 is an ordinary item
-	array, isArray := tree.([]any)
-	return array, isArray
+	if tree, err := JSON("[" + rest); err == nil {
+		return tree.([]any), true, nil
+	}
+	first, _, _ := strings.Cut(rest, ",")
+	if strings.ContainsAny(first, `"'`) || !strings.Contains(first, "]") {
+		return nil, true, errArray
+	}
+	return nil, false, nil
 }
+
+var errArray = errors.New(`is neither a,b nor a JSON array such as ["a", "b"]`)
 
 // Join writes items so that [Items] reads them back: with commas where that is enough.
 func Join(items []string) string {
 	text := strings.Join(items, ",")
-	if _, isArray := jsonArray(text); isArray || !slices.Equal(Split(text), items) {
+	if _, isArray, _ := jsonArray(text); isArray || !slices.Equal(Split(text), items) {
 		return ToJSON(items)
 	}
 	return text

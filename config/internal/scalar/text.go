@@ -66,8 +66,8 @@ func Items(raw any) ([]any, error) {
 	if _, isText := raw.(string); !isText {
 		return []any{raw}, nil
 	}
-	if array, ok := jsonArray(text); ok {
-		return array, nil
+	if array, meant, err := jsonArray(text); meant {
+		return array, err
 	}
 	var items []any
 	for _, item := range Split(text) {
