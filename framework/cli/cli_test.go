@@ -60,6 +60,7 @@ func TestCommandLines(t *testing.T) {
 		{"--set a 1 run -n 2 --file f --set b=2 prog --set c 3", "[f] [--set a=1 --set b=2] [prog --set c 3]\n", "", 0},
 		{"run -- --set c 3", "[] [] [--set c 3]\n", "", 0},
 		{"components", "failed", "no disk", 1},
+		{"components --set foreign 1", "failed", "--set foreign: warning: unknown setting foreign\n", 1},
 		{"fail", "", "error: sold out\n", 1},
 		{"fail --what", "", "shop fail --help", 2},
 		{"get motto --set motto", "", "want --set NAME VALUE", 2},

@@ -89,7 +89,16 @@ func (c *Commands) open(ctx context.Context, cmd *cobra.Command, opts framework.
 	log := newLog(cmd.ErrOrStderr())
 	opts.Logger = log.logger()
 	rt, err := framework.Open(ctx, opts, c.components...)
-	log.opened(rt)
+	// The error for bad settings has their warnings too, so what was held would be said twice.
+	if _, bad := errors.AsType[*config.Error](err); !bad {
+		log.release(func() []config.Problem {
+			if rt != nil {
+				return rt.Snapshot().Warnings()
+			}
+			report, _ := framework.Load(ctx, opts, c.components...) // its error is Open's too
+			return report.Problems
+		})
+	}
 	return rt, err
 }
 

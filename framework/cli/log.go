@@ -10,7 +10,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/mca/mca/framework"
+	"github.com/mca/mca/config"
 )
 
 // A log puts a runtime's log on a command's standard error. Warnings about settings get the
@@ -18,10 +18,9 @@ import (
 type log struct {
 	out io.Writer
 
-	mu      sync.Mutex
-	opening bool
-	held    [][]byte
-	rt      *framework.Runtime
+	mu       sync.Mutex
+	held     [][]byte
+	warnings func() []config.Problem // nil while the runtime opens
 }
 
 var (
@@ -29,17 +28,17 @@ var (
 	countMessage  = regexp.MustCompile(`^and \d+ more warnings$`)
 )
 
-func newLog(out io.Writer) *log { return &log{out: out, opening: true} }
+func newLog(out io.Writer) *log { return &log{out: out} }
 
 func (l *log) logger() *zerolog.Logger {
 	return new(zerolog.New(l).With().Timestamp().Logger())
 }
 
-// opened prints what waited for the runtime, which is nil if it did not open.
-func (l *log) opened(rt *framework.Runtime) {
+// release prints what was held while the runtime opened. Warnings gives those in effect.
+func (l *log) release(warnings func() []config.Problem) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.opening, l.rt = false, rt
+	l.warnings = warnings
 	for _, entry := range l.held {
 		_ = l.print(entry) // there is nowhere else to say it
 	}
@@ -62,15 +61,15 @@ func (l *log) print(entry []byte) error {
 		switch {
 		case reloadMessage.MatchString(message):
 			return nil
-		case l.opening:
+		case l.warnings == nil:
 			// Only the runtime can tell which of these are about settings.
 			l.held = append(l.held, bytes.Clone(entry))
 			return nil
 		case countMessage.MatchString(message):
 			p.line(message)
 			return p.flush()
-		case l.rt != nil:
-			for _, warning := range l.rt.Snapshot().Warnings() {
+		default:
+			for _, warning := range l.warnings() {
 				if message == warning.Source.String()+": "+warning.Message {
 					p.problem(warning)
 					return p.flush()
