@@ -49,13 +49,13 @@ func (h *Host) OnClose(step func(context.Context) error) {
 }
 
 // OnVeto adds a function that sees each candidate in which a live parameter of the module
-// differs. Its error rejects the reload. It must change nothing, and must not reload.
+// differs. Its error rejects the reload. It must change nothing. A reload from it is an error.
 func (h *Host) OnVeto(veto func(next *config.Snapshot) error) {
 	h.register(func(hooks *hooks) { hooks.vetoes = append(hooks.vetoes, veto) })
 }
 
 // OnChange adds a function that is called when a live parameter of the module has changed,
-// before the reload returns and while callers use the module. It must not reload.
+// before the reload returns and while callers use the module. A reload from it is an error.
 func (h *Host) OnChange(changed func(now *config.Snapshot)) {
 	h.register(func(hooks *hooks) { hooks.changes = append(hooks.changes, changed) })
 }

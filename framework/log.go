@@ -42,6 +42,14 @@ func (l liveLevel) Sample(level zerolog.Level) bool {
 	return level >= levelOf(l.member.verbosity(l.snapshot()))
 }
 
+// Run holds the level where sampling is off: by zerolog.DisableSampling, or in a child with a
+// sampler of its own.
+func (l liveLevel) Run(event *zerolog.Event, level zerolog.Level, _ string) {
+	if !l.Sample(level) {
+		event.Discard()
+	}
+}
+
 func (m *member) verbosity(s *config.Snapshot) config.Verbosity {
 	if own := m.verbose.Get(s); own != 0 {
 		return own
@@ -54,5 +62,6 @@ func (m *member) logger(base zerolog.Logger, snapshot func() *config.Snapshot) z
 	if base.GetLevel() == zerolog.Disabled {
 		return base
 	}
-	return base.With().Str("component", m.String()).Logger().Level(zerolog.TraceLevel).Sample(liveLevel{m, snapshot})
+	level := liveLevel{m, snapshot}
+	return base.With().Str("component", m.String()).Logger().Level(zerolog.TraceLevel).Sample(level).Hook(level)
 }

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
+	"unicode"
 
 	"github.com/mca/mca/config"
 )
@@ -94,6 +96,7 @@ func (rt *Runtime) closeModule(m *module) {
 	if m.closed.Swap(true) {
 		return
 	}
+	defer rt.awaited.join()()
 	ctx := rt.patience
 	if ctx.Err() != nil {
 		ctx = context.WithoutCancel(ctx) // a late module still gets its time
@@ -124,6 +127,23 @@ type moduleError struct {
 func (e *moduleError) Error() string { return e.text }
 func (e *moduleError) Unwrap() error { return e.cause }
 
-func (m *module) blame(what string, err error) error {
-	return &moduleError{fmt.Sprintf("%s %s: %s", m.member, what, m.host.Snapshot().Redact(err.Error())), err}
+// blame words an error of the module's code, which may have seen the other snapshots too.
+func (m *module) blame(what string, err error, seen ...*config.Snapshot) error {
+	return &moduleError{fmt.Sprintf("%s %s: %s", m.member, what, showable(err, append(seen, m.host.Snapshot())...)), err}
+}
+
+// showable returns an error's text on one line, without the secrets of the snapshots that are not nil.
+func showable(err error, snapshots ...*config.Snapshot) string {
+	text := fmt.Sprint(err) // unlike Error, this survives a nil pointer
+	for _, s := range snapshots {
+		if s != nil {
+			text = s.Redact(text)
+		}
+	}
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, strings.ReplaceAll(text, "\n", "; "))
 }

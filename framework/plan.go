@@ -134,14 +134,3 @@ func joinNames(families []*family, separator string) string {
 	}
 	return strings.Join(names, separator)
 }
-
-// dependents returns f and every framework that needs it, however indirectly, in opening order.
-func (p *plan) dependents(f *family) []*family {
-	found := []*family{f}
-	for _, other := range p.families[f.index+1:] {
-		if slices.ContainsFunc(other.needs, func(need *family) bool { return slices.Contains(found, need) }) {
-			found = append(found, other)
-		}
-	}
-	return found
-}

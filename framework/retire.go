@@ -32,7 +32,7 @@ func (rt *Runtime) retire(views []*view) {
 		r.lingering[v] = struct{}{}
 		// A lifted gate sends a late caller on to the newer view.
 		g := newGate()
-		close(g.lifted)
+		g.lift()
 		v.gate.Store(g)
 	}
 	r.workers.Go(func() {
@@ -53,7 +53,7 @@ func (rt *Runtime) drain(v *view) {
 	defer complain.Stop()
 	for v.calls() > 0 {
 		select {
-		case <-v.gate.Load().left:
+		case <-v.gate.Load().stirred:
 		case <-complain.C:
 			waited := time.Since(start)
 			rt.log.Warn().Msgf("still waiting after %s for %s", waited.Round(time.Millisecond), v.holdUp())
@@ -76,10 +76,14 @@ func (v *view) holdUp() string {
 	for i, m := range v.active {
 		names = append(names[:i], m.member.String())
 	}
-	if n := v.calls(); n > 0 {
-		return fmt.Sprintf("%d calls of Use on %s to return", n, strings.Join(names, ", "))
+	switch modules, n := strings.Join(names, ", "), v.calls(); n {
+	case 0:
+		return modules + " to close"
+	case 1:
+		return "1 call of Use on " + modules + " to return"
+	default:
+		return fmt.Sprintf("%d calls of Use on %s to return", n, modules)
 	}
-	return strings.Join(names, ", ") + " to close"
 }
 
 func (r *retirement) views() []*view {

@@ -55,6 +55,8 @@ type Runtime struct {
 	log                   zerolog.Logger
 	timeout, drainTimeout time.Duration
 	retirement            retirement
+	// reloading run a reload, and awaited a subscriber or a closing step.
+	reloading, awaited goroutines
 
 	// patience ends when a caller of Close stops waiting, which hurries the closing steps.
 	patience context.Context
@@ -81,6 +83,9 @@ func Open(ctx context.Context, opts Options, components ...*Component) (*Runtime
 	p, err := newPlan(components, opts.Only)
 	if err != nil {
 		return nil, err
+	}
+	if opts.Timeout < 0 || opts.DrainTimeout < 0 {
+		return nil, errors.New("the options Timeout and DrainTimeout cannot be negative")
 	}
 	rt := &Runtime{
 		plan: p, opened: map[*definition]int{}, log: baseLogger(opts.Logger), done: make(chan struct{}),
@@ -114,7 +119,10 @@ func (rt *Runtime) Components() []Status { return rt.plan.statuses(rt.state.Load
 
 // Subscribe is as [config.Store.Subscribe]. An event comes after its modules are published.
 func (rt *Runtime) Subscribe(notify func(config.Event)) (cancel func()) {
-	return rt.store.Subscribe(notify)
+	return rt.store.Subscribe(func(event config.Event) {
+		defer rt.awaited.join()()
+		notify(event)
+	})
 }
 
 // Stats is as [config.Store.Stats].
@@ -123,6 +131,7 @@ func (rt *Runtime) Stats() config.Stats { return rt.store.Stats() }
 // Reload reads the sources afresh and swaps the modules that the changes touch. If it fails,
 // the old settings and modules still serve. If it succeeds, it waits up to a second for the
 // replaced modules to close; one that a caller holds for longer closes when that call returns.
+// From an open function or a hook, which run inside a reload, it is an error.
 func (rt *Runtime) Reload(ctx context.Context) error { return rt.change(ctx, rt.store.Reload) }
 
 // Set is as [config.Store.Set], and swaps modules as [Runtime.Reload] does.
@@ -139,6 +148,9 @@ func (rt *Runtime) Unset(ctx context.Context, name string) error {
 type retiredKey struct{ rt *Runtime }
 
 func (rt *Runtime) change(ctx context.Context, reload func(context.Context) error) error {
+	if rt.reloading.includeCaller() {
+		return errNestedReload
+	}
 	var retired []*view
 	err := reload(context.WithValue(ctx, retiredKey{rt}, &retired))
 	if len(retired) == 0 || usesOnStack() > 0 {
@@ -163,9 +175,13 @@ func (rt *Runtime) Format(f fmt.State, verb rune) { rt.Snapshot().Format(f, verb
 //
 // If ctx ends first, the error says what Close was waiting for, and the closing goes on; call
 // Close again to wait for it. A context that has already ended, as one for a signal has, still
-// allows DrainTimeout. So does a call from inside Use. A subscriber must not call Close.
+// allows DrainTimeout. So does a call from inside Use. From a subscriber, an open function, a
+// hook or a closing step, Close starts the closing and returns an error at once.
 func (rt *Runtime) Close(ctx context.Context) error {
 	rt.closing.Do(func() { go rt.shutDown() })
+	if rt.reloading.includeCaller() || rt.awaited.includeCaller() {
+		return errNestedClose
+	}
 	if ended := ctx.Err() != nil; ended || usesOnStack() > 0 {
 		if ended {
 			ctx = context.WithoutCancel(ctx)

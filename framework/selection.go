@@ -12,6 +12,8 @@ import (
 // A selection is one framework's outcome of one load.
 type selection struct {
 	view *view
+	// err says why no module is active.
+	err error
 	// refusals holds why a candidate declined or failed.
 	refusals map[*member]refusal
 }
@@ -30,13 +32,17 @@ type state struct {
 
 // exclusion says why the settings rule m out, or returns nil.
 func (p *plan) exclusion(m *member, s *config.Snapshot) (setting config.Descriptor, consequence string) {
+	return p.exclusionIf(p.distill.Get(s), m, s)
+}
+
+func (p *plan) exclusionIf(distilled bool, m *member, s *config.Snapshot) (setting config.Descriptor, consequence string) {
 	filter := m.family.filter.Get(s)
 	switch {
 	case !filter.Allows(m.name):
 		return m.family.filter, "leaves it out"
 	case m.rank.Get(s) < 0:
 		return m.rank, "is negative"
-	case p.distill.Get(s) && !m.checkpointReady:
+	case distilled && !m.checkpointReady:
 		return p.distill, "rules out what is not checkpoint-ready"
 	case m.onRequest && (filter.Exclude || len(filter.Names) == 0):
 		return m.family.filter, "does not ask for it, and it is selected only on request"
@@ -151,9 +157,8 @@ func (p *plan) needsRestart(now *state, name string, next *config.Snapshot) bool
 		// The checkpoint filter is fixed here, whatever next says of it.
 		return slices.ContainsFunc(f.members, func(m *member) bool {
 			_, tried := chosen.refusals[m]
-			setting, _ := p.exclusion(m, next)
-			wanted := setting == nil || setting == config.Descriptor(p.distill) && !p.distill.Get(now.snapshot)
-			return wanted && !tried && moduleOf(chosen.view.modules, m) == nil
+			setting, _ := p.exclusionIf(p.distill.Get(now.snapshot), m, next)
+			return setting == nil && !tried && moduleOf(chosen.view.modules, m) == nil
 		})
 	}
 	return false

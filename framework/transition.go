@@ -28,6 +28,7 @@ func (rt *Runtime) newTransition(next *config.Snapshot, hold *pause) *transition
 
 // prepare is the store's last step before it publishes next.
 func (rt *Runtime) prepare(ctx context.Context, next *config.Snapshot) (commit func(), err error) {
+	defer rt.reloading.join()()
 	t := rt.newTransition(next, &pause{})
 	if err := t.run(ctx); err != nil {
 		failure := &OpenError{Components: rt.plan.statuses(t.to), Err: err}
@@ -39,6 +40,7 @@ func (rt *Runtime) prepare(ctx context.Context, next *config.Snapshot) (commit f
 		return nil, failure
 	}
 	return func() {
+		defer rt.reloading.join()()
 		retired := t.commit()
 		if caller, ok := ctx.Value(retiredKey{rt}).(*[]*view); ok {
 			*caller = retired
@@ -106,7 +108,8 @@ func (t *transition) choose(ctx context.Context, f *family) error {
 	var active, opened []*module
 	var failure error
 	for _, c := range candidates {
-		if failure != nil || len(active) > 0 && !f.many {
+		// Going back saves as many modules as it can.
+		if failure != nil && (!t.restoring || !f.many) || len(active) > 0 && !f.many {
 			break
 		}
 		if m := moduleOf(old, c); keeps(m) {
@@ -124,16 +127,16 @@ func (t *transition) choose(ctx context.Context, f *family) error {
 		case err == nil:
 			active, opened = append(active, m), append(opened, m)
 		case errors.Is(err, ErrUnavailable):
-			chosen.refusals[c] = refusal{Declined, t.to.snapshot.Redact(err.Error())}
+			chosen.refusals[c] = refusal{Declined, showable(err, t.to.snapshot, t.from.snapshot)}
 		default:
-			chosen.refusals[c] = refusal{Failed, t.to.snapshot.Redact(err.Error())}
-			failure = &moduleError{fmt.Sprintf("%s failed to open: %s", c, chosen.refusals[c].reason), err}
+			chosen.refusals[c] = refusal{Failed, showable(err, t.to.snapshot, t.from.snapshot)}
+			failure = errors.Join(failure, &moduleError{fmt.Sprintf("%s failed to open: %s", c, chosen.refusals[c].reason), err})
 		}
 	}
 	t.settle(f, &chosen, active, active)
 	t.release(opened...) // the view holds them now
-	if failure == nil && len(active) == 0 && !f.optional {
-		return chosen.view.err
+	if failure == nil && !f.optional {
+		return chosen.err
 	}
 	return failure
 }
@@ -146,9 +149,12 @@ func (t *transition) settle(f *family, chosen *selection, active, modules []*mod
 	} else {
 		chosen.view = newView(f, active, modules)
 		t.made = append(t.made, chosen.view)
-		if len(active) == 0 {
-			chosen.view.err = t.plan.noModule(f, *chosen, t.to.snapshot)
-		}
+	}
+	if len(active) == 0 {
+		chosen.err = t.plan.noModule(f, *chosen, t.to.snapshot)
+	}
+	if chosen.view != before {
+		chosen.view.err = chosen.err
 	}
 	t.to.selections[f.index] = *chosen
 }
@@ -219,7 +225,7 @@ func (t *transition) rearrange(f *family) error {
 	if t.settle(f, &chosen, active, before.view.modules); f.optional {
 		return nil
 	}
-	return chosen.view.err
+	return chosen.err
 }
 
 func (t *transition) askModule(m *module) error {
@@ -235,7 +241,7 @@ func (t *transition) askModule(m *module) error {
 		return t.tellOfSets(hooks.setVetoes)
 	})
 	if err != nil {
-		return m.blame("vetoes the change", err)
+		return m.blame("vetoes the change", err, t.to.snapshot)
 	}
 	return nil
 }
@@ -299,7 +305,7 @@ func (t *transition) tellModule(m *module) {
 		return t.tellOfSets(hooks.setChanges)
 	})
 	if err != nil {
-		m.host.log.Error().Err(m.blame("could not follow a change", err)).Send()
+		m.host.log.Error().Err(m.blame("could not follow a change", err, t.from.snapshot)).Send()
 	}
 }
 
