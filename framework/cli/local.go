@@ -90,14 +90,13 @@ func (c *Commands) open(ctx context.Context, cmd *cobra.Command, opts framework.
 	opts.Logger = log.logger()
 	rt, err := framework.Open(ctx, opts, c.components...)
 	// The error for bad settings has their warnings too, so what was held would be said twice.
-	if _, bad := errors.AsType[*config.Error](err); !bad {
-		log.release(func() []config.Problem {
-			if rt != nil {
-				return rt.Snapshot().Warnings()
-			}
-			report, _ := framework.Load(ctx, opts, c.components...) // its error is Open's too
-			return report.Problems
-		})
+	// An OpenError has none, although a mistyped name may be its cause.
+	if err == nil {
+		log.release(func() []config.Problem { return rt.Snapshot().Warnings() })
+	} else if _, failed := errors.AsType[*framework.OpenError](err); failed {
+		report, _ := framework.Load(ctx, opts, c.components...) // Open has passed the declarations
+		warn(cmd, report.Problems)
+		log.release(func() []config.Problem { return nil })
 	}
 	return rt, err
 }
