@@ -117,7 +117,7 @@ func TestNamesInFiles(t *testing.T) {
 		{"a.toml", "[store]\nexclude = ['ram']", "store", "^memory"},
 		{"a.toml", "store_base_include = 'disk'\nstore_exclude = 'disk'", "store", "disk|warning|include list"},
 		{"a.toml", "store = 'disk'\n[store.disk]", "", "|error|a.toml:2|include = "},
-		{"a.toml", "[store]\ninclud_e = []", "", "|error|store_include"},
+		{"a.toml", "[store]\nixclude = []", "", "|error|did you mean store_"},
 		{"a.conf", "ring_depth = 2\nRING_DEPTH = 3", "ring_depth", "3|warning|a.conf:1|line 2"},
 		{"a.conf", "ring_depth = 2\nqueue_loop_depth = 3", "", "|error|contradicts"},
 		{"a.conf", "queue_ring_detph = 2", "ring_depth", "1|warning|a.conf:1|did you mean"},
