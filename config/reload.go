@@ -135,7 +135,10 @@ func (s *Store) attempt(ctx context.Context, layers []*layer, assigned map[strin
 func (s *Store) apply(ctx context.Context, layers []*layer, assigned map[string]string) (Event, error) {
 	before := s.Snapshot()
 	report := s.resolve(layers, assigned)
-	if report.Err() == nil && before != nil {
+	if before == nil {
+		// Even if opening fails: a warning often explains why, as a mistyped name does a missing setting.
+		s.logWarnings(report.Snapshot.warnings)
+	} else if report.Err() == nil {
 		report = s.holdBack(before, report)
 	}
 	if err := report.Err(); err != nil {

@@ -1,6 +1,7 @@
 package config_test
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -199,6 +200,16 @@ func TestAFailedOpenTellsEverything(t *testing.T) {
 	})
 	says(t, fmt.Sprint(err), "a.toml:1", "a.toml:2", "region is required")
 	says(t, log.String(), "did you mean region")
+}
+
+func TestWarningsSurviveAVetoedOpen(t *testing.T) {
+	log, logger := newJournal()
+	_, err := config.Open(t.Context(), config.Options{
+		Params: params{count}, Sources: sources{env("APP_cuont=1")}, Logger: logger,
+		Prepare: func(context.Context, *config.Snapshot) (func(), error) { return nil, os.ErrPermission },
+	})
+	equal(t, err, os.ErrPermission)
+	equal(t, strings.Count(log.String(), "did you mean count"), 1)
 }
 
 func ordered(low, high *config.Param[int]) config.Check {

@@ -116,14 +116,9 @@ func Open(ctx context.Context, opts Options) (*Store, error) {
 		return nil, err
 	}
 	if _, err := s.apply(ctx, layersOf(s.latest), nil); err != nil {
-		// A warning often explains an error, as a mistyped name does a missing setting.
-		if failure, ok := errors.AsType[*Error](err); ok {
-			s.logWarnings(withSeverity(failure.Problems, SeverityWarning))
-		}
 		return nil, err
 	}
 	s.stats.Store(&Stats{LastSuccess: time.Now()})
-	s.logWarnings(s.Snapshot().warnings)
 	return s, nil
 }
 
