@@ -105,8 +105,6 @@ func (r *rig) opens(name string, setups ...func(*part) error) opener {
 
 func declines(*part) error { return fmt.Errorf("no device: %w", framework.ErrUnavailable) }
 
-func breaks(*part) error { return errBroken }
-
 func breaksAt(param *config.Param[int], value int) func(*part) error {
 	return func(p *part) error {
 		if param.Get(p.host.Snapshot()) == value {
