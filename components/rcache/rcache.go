@@ -29,6 +29,9 @@ type Cache interface {
 	// An entry that is held stays pinned until it is released.
 	Invalidate(buf []byte)
 
+	// Flush removes every entry but the persistent ones, as Invalidate does.
+	Flush()
+
 	// Stats returns the cache's figures at one moment.
 	Stats() Stats
 }

@@ -79,6 +79,14 @@ func (c *cache) Invalidate(buf []byte) {
 	}
 }
 
+func (c *cache) Flush() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for c.stats.Entries > 0 {
+		c.detach(c.recent.oldest())
+	}
+}
+
 func (c *cache) Stats() rcache.Stats {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -1,0 +1,174 @@
+// Package pml is the framework of tagged point-to-point messages.
+//
+// Programs use it through package job, which adds groups, typed slices and collectives.
+package pml
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/mca/mca/components/rte"
+	"github.com/mca/mca/framework"
+)
+
+// Framework selects one Messenger.
+var Framework = framework.NewOne[Messenger]("pml", "matches messages to receives").Fixed()
+
+// A Messenger sends and receives the messages of one rank. Messages from one rank are matched
+// in the order in which their sends began. Its methods are safe for concurrent use.
+//
+// When a rank is lost, every pending and later call fails with a *[PeerError] that names it.
+// What a failed receive leaves in its buffer is undefined.
+type Messenger interface {
+	// Connect joins the job, and blocks until every rank has. It comes before any other call.
+	Connect(ctx context.Context, job *rte.Roster) error
+
+	// Send blocks until data may be reused. If it returns the context's error, the message will
+	// not be received; one that has already met its receive is finished instead.
+	Send(ctx context.Context, to Envelope, data []byte, mode Mode) error
+	// Recv blocks until a matching message is in buf. If it returns the context's error, it has
+	// taken no message; one that it has already matched is finished instead.
+	Recv(ctx context.Context, from Envelope, buf []byte) (Status, error)
+
+	// StartSend begins a Send. Leave data unchanged until the request is done. It blocks, and uses
+	// ctx, only while the settings allow no more requests.
+	StartSend(ctx context.Context, to Envelope, data []byte, mode Mode) (Request, error)
+	// StartRecv begins a Recv in the same way. Leave buf alone until the request is done.
+	StartRecv(ctx context.Context, from Envelope, buf []byte) (Request, error)
+
+	// Probe describes the message that a Recv would match, and leaves it. With wait it blocks until
+	// there is one, and without it reports whether there is.
+	Probe(ctx context.Context, from Envelope, wait bool) (Status, bool, error)
+	// Claim is Probe that also takes the message, so that no other receive can. Without wait it
+	// returns nil if there is none.
+	Claim(ctx context.Context, from Envelope, wait bool) (Message, error)
+
+	// Leave cancels the receives that have not matched, and blocks until the peers have all that this
+	// rank sent. They need not be leaving too. A rank that ends without it counts as lost.
+	Leave(ctx context.Context) error
+
+	// Counters returns the figures so far. It does not block.
+	Counters() Counters
+}
+
+// An Envelope says which messages meet which receives.
+type Envelope struct {
+	// Context keeps the messages of different groups and libraries apart.
+	Context uint64
+	// Rank is the destination or the source, in the whole job.
+	Rank int
+	// Tag fits 32 bits. Those below AnyTag are for libraries.
+	Tag int
+}
+
+// Wildcards, for receives and probes.
+const (
+	AnySource = -1
+	// AnyTag matches the tags from 0 up.
+	AnyTag = -1
+	// AnyContext matches every message, whatever the envelope's other fields say. It is for probes.
+	AnyContext uint64 = math.MaxUint64
+)
+
+// Mode says when a send is done.
+type Mode int
+
+// The modes of a send.
+const (
+	// Standard is done once the data is on its way: at once if it is small, and else when it is received.
+	Standard Mode = iota
+	// Synchronous is not done before its receive has matched.
+	Synchronous
+	// Buffered is done at once. It copies the data if it must, and fails with ErrBufferFull if too
+	// many such copies are waiting.
+	Buffered
+	// Ready says that the receive is already posted. It is sent as Standard is.
+	Ready
+)
+
+// Status describes a message.
+type Status struct {
+	// Envelope holds the source, and no wildcard.
+	Envelope
+	// Size is the number of bytes sent, even if the buffer took fewer.
+	Size int
+}
+
+// A Request is a send or a receive that has begun. Its methods are safe for concurrent use.
+type Request interface {
+	// Wait blocks until the request is done, and returns its result, as often as it is called.
+	// If ctx ends first, the request goes on.
+	Wait(ctx context.Context) (Status, error)
+	// Done reports whether Wait would return at once.
+	Done() bool
+	// Cancel ends a receive that has not matched, with ErrCanceled, and reports whether it did.
+	// It does nothing to any other request.
+	Cancel() bool
+}
+
+// A Message has been claimed and not yet received. Its methods are safe for concurrent use.
+type Message interface {
+	Status() Status
+	// Recv blocks until the message is in buf. It works once.
+	Recv(ctx context.Context, buf []byte) (Status, error)
+}
+
+var (
+	// ErrTruncated means that a message was longer than its buffer, which holds the start of it.
+	ErrTruncated = errors.New("message truncated")
+	// ErrCanceled is the result of a receive that Cancel ended.
+	ErrCanceled = errors.New("receive canceled")
+	// ErrBufferFull means that a buffered send found no room, and sent nothing.
+	ErrBufferFull = errors.New("no room for a buffered send")
+	// ErrLeft means that this rank, or with a [PeerError] another, has left the job.
+	ErrLeft = errors.New("has left the job")
+)
+
+// PeerError says that another rank is gone.
+type PeerError struct {
+	// Rank is its number in the whole job.
+	Rank int
+	// Err is ErrLeft, which concerns only the calls that need that rank, or how it was lost.
+	Err error
+}
+
+func (e *PeerError) Error() string {
+	if errors.Is(e.Err, ErrLeft) {
+		return fmt.Sprintf("rank %d %v", e.Rank, e.Err)
+	}
+	return fmt.Sprintf("rank %d was lost: %v", e.Rank, e.Err)
+}
+
+// Unwrap returns Err.
+func (e *PeerError) Unwrap() error { return e.Err }
+
+// Counters show what a rank has sent, and what it holds.
+type Counters struct {
+	_ struct{}
+
+	// Paths has an entry for each link to each rank, in an order that never changes.
+	Paths []PathCounters
+	// Unexpected counts the messages that wait for a receive, and UnexpectedBytes their stored data.
+	Unexpected, UnexpectedBytes int
+	// MostFragments is the most fragments of one message that were ever in flight, and MostPuts the
+	// most chunks of one that its sender was asked to write at a time.
+	MostFragments, MostPuts int
+	// PooledSends, PooledReceives and PooledMessages count the objects made for each free list.
+	PooledSends, PooledReceives, PooledMessages int
+}
+
+// PathCounters show what was sent over one link.
+type PathCounters struct {
+	_ struct{}
+
+	Rank      int
+	Transport string
+	// Eager, Rendezvous and SingleCopy count the messages that began on the link, by protocol.
+	Eager, Rendezvous, SingleCopy uint64
+	// Fragments counts the later frames of messages.
+	Fragments uint64
+	// Bytes counts the data of all of them.
+	Bytes uint64
+}

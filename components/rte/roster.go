@@ -1,0 +1,100 @@
+package rte
+
+import (
+	"context"
+	"crypto/ecdh"
+	"crypto/hkdf"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+)
+
+// A Roster says who is in a job. Its methods are safe for concurrent use, and only those of the
+// Launcher block.
+type Roster struct {
+	Launcher
+	members []introduction
+	private *ecdh.PrivateKey
+}
+
+type introduction struct {
+	Host string
+	// Place is the same for ranks that share a kernel and a loopback interface.
+	Place     string
+	PublicKey []byte
+}
+
+// Meet introduces the ranks of a job to each other. It is one Exchange, which every rank must make.
+func Meet(ctx context.Context, launcher Launcher) (*Roster, error) {
+	private, err := ecdh.X25519().GenerateKey(rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+	host, err := os.Hostname()
+	if err != nil {
+		return nil, err
+	}
+	// Where there is no /proc, both are empty and the host's name decides.
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	network, _ := os.Readlink("/proc/self/ns/net")
+	me := introduction{Host: host, Place: host + string(boot) + network, PublicKey: private.PublicKey().Bytes()}
+	members, err := Share(ctx, launcher, me)
+	if err != nil {
+		return nil, err
+	}
+	return &Roster{Launcher: launcher, members: members, private: private}, nil
+}
+
+// Share is [Launcher.Exchange] for a value that JSON can carry.
+func Share[T any](ctx context.Context, launcher Launcher, mine T) ([]T, error) {
+	encoded, err := json.Marshal(mine)
+	if err != nil {
+		return nil, err
+	}
+	all, err := launcher.Exchange(ctx, encoded)
+	if err != nil {
+		return nil, err
+	}
+	values := make([]T, len(all))
+	for rank, data := range all {
+		if err := json.Unmarshal(data, &values[rank]); err != nil {
+			return nil, fmt.Errorf("rank %d is out of step, or runs another program: %w", rank, err)
+		}
+	}
+	return values, nil
+}
+
+// Local reports whether rank runs on this host. This process's own rank does.
+func (r *Roster) Local(rank int) bool { return r.members[rank].Place == r.members[r.Rank()].Place }
+
+// LocalRanks returns the ranks on this host, in order.
+func (r *Roster) LocalRanks() []int {
+	var ranks []int
+	for rank := range r.members {
+		if r.Local(rank) {
+			ranks = append(ranks, rank)
+		}
+	}
+	return ranks
+}
+
+// Describe names a rank and its host, for a message.
+func (r *Roster) Describe(rank int) string {
+	return fmt.Sprintf("rank %d on %q", rank, r.members[rank].Host)
+}
+
+// Secret returns 32 bytes that only this process and rank know. Each derives them from the other's
+// public key, so they never travel, not even through the launcher.
+func (r *Roster) Secret(rank int) ([]byte, error) {
+	public, err := ecdh.X25519().NewPublicKey(r.members[rank].PublicKey)
+	if err != nil {
+		return nil, err
+	}
+	shared, err := r.private.ECDH(public)
+	if err != nil {
+		return nil, err
+	}
+	return hkdf.Key(sha256.New, shared, nil, "mca job secret", sha256.Size)
+}

@@ -1,0 +1,28 @@
+// Package rte is the framework of process wire-up: it tells a process which rank of which job it
+// is, and carries the few addresses with which the ranks then find each other.
+package rte
+
+import (
+	"context"
+
+	"github.com/mca/mca/framework"
+)
+
+// Framework selects the Launcher that started this process.
+var Framework = framework.NewOne[Launcher]("rte", "connects a process to the launcher of its job").Fixed()
+
+// A Launcher is a process's line to whatever started its job. Opening one contacts nobody:
+// the first Exchange does. Its methods are safe for concurrent use.
+type Launcher interface {
+	// Rank returns this process's number in the job, from 0.
+	Rank() int
+	// Size returns the number of ranks in the job.
+	Size() int
+	// Exchange gives mine to every rank and returns what each gave, by rank. It blocks until all
+	// have called it as often as this one has. It is slow, and meant for a few kilobytes at the
+	// start of a job. After a failure, later calls fail too.
+	Exchange(ctx context.Context, mine []byte) ([][]byte, error)
+	// Lost returns a channel that is closed if the launcher dies after the first Exchange.
+	// It is nil where there is no launcher to lose.
+	Lost() <-chan struct{}
+}
