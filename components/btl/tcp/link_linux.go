@@ -1,0 +1,129 @@
+package tcp
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mca/mca/components/btl"
+)
+
+// largestJoined is the payload up to which a copy beside the prefix costs less than a vectored write.
+const largestJoined = 1024
+
+// A link is one connection.
+type link struct {
+	socket socket
+	in     decoder
+	// unsent is the part of backlog, the rest of one frame, that the socket has yet to take.
+	unsent, backlog []byte
+	// broken is why writing has ended. Reading goes on until all that arrived is delivered.
+	broken error
+	down   bool
+	// vanished is set when the peer's host has stopped answering.
+	vanished atomic.Bool
+
+	poller       *poller
+	slot         int32 // among the poller's links
+	awaitingRoom bool  // whether epoll watches for it
+
+	number uint32
+	remote bool
+	traits btl.Traits
+	joined [prefixSize + largestJoined]byte
+}
+
+func (l *link) Traits() btl.Traits    { return l.traits }
+func (l *link) Attach(r btl.Receiver) { l.in.receiver = r }
+func (l *link) InFlight() int         { return min(len(l.unsent), 1) }
+
+func (l *link) Send(header btl.Header, payload []byte) bool {
+	if len(l.unsent) > 0 || l.broken != nil {
+		return false
+	}
+	putPrefix(l.joined[:], header, len(payload))
+	head := l.joined[:prefixSize]
+	if len(payload) <= largestJoined {
+		head, payload = append(head, payload...), nil
+	}
+	n, err := l.socket.write(head, payload)
+	if err != nil {
+		l.stopWriting(err)
+		return false
+	}
+	if n < len(head)+len(payload) {
+		ofHead := min(n, len(head))
+		l.backlog = append(append(l.backlog[:0], head[ofHead:]...), payload[n-ofHead:]...)
+		l.unsent = l.backlog
+		l.poller.startFlushing(l)
+	}
+	return true
+}
+
+// flush writes what it can of the frame in flight, and reports whether that changed anything.
+func (l *link) flush() bool {
+	if len(l.unsent) == 0 {
+		return false
+	}
+	n, err := l.socket.write(l.unsent, nil)
+	if l.unsent = l.unsent[n:]; err != nil {
+		l.stopWriting(err)
+	}
+	return n > 0 || err != nil
+}
+
+// stopWriting also shuts the socket, so that the peer knows, and so that reading ends after the
+// data that has come. The descriptor stays until the module closes.
+func (l *link) stopWriting(cause error) {
+	l.broken, l.unsent = cmp.Or(l.broken, cause), nil
+	_ = unix.Shutdown(l.socket.fd, unix.SHUT_RDWR) // fails if the connection has ended already
+}
+
+var (
+	errClosed   = errors.New("it closed the connection")
+	errVanished = errors.New("its host has stopped answering")
+)
+
+// receive delivers one frame at most: the caller may be waiting for just that one, and the next is
+// better left until its receive is posted. It reports whether it did anything.
+func (l *link) receive() (moved bool) {
+	// The first read of a large frame stops short, to learn where the rest belongs.
+	const mostReads = 2
+	for range mostReads {
+		if !l.in.ready() {
+			n, err := l.socket.read(l.in.space())
+			if err != nil {
+				l.end(err)
+				return true
+			}
+			if n == 0 {
+				return moved
+			}
+			l.in.fill(n)
+		}
+		delivered, err := l.in.step()
+		if err != nil {
+			l.end(err)
+		}
+		if moved = true; delivered || err != nil {
+			break
+		}
+	}
+	return true
+}
+
+func (l *link) end(cause error) {
+	if l.vanished.Load() {
+		cause = errVanished
+	} else if errors.Is(cause, io.EOF) {
+		cause = cmp.Or(l.broken, errClosed)
+	}
+	receiver := l.in.receiver
+	l.down, l.in = true, decoder{}
+	l.stopWriting(cause)
+	l.poller.remove(l)
+	receiver.Down(cause)
+}
