@@ -1,0 +1,129 @@
+// Package identity reads from a launcher's variables which rank of which job a process is.
+//
+// Variables are inherited, so the children of a rank would take themselves for that rank. Joining
+// therefore leaves a mark in the environment, which names the places that are taken.
+package identity
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"github.com/mca/mca/framework"
+)
+
+// MaxRanks is the size of the largest job.
+const MaxRanks = 1 << 20
+
+const takenVariable = "MCA_RTE_TAKEN"
+
+// A Place is one rank of one job. Its zero Job means that the launcher names none.
+type Place struct {
+	Rank, Size int
+	Job        string
+}
+
+// Variables names what one launcher sets.
+type Variables struct {
+	launcher string
+	// sign is the variable that only a rank has.
+	sign       string
+	rank, size string
+	job        []string
+}
+
+// The launchers that give a process its identity and nothing more.
+var (
+	Mpirun = Variables{"Open MPI's mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", []string{"PMIX_NAMESPACE"}}
+	Srun   = Variables{"srun", "SLURM_STEP_ID", "SLURM_PROCID", "SLURM_NTASKS", []string{"SLURM_JOB_ID", "SLURM_STEP_ID"}}
+)
+
+var (
+	joined    atomic.Bool
+	errJoined = errors.New("this process has joined its launcher's job before, and can do so only once")
+)
+
+// Read returns the process's place. Its error wraps [framework.ErrUnavailable] if this launcher
+// did not start the process.
+func (v Variables) Read() (Place, error) {
+	if joined.Load() {
+		return Place{}, errJoined
+	}
+	sign := os.Getenv(v.sign)
+	if sign == "" {
+		return Place{}, fmt.Errorf("%w: %s did not start this process (%s is not set)", framework.ErrUnavailable, v.launcher, v.sign)
+	}
+	if slices.Contains(strings.Fields(os.Getenv(takenVariable)), v.mark()) {
+		return Place{}, fmt.Errorf("%w: the variables of %s are those of a parent process", framework.ErrUnavailable, v.launcher)
+	}
+	// Slurm numbers a batch script and the shell of salloc as steps from here up.
+	const firstSpecialStep = 0xfffffff0
+	if step, err := strconv.ParseInt(sign, 10, 64); v.sign == Srun.sign && err == nil && (step < 0 || step >= firstSpecialStep) {
+		return Place{}, fmt.Errorf("%w: %s=%d is the allocation's own shell, not a task of srun", framework.ErrUnavailable, v.sign, step)
+	}
+	size, err := Number(v.size, 1, MaxRanks)
+	if err != nil {
+		return Place{}, err
+	}
+	rank, err := Number(v.rank, 0, size-1)
+	if err != nil {
+		return Place{}, err
+	}
+	for _, name := range v.job {
+		if os.Getenv(name) == "" {
+			return Place{}, fmt.Errorf("%s is set but %s, which names the job, is not", v.sign, name)
+		}
+	}
+	return Place{Rank: rank, Size: size, Job: v.jobName()}, nil
+}
+
+func (v Variables) jobName() string {
+	var parts []string
+	for _, name := range v.job {
+		parts = append(parts, os.Getenv(name))
+	}
+	return strings.Join(parts, ".")
+}
+
+func (v Variables) mark() string { return fmt.Sprintf("%x", v.jobName()+"/"+os.Getenv(v.rank)) }
+
+// Number reads a variable that must hold a number from low to high.
+func Number(name string, low, high int) (int, error) {
+	text, set := os.LookupEnv(name)
+	if !set {
+		return 0, fmt.Errorf("the launcher's variable %s is not set, though its others are", name)
+	}
+	n, err := strconv.Atoi(strings.TrimSpace(text))
+	if err != nil || n < low || n > high {
+		return 0, fmt.Errorf("the launcher's variable %s is %.40q; want a number from %d to %d", name, text, low, high)
+	}
+	return n, nil
+}
+
+// Taken returns the variable, as NAME=VALUE, that keeps a child from taking this process's places.
+// It names them all, since launchers nest: hydra and mpirun run under srun.
+func Taken() string { return takenVariable + "=" + marks() }
+
+func marks() string { return Mpirun.mark() + " " + Srun.mark() }
+
+// Join takes the process's place for good. It fails the second time.
+func Join() error {
+	if joined.Swap(true) {
+		return errJoined
+	}
+	return errors.Join(os.Setenv(takenVariable, marks()), os.Unsetenv(pmi.sign))
+}
+
+// Launched reports whether a launcher started this process as a rank, even with faulty variables.
+func Launched() bool {
+	_, _, byPMI := PMI()
+	_, byMpirun := Mpirun.Read()
+	_, bySrun := Srun.Read()
+	return slices.ContainsFunc([]error{byPMI, byMpirun, bySrun}, func(err error) bool {
+		return !errors.Is(err, framework.ErrUnavailable)
+	})
+}

@@ -1,0 +1,5 @@
+//go:build !unix
+
+package identity
+
+func inheritedSocket(int) bool { return false }

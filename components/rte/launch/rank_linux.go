@@ -1,0 +1,134 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"strconv"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mca/mca/components/rte/internal/identity"
+)
+
+// A rank is one process, and the group that it leads.
+type rank struct {
+	number int
+	cmd    *exec.Cmd
+	// fuse and trigger are the ends of a pipe, and the rank inherits the first. When the second is
+	// written to or closed, as by this process's death, the kernel kills the group. That reaches
+	// the children of a wrapper script, which Pdeathsig does not.
+	fuse, trigger *os.File
+}
+
+func (s *supervisor) start(number int) (_ *rank, err error) {
+	cmd := exec.Command(s.job.Program, s.job.Args...)
+	cmd.Env = s.job.Env
+	cmd.Env = append(cmd.Environ(), identity.Taken(), "PMI_FD=3", "PMI_RANK="+strconv.Itoa(number), "PMI_SIZE="+strconv.Itoa(s.job.Ranks))
+	// In a mere group of its own, rank 0 would be stopped for reading the terminal.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
+	if number == 0 && s.job.Stdin != nil {
+		cmd.Stdin = s.job.Stdin
+	}
+	stdout, stderr, err := s.output.Pipes()
+	if err != nil {
+		return nil, err
+	}
+	defer stdout.Close()
+	defer stderr.Close()
+	socket, err := s.connect(number)
+	if err != nil {
+		return nil, err
+	}
+	defer socket.Close()
+	r := &rank{number: number, cmd: cmd}
+	if r.fuse, r.trigger, err = os.Pipe(); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			r.closePipe()
+		}
+	}()
+	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = stdout, stderr, []*os.File{socket, r.fuse}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	if err := r.arm(); err != nil {
+		return nil, errors.Join(err, r.signal(syscall.SIGKILL), r.wait())
+	}
+	return r, nil
+}
+
+// connect returns the rank's end of a socket on which PMI is served.
+func (s *supervisor) connect(number int) (*os.File, error) {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, os.NewSyscallError("socketpair", err)
+	}
+	// Close interrupts a Read only on a descriptor that does not block.
+	if err := unix.SetNonblock(pair[0], true); err != nil {
+		return nil, errors.Join(err, unix.Close(pair[0]), unix.Close(pair[1]))
+	}
+	s.pmi.Serve(number, os.NewFile(uintptr(pair[0]), "PMI"))
+	return os.NewFile(uintptr(pair[1]), "PMI"), nil
+}
+
+func (r *rank) arm() error {
+	for _, step := range [][2]int{{unix.F_SETOWN, -r.cmd.Process.Pid}, {unix.F_SETSIG, int(unix.SIGKILL)}, {unix.F_SETFL, unix.O_ASYNC}} {
+		if _, err := unix.FcntlInt(r.fuse.Fd(), step[0], step[1]); err != nil {
+			return os.NewSyscallError("fcntl", err)
+		}
+	}
+	return nil
+}
+
+func (r *rank) closePipe() {
+	r.trigger.Close()
+	r.fuse.Close()
+}
+
+func (r *rank) signal(sig syscall.Signal) error { return syscall.Kill(-r.cmd.Process.Pid, sig) }
+
+func (r *rank) wait() error {
+	err := r.cmd.Wait()
+	if err == nil {
+		return nil
+	}
+	if r.cmd.ProcessState == nil {
+		return fmt.Errorf("waiting for rank %d: %w", r.number, err)
+	}
+	status := r.cmd.ProcessState.Sys().(syscall.WaitStatus)
+	if sig := status.Signal(); status.Signaled() {
+		return failure{fmt.Errorf("rank %d was killed by signal %d (%s)", r.number, int(sig), sig), 128 + int(sig)}
+	}
+	return failure{fmt.Errorf("rank %d exited with status %d", r.number, status.ExitStatus()), status.ExitStatus()}
+}
+
+func startFailure(number int, err error) error {
+	status := 126
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		status = 127
+	}
+	return failure{fmt.Errorf("cannot start rank %d: %w", number, err), status}
+}
+
+// sweep kills what the ended ranks left in their groups. It goes through the pipe, which unlike the
+// number of a group that has emptied cannot come to mean another.
+func sweep(ranks []*rank) {
+	for _, r := range ranks {
+		_, _ = r.trigger.Write([]byte{0}) // the pipe is empty, and both ends are open
+		r.closePipe()
+	}
+	// They are not our children, so there is no event to wait on, and nobody may ever reap them.
+	limit := time.Now().Add(timeToTerminate)
+	for _, r := range ranks {
+		for r.signal(0) == nil && time.Now().Before(limit) {
+			time.Sleep(2 * time.Millisecond)
+		}
+	}
+}
