@@ -30,11 +30,11 @@ type send struct {
 	pinned    rcache.Registration
 	retracted error // why its caller wants it back
 
-	accepted bool
-	streaming bool // it is in peer.streaming
-	spans    []span   // still to be sent as fragments
-	tickets  []ticket // of its fragments in flight
-	turn     int      // in spans
+	accepted  bool
+	streaming bool     // it is in peer.streaming
+	spans     []span   // still to be sent as fragments
+	tickets   []ticket // of its fragments in flight
+	turn      int      // in spans
 }
 
 func (e *engine) Send(ctx context.Context, to pml.Envelope, data []byte, mode pml.Mode) error {
