@@ -54,5 +54,5 @@ func (c Check) run(s *Snapshot) (Problem, bool) {
 		}
 	}
 	message := fmt.Sprintf("%s (%s)", printable.Excerpt(s.Redact(err.Error())), strings.Join(settings, "; "))
-	return newProblem(c.severity, blamed.Name(), s.valueOf(blamed).origin, message), true
+	return newProblem(c.severity, blamed.Name(), *s.valueOf(blamed).origin, message), true
 }

@@ -73,7 +73,7 @@ func singleCodec(t reflect.Type) *codec {
 			parse: fromText(parseBool), format: func(v reflect.Value) string { return strconv.FormatBool(v.Bool()) },
 		}
 	case zero.CanInt():
-		return intCodec("int", "a whole number", nil, scalar.Int, formatInt)
+		return plainIntCodec()
 	case zero.CanUint():
 		return &codec{name: "unsigned", accepts: "a whole number without a sign", parse: fromText(parseUint), format: formatUint}
 	case zero.CanFloat():
@@ -106,6 +106,20 @@ func intCodec(name, accepts string, choices []Choice, parse func(string) (int64,
 		return err
 	}
 	return &codec{name: name, accepts: accepts, choices: choices, parse: fromText(set), format: format}
+}
+
+// plainIntCodec takes an integer of TOML as it is, which spares spelling it and reading it again.
+func plainIntCodec() *codec {
+	c := intCodec("int", "a whole number", nil, scalar.Int, formatInt)
+	parseText := c.parse
+	c.parse = func(raw any, into reflect.Value) error {
+		if n, isInt := raw.(int64); isInt && !into.OverflowInt(n) {
+			into.SetInt(n)
+			return nil
+		}
+		return parseText(raw, into)
+	}
+	return c
 }
 
 func parseDuration(text string) (int64, error) {

@@ -28,8 +28,8 @@ type Applies string
 
 // The ways in which a change takes effect.
 const (
-	AppliesByReopening Applies = "reopen"  // the component that owns the parameter, if any, is opened again
-	AppliesLive        Applies = "live"    // see [Param.Live]
+	AppliesByReopening Applies = "reopen"  // the component that owns the parameter is opened again
+	AppliesLive        Applies = "live"    // see [Param.Live] and [Options.Owned]
 	AppliesAtRestart   Applies = "restart" // see [Param.Fixed]
 )
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mca/mca/config/internal/difference"
 	"github.com/mca/mca/config/internal/printable"
 )
 
@@ -47,13 +48,13 @@ func eventBetween(before, after *Snapshot) Event {
 		}
 		switch wanted := is.afterRestart(); {
 		case !was.equal(is.reading):
-			event.Changes = append(event.Changes, change(is.text, is.origin))
+			event.Changes = append(event.Changes, change(is.text, *is.origin))
 		case !was.afterRestart().equal(wanted.reading):
-			event.Pending = append(event.Pending, change(wanted.text, wanted.origin))
+			event.Pending = append(event.Pending, change(wanted.text, *wanted.origin))
 		default:
 			for _, lost := range wanted.shadowed {
 				if lost.text != is.text && !was.afterRestart().lists(lost) {
-					event.Outranked = append(event.Outranked, change(lost.text, wanted.origin))
+					event.Outranked = append(event.Outranked, change(lost.text, *wanted.origin))
 				}
 			}
 		}
@@ -79,15 +80,23 @@ func (e Event) empty() bool {
 	return len(e.Changes)+len(e.Pending)+len(e.Outranked) == 0 && e.Err == nil
 }
 
-// String describes the event on one line, without secrets or control characters.
+// String describes the event on one line, without secrets or control characters. Of a
+// structured value it gives the parts that changed.
 func (e Event) String() string {
 	var parts []string
 	list := func(heading string, changes []Change, describe func(c Change, from, to string) string) {
 		var items []string
-		for _, c := range changes[:min(len(changes), shownProblems)] {
-			items = append(items, describe(c, printable.Quote(c.Old), printable.Quote(c.New)))
+		rest := 0
+		for _, c := range changes {
+			for _, step := range difference.Steps(c.Name, c.Old, c.New) {
+				if c.Name = step.Path; len(items) < shownProblems {
+					items = append(items, describe(c, step.From, step.To))
+				} else {
+					rest++
+				}
+			}
 		}
-		if rest := len(changes) - len(items); rest > 0 {
+		if rest > 0 {
 			items = append(items, fmt.Sprintf("and %d more", rest))
 		}
 		if len(items) > 0 {
@@ -109,6 +118,15 @@ func (e Event) String() string {
 	}
 	return strings.Join(parts, "; ")
 }
+
+// Fields of a store's log entries, for code that sorts them: the wording of a message may change.
+const (
+	// LogKindField is "reload" for an [Event], "recovery" when rejected sources are valid again,
+	// "warning" for a [Problem], and "count" for the number of warnings that were left out.
+	LogKindField = "settings"
+	// LogPlaceField is the [Origin] of a warning, unless that is a default.
+	LogPlaceField = "place"
+)
 
 // announce counts, logs and delivers the outcome of a reload. The sources' own error, if any, is standing.
 func (s *Store) announce(event Event, err, standing error) {
@@ -133,13 +151,13 @@ func (s *Store) announce(event Event, err, standing error) {
 	s.stats.Store(&stats)
 	switch {
 	case err != nil:
-		s.log.Error().Msg("settings " + event.String())
+		s.log.Error().Str(LogKindField, "reload").Msg("settings " + event.String())
 	case len(event.Pending)+len(event.Outranked) > 0:
-		s.log.Warn().Msg("settings " + event.String())
+		s.log.Warn().Str(LogKindField, "reload").Msg("settings " + event.String())
 	case len(event.Changes) > 0:
-		s.log.Info().Msg("settings " + event.String())
+		s.log.Info().Str(LogKindField, "reload").Msg("settings " + event.String())
 	case recovered:
-		s.log.Info().Msg("settings are valid again, and unchanged")
+		s.log.Info().Str(LogKindField, "recovery").Msg("settings are valid again, and unchanged")
 	}
 	if !event.empty() {
 		s.subscribers.publish(event)
@@ -158,9 +176,13 @@ func newWarnings(before, after *Snapshot) []Problem {
 func (s *Store) logWarnings(warnings []Problem) {
 	for i, w := range warnings {
 		if i == shownProblems {
-			s.log.Warn().Msgf("and %d more warnings", len(warnings)-i)
+			s.log.Warn().Str(LogKindField, "count").Msgf("and %d more warnings", len(warnings)-i)
 			return
 		}
-		s.log.Warn().Msg(w.Source.String() + ": " + w.Message)
+		if entry := s.log.Warn().Str(LogKindField, "warning"); w.Source.Kind == KindDefault {
+			entry.Msg(w.Message)
+		} else {
+			entry.Stringer(LogPlaceField, w.Source).Msg(w.Source.String() + ": " + w.Message)
+		}
 	}
 }

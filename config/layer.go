@@ -1,8 +1,8 @@
 package config
 
 import (
+	"cmp"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
@@ -13,10 +13,12 @@ import (
 
 // An entry is one setting as a source gave it.
 type entry struct {
-	name   string   // flat, in the user's letter case
-	path   []string // of a TOML key
+	name   string // flat, in the user's letter case
 	raw    any
 	origin Origin
+	order  int32 // among those of its source
+	// tableBytes is how much of the name of a TOML key comes from its tables.
+	tableBytes uint16
 	// incidental marks a name that need not be a setting at all, such as a flag of the program.
 	incidental bool
 }
@@ -31,8 +33,10 @@ type layer struct {
 	foreign  bool // the entries are fallbacks, strongest first
 
 	environ map[string]string // where foreign variables are found
+	prefix  string            // of the other variables
+	folder  bool              // file is a folder with one value per file
 	file    FileStatus
-	content string // what was parsed, to tell a new save from a repeated event
+	content []byte // what was parsed, to tell a new save from a repeated event
 	// unread is why the source gave no answer, as opposed to a wrong one.
 	unread error
 	// outage says that the entries are the last ones known. Even a strict store only warns of it.
@@ -52,12 +56,22 @@ func (l *layer) broken() bool {
 // load reads a provider into a koanf instance of its own and returns the tree as parsed.
 // Koanf's own merge is bypassed: it would split names at dots, and copy the tree twice.
 func load(provider koanf.Provider, parser koanf.Parser) (tree map[string]any, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = parseError{panicError{cause}}
+		}
+	}()
 	err = koanf.New("").Load(provider, parser, koanf.WithMergeFunc(func(parsed, _ map[string]any) error {
 		tree = parsed
 		return nil
 	}))
 	return tree, err
 }
+
+// A panicError is the panic of a program's own provider or parser.
+type panicError struct{ cause any }
+
+func (panicError) Error() string { return "panic" }
 
 // pairs is a koanf provider of flat names. A name has an entry for each time that it is given.
 type pairs []entry
@@ -66,8 +80,9 @@ func (p pairs) ReadBytes() ([]byte, error) { return nil, errors.ErrUnsupported }
 
 func (p pairs) Read() (map[string]any, error) {
 	tree := make(map[string]any, len(p))
-	for _, e := range p {
+	for i, e := range p {
 		earlier, _ := tree[e.name].(pairs)
+		e.order = int32(i)
 		tree[e.name] = append(earlier, e)
 	}
 	return tree, nil
@@ -79,11 +94,18 @@ func (l *layer) take(s *schema, provider koanf.Provider, parser koanf.Parser, at
 	if err != nil {
 		return err
 	}
+	l.entries = make([]entry, 0, min(len(tree), limit.Settings))
 	if err := l.flatten(s, tree, nil, at); err != nil {
 		l.entries = nil
 		return parseError{err}
 	}
-	slices.SortStableFunc(l.entries, func(a, b entry) int { return a.origin.Line - b.origin.Line })
+	// The tree has no order, and the messages of two loads must read alike.
+	slices.SortFunc(l.entries, func(a, b entry) int {
+		if a.order != b.order || a.name != b.name {
+			return cmp.Or(cmp.Compare(a.order, b.order), strings.Compare(a.name, b.name))
+		}
+		return strings.Compare(spell(a.raw), spell(b.raw))
+	})
 	return nil
 }
 
@@ -96,25 +118,26 @@ func (l *layer) flatten(s *schema, tree map[string]any, path []string, at Origin
 	if len(path) >= limit.Depth {
 		return limit.ErrDepth
 	}
-	for _, key := range slices.Sorted(maps.Keys(tree)) {
-		// Flat providers keep koanf's usual delimiter in their keys.
-		here := append(slices.Clip(path), strings.ReplaceAll(key, ".", "_"))
-		switch raw := tree[key].(type) {
-		case pairs:
-			l.entries = append(l.entries, raw...)
-		case map[string]any:
-			if s.takesWhole(here) {
-				l.entries = append(l.entries, entry{name: strings.Join(here, "_"), raw: raw, origin: at})
-			} else if err := l.flatten(s, raw, here, at); err != nil {
-				return err
-			}
-		default:
-			l.entries = append(l.entries, entry{name: strings.Join(here, "_"), raw: raw, origin: at})
+	for key, raw := range tree {
+		if given, ok := raw.(pairs); ok {
+			l.entries = append(l.entries, given...)
+		} else if err := l.descend(s, key, raw, path, at); err != nil {
+			return err
 		}
 		if len(l.entries) > limit.Settings {
 			return limit.ErrSettings
 		}
 	}
+	return nil
+}
+
+func (l *layer) descend(s *schema, key string, raw any, path []string, at Origin) error {
+	// Flat providers keep koanf's usual delimiter in their keys.
+	here := append(slices.Clip(path), strings.ReplaceAll(key, ".", "_"))
+	if table, ok := raw.(map[string]any); ok && !s.takesWhole(here) {
+		return l.flatten(s, table, here, at)
+	}
+	l.entries = append(l.entries, entry{name: strings.Join(here, "_"), raw: raw, origin: at})
 	return nil
 }
 

@@ -90,6 +90,13 @@ func (p *Param[T]) Flags(bits map[string]T) *Param[T] {
 	return p
 }
 
+// AsNumber prints a [Verbosity] as its number. Users can still give it by name.
+func (p *Param[T]) AsNumber() *Param[T] {
+	p.require(p.codec.name == "verbosity", "only a verbosity can choose to print as a number")
+	p.codec.format = formatInt
+	return p
+}
+
 // Check refuses the values for which check returns an error, which should say what would be
 // accepted. It runs on every load, for each value that a source gives; the default is trusted.
 func (p *Param[T]) Check(check func(T) error) *Param[T] {

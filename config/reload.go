@@ -3,9 +3,7 @@ package config
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
-	"runtime"
 	"slices"
 	"time"
 )
@@ -44,7 +42,7 @@ func (s *Store) assign(ctx context.Context, name string, value *string) error {
 	return s.inTurn(ctx, func(ctx context.Context) error {
 		assigned := map[string]string{}
 		maps.Copy(assigned, s.assigned)
-		maps.DeleteFunc(assigned, func(other, _ string) bool { return s.schema.spellings[other].param == param })
+		maps.DeleteFunc(assigned, func(other, _ string) bool { return s.schema.spellings[other].param == int32(param) })
 		if value != nil {
 			assigned[flatName(name)] = *value
 		}
@@ -118,15 +116,9 @@ func (s *Store) reload(ctx context.Context, repeated bool) error {
 // attempt is apply for a running program, which a panic in a check must not end.
 func (s *Store) attempt(ctx context.Context, layers []*layer, assigned map[string]string) (event Event, err error) {
 	defer func() {
-		cause := recover()
-		if cause == nil {
-			return
+		if cause := recover(); cause != nil {
+			err = errors.New("panic while checking the settings: " + s.schema.panicWords(cause))
 		}
-		// The secrets of a load that did not finish are unknown, so they cannot be redacted.
-		if _, isRuntime := cause.(runtime.Error); s.schema.secret && !isRuntime {
-			cause = "its words are withheld, since they may quote a secret"
-		}
-		err = fmt.Errorf("panic while checking the settings: %v", cause)
 	}()
 	return s.apply(ctx, layers, assigned)
 }
@@ -188,6 +180,7 @@ func (s *Store) holdBack(before *Snapshot, report Report) Report {
 			}
 			// A copy, or each snapshot would keep the whole of the one before it alive.
 			values[i] = before.values[i]
+			values[i].origin = new(*before.values[i].origin)
 			values[i].pending = new(wanted.values[i])
 		}
 	}

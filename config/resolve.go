@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -31,11 +32,19 @@ func (r Report) Err() error {
 type claim struct {
 	*entry
 	from *layer
-	rank int
+	rank int32
 	role role
 
 	reading
 	complaint string // the whole message, if the value is bad
+}
+
+// A bid is a claim in brief, for the time between collecting and deciding.
+type bid struct {
+	entry int32
+	next  int32 // the number of the parameter's next bid, counting from 1; 0 at the last
+	rank  int32
+	role  role
 }
 
 // A resolver decides the values of one load.
@@ -43,25 +52,32 @@ type resolver struct {
 	*schema
 	strict, lenient bool
 	report          Report
+
+	layers []*layer // by rank, from 1
+	bids   []bid
+	// chains holds the numbers of each parameter's first and last bid.
+	chains []struct{ first, last int32 }
 }
 
 // resolve ranks layers, of which later ones win, into a snapshot.
 func resolve(s *schema, opts Options, layers []*layer) Report {
 	r := &resolver{schema: s, strict: opts.Strict, lenient: opts.Lenient}
-	claims := make([][]claim, len(s.params))
+	r.chains = make([]struct{ first, last int32 }, len(s.params))
 	var files []FileStatus
 	complete := true
-	layers = append([]*layer{foreignLayer(s, layers)}, layers...)
-	for i, from := range slices.Backward(layers) {
-		r.collect(from, i+1, claims)
+	r.layers = append([]*layer{foreignLayer(s, layers)}, layers...)
+	for i, from := range slices.Backward(r.layers) {
+		r.collect(from, int32(i+1))
 		if from.file.Path != "" {
 			files = append(files, from.file)
 		}
 		complete = complete && !from.broken()
 	}
 	values := make([]value, len(s.params))
+	var claims []claim
 	for i, param := range s.params {
-		values[i] = r.decide(param, claims[i], complete)
+		claims = r.appendClaims(claims[:0], i)
+		r.decide(&values[i], param, claims, complete)
 	}
 	snapshot := newSnapshot(s, values)
 	snapshot.files = files
@@ -101,17 +117,21 @@ func (r *resolver) finish(snapshot *Snapshot) Report {
 }
 
 // collect files each entry of a layer under the parameter that it names.
-func (r *resolver) collect(from *layer, rank int, claims [][]claim) {
+func (r *resolver) collect(from *layer, rank int32) {
 	for _, problem := range from.problems {
 		r.add(problem)
 	}
 	r.report.Problems = append(r.report.Problems, from.outage...)
+	r.bids = slices.Grow(r.bids, len(from.entries))
 	for i := range from.entries {
 		e := &from.entries[i]
-		meaning, known := r.spellings[strings.ToLower(e.name)]
+		meaning, known := r.spellings[e.name]
+		if !known {
+			meaning, known = r.spellings[strings.ToLower(e.name)]
+		}
 		if known {
 			r.report.Checked++
-			claims[meaning.param] = append(claims[meaning.param], claim{entry: e, from: from, rank: rank, role: meaning.role})
+			r.file(meaning.param, bid{entry: int32(i), rank: rank, role: meaning.role})
 		} else if !e.incidental {
 			r.report.Checked++
 			r.report.Unknown++
@@ -122,13 +142,56 @@ func (r *resolver) collect(from *layer, rank int, claims [][]claim) {
 	}
 }
 
+func (r *resolver) file(param int32, b bid) {
+	r.bids = append(r.bids, b)
+	chain, number := &r.chains[param], int32(len(r.bids))
+	if chain.first == 0 {
+		chain.first = number
+	} else {
+		r.bids[chain.last-1].next = number
+	}
+	chain.last = number
+}
+
+func (r *resolver) appendClaims(claims []claim, param int) []claim {
+	for number := r.chains[param].first; number != 0; number = r.bids[number-1].next {
+		b := r.bids[number-1]
+		from := r.layers[b.rank-1]
+		claims = append(claims, claim{entry: &from.entries[b.entry], from: from, rank: b.rank, role: b.role})
+	}
+	return claims
+}
+
+// howToSet names the strongest variable and file that could set a parameter.
+func (r *resolver) howToSet(d *declaration) string {
+	name := d.info.Name
+	var variable, file string
+	for _, from := range r.layers {
+		switch {
+		case from.environ != nil && from.prefix == defaultPrefix:
+			variable = "the variable " + from.prefix + name
+		case from.environ != nil:
+			variable = "the variable " + from.prefix + strings.ToUpper(name)
+		case from.file.Kind != KindFile:
+		case from.folder:
+			file = "the file " + filepath.Join(from.file.Path, name)
+		default:
+			file = name + " in " + from.file.Path
+		}
+	}
+	if variable == "" && file == "" {
+		return ""
+	}
+	return "; set " + strings.Join(slices.DeleteFunc([]string{variable, file}, func(way string) bool { return way == "" }), ", or ")
+}
+
 // decide picks a parameter's value from its claims, which come strongest source first.
-func (r *resolver) decide(d *declaration, claims []claim, complete bool) value {
-	v := value{reading: d.fallback, origin: Origin{Kind: KindDefault}}
+func (r *resolver) decide(v *value, d *declaration, claims []claim, complete bool) {
+	v.reading, v.origin = d.fallback, &declaredOrigin
 	if len(claims) == 0 && d.info.Required {
 		v.invalid = true
 		if complete {
-			r.add(newProblem(SeverityError, d.info.Name, v.origin, d.info.Name+" is required and not set; want "+d.info.Accepts))
+			r.add(newProblem(SeverityError, d.info.Name, *v.origin, d.info.Name+" is required and not set"+r.howToSet(d)+"; want "+d.info.Accepts))
 		}
 	}
 	var winner *claim
@@ -143,7 +206,7 @@ func (r *resolver) decide(d *declaration, claims []claim, complete bool) value {
 			v.shadowed = append(v.shadowed, r.outrank(d, winner, c))
 			continue
 		}
-		winner, v.origin, v.rank = c, c.origin, c.rank
+		winner, v.origin, v.rank = c, &c.origin, c.rank
 		if v.invalid = c.complaint != ""; v.invalid {
 			r.add(newProblem(SeverityError, d.info.Name, c.origin, c.complaint))
 			continue
@@ -155,7 +218,6 @@ func (r *resolver) decide(d *declaration, claims []claim, complete bool) value {
 			}
 		}
 	}
-	return v
 }
 
 func (r *resolver) outrank(d *declaration, winner, loser *claim) shadow {

@@ -29,7 +29,7 @@ const (
 )
 
 type spelling struct {
-	param int
+	param int32
 	role  role
 }
 
@@ -40,6 +40,7 @@ type schema struct {
 	spellings  map[string]spelling
 	namespaces []string // each with its underscore
 	fixed      map[*declaration]bool
+	owned      map[*declaration]bool
 	structured bool // whether any parameter takes a subtree
 	secret     bool // whether any is a secret
 
@@ -53,10 +54,7 @@ func newSchema(opts Options) *schema {
 	for _, param := range opts.Params {
 		s.add(param.declared())
 	}
-	s.fixed = map[*declaration]bool{}
-	for _, param := range opts.Fixed {
-		s.fixed[param.declared()] = true
-	}
+	s.fixed, s.owned = setOf(opts.Fixed), setOf(opts.Owned)
 	for _, space := range opts.Namespaces {
 		s.namespaces = append(s.namespaces, space.Prefix+"_")
 		for _, alias := range space.Aliases {
@@ -73,16 +71,26 @@ func newSchema(opts Options) *schema {
 	return s
 }
 
+func setOf(params []Descriptor) map[*declaration]bool {
+	set := make(map[*declaration]bool, len(params))
+	for _, param := range params {
+		set[param.declared()] = true
+	}
+	return set
+}
+
 func (s *schema) add(d *declaration) {
-	name, index := d.info.Name, len(s.params)
+	name, index := d.info.Name, int32(len(s.params))
 	// Components may share a parameter.
-	if known, ok := s.spellings[name]; ok && s.params[known.param] == d {
+	if known, taken := s.spellings[name]; taken && s.params[known.param] == d {
 		return
+	} else if taken {
+		declaredTwice(name)
 	}
 	s.params = append(s.params, d)
 	s.structured = s.structured || d.codec.name == structuredType
 	s.secret = s.secret || d.info.Secret
-	s.spell(name, spelling{index, roleValue})
+	s.spellings[name] = spelling{index, roleValue}
 	for _, synonym := range d.info.Synonyms {
 		s.spell(synonym, spelling{index, roleValue})
 	}
@@ -99,10 +107,12 @@ func (s *schema) add(d *declaration) {
 
 func (s *schema) spell(name string, meaning spelling) {
 	if known, taken := s.spellings[name]; taken && known != meaning {
-		panic(fmt.Sprintf("config: the name %q is declared twice", name))
+		declaredTwice(name)
 	}
 	s.spellings[name] = meaning
 }
+
+func declaredTwice(name string) { panic(fmt.Sprintf("config: the name %q is declared twice", name)) }
 
 // findTables returns every table under which, or as which, some name is declared.
 func (s *schema) findTables() map[string]bool {

@@ -3,11 +3,14 @@ package config
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"net/url"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/mca/mca/config/internal/printable"
 	"github.com/mca/mca/config/internal/scalar"
 )
 
@@ -76,6 +79,15 @@ func (s *Snapshot) secrets() []string {
 		secrets = append(secrets, param.secretsIn(s.values[i].reading)...)
 	}
 	return secrets
+}
+
+// panicWords words a panic during a load. The secrets of a load that did not finish are unknown,
+// so they cannot be redacted.
+func (s *schema) panicWords(cause any) string {
+	if _, isRuntime := cause.(runtime.Error); s.secret && !isRuntime {
+		return "its words are withheld, since they may quote a secret"
+	}
+	return printable.Excerpt(fmt.Sprint(cause))
 }
 
 // redactedError keeps an error's chain but not the secrets in its text.

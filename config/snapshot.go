@@ -33,12 +33,14 @@ type slot struct {
 // value is a parameter's reading in one snapshot, with its history.
 type value struct {
 	reading
-	origin   Origin
-	rank     int // of its source; 0 for the default
+	origin   *Origin
+	rank     int32 // of its source; 0 for the default
 	invalid  bool
 	shadowed []shadow
 	pending  *value
 }
+
+var declaredOrigin = Origin{Kind: KindDefault}
 
 // A shadow is an outranked value. Its text is not yet hidden, so that an edit to a secret shows.
 type shadow struct {
@@ -47,7 +49,7 @@ type shadow struct {
 }
 
 func newSnapshot(s *schema, values []value) *Snapshot {
-	size := uint(2) << bits.Len(uint(len(values)))
+	size := uint(1) << bits.Len(uint(2*len(values)))
 	snapshot := &Snapshot{slots: make([]slot, size), mask: size - 1, schema: s, values: values}
 	for i, param := range s.params {
 		at := param.id
@@ -88,15 +90,17 @@ type Candidate struct {
 
 func (s *Snapshot) setting(i int) Setting {
 	d, v := s.schema.params[i], &s.values[i]
-	setting := Setting{Info: d.info, Value: d.shown(v.text), Source: v.origin, Shadowed: []Candidate{}}
+	setting := Setting{Info: d.info, Value: d.shown(v.text), Source: *v.origin, Shadowed: []Candidate{}}
 	if s.schema.fixed[d] {
 		setting.Applies = AppliesAtRestart
+	} else if setting.Applies == AppliesByReopening && !s.schema.owned[d] {
+		setting.Applies = AppliesLive
 	}
 	for _, lost := range v.shadowed {
 		setting.Shadowed = append(setting.Shadowed, Candidate{d.shown(lost.text), lost.origin})
 	}
 	if v.pending != nil {
-		setting.Pending = &Candidate{d.shown(v.pending.text), v.pending.origin}
+		setting.Pending = &Candidate{d.shown(v.pending.text), *v.pending.origin}
 	}
 	return setting
 }
@@ -118,7 +122,7 @@ func (s *schema) indexOf(name string) (int, error) {
 	if !ok {
 		return 0, fmt.Errorf("%w %s%s", ErrUnknown, printable.Escape(printable.Cut(name)), s.hint(flatName(name)))
 	}
-	return meaning.param, nil
+	return int(meaning.param), nil
 }
 
 // Settings returns every setting, sorted by name.

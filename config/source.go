@@ -80,7 +80,7 @@ func Env(prefix string, environ []string) Source {
 			}
 		}
 		l := given.layer(s, Origin{Kind: KindEnvironment})
-		l.environ = variables
+		l.environ, l.prefix = variables, prefix
 		return l
 	}}
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -58,6 +59,7 @@ func (src Source) ask(s *schema) *layer {
 // parse turns the content of a file or folder into a layer.
 func (src Source) parse(s *schema, content watch.Content) *layer {
 	l := &layer{file: FileStatus{Path: src.origin.Name, Kind: src.origin.Kind, Found: !errors.Is(content.Err, fs.ErrNotExist)}}
+	l.folder = src.target.Dir
 	if content.Err != nil {
 		if !errors.Is(content.Err, watch.ErrRefused) {
 			l.unread = content.Err
@@ -74,7 +76,7 @@ func (src Source) parse(s *schema, content watch.Content) *layer {
 	if err != nil {
 		return l.fail(src.origin, err.Error())
 	}
-	l.content = string(text)
+	l.content = text
 	switch extension := strings.ToLower(filepath.Ext(src.origin.Name)); {
 	case src.parser != nil:
 		err = l.take(s, rawbytes.Provider(text), src.parser, src.origin)
@@ -100,6 +102,10 @@ func decode(data []byte) ([]byte, error) {
 // failParse reports the error of a parser that is not ours.
 func (src Source) failParse(s *schema, l *layer, err error) {
 	at, message := src.origin, printable.Excerpt(err.Error())
+	if crash, ok := errors.AsType[panicError](err); ok {
+		l.fail(at, "panic while reading it: "+s.panicWords(crash.cause))
+		return
+	}
 	if match := regexp.MustCompile(`\bline (\d+)`).FindStringSubmatch(message); match != nil {
 		at.Line, _ = strconv.Atoi(match[1])
 	}
@@ -111,7 +117,6 @@ func (src Source) failParse(s *schema, l *layer, err error) {
 
 func (src Source) parseFolder(s *schema, l *layer, files []watch.File) *layer {
 	var given pairs
-	var content strings.Builder
 	for _, file := range files {
 		at := Origin{Kind: src.origin.Kind, Name: filepath.Join(src.origin.Name, file.Name)}
 		text, err := decode(file.Data)
@@ -120,9 +125,8 @@ func (src Source) parseFolder(s *schema, l *layer, files []watch.File) *layer {
 		}
 		value := strings.TrimSuffix(strings.TrimSuffix(string(text), "\n"), "\r")
 		given = append(given, entry{name: flatName(strings.ReplaceAll(file.Name, "-", "_")), raw: value, origin: at})
-		fmt.Fprintf(&content, "%q=%q", file.Name, value)
+		l.content = fmt.Appendf(l.content, "%q=%q", file.Name, value)
 	}
-	l.content = content.String()
 	if err := l.take(s, given, nil, src.origin); err != nil {
 		l.fail(src.origin, err.Error())
 	}
@@ -132,7 +136,7 @@ func (src Source) parseFolder(s *schema, l *layer, files []watch.File) *layer {
 func (src Source) parseTOML(s *schema, l *layer, text []byte) {
 	l.toml = true
 	at := src.origin
-	keys, err := tomlfile.Read(text, s.takesWhole)
+	document, err := tomlfile.Read(text)
 	if err != nil {
 		message := err.Error()
 		if syntax, ok := errors.AsType[*tomlfile.Error](err); ok {
@@ -145,10 +149,20 @@ func (src Source) parseTOML(s *schema, l *layer, text []byte) {
 		l.fail(at, message)
 		return
 	}
-	l.entries = make([]entry, len(keys))
-	for i, key := range keys {
+	keys, nameBytes := document.Size()
+	l.entries = make([]entry, 0, keys)
+	var names strings.Builder // one allocation backs them all
+	names.Grow(nameBytes)
+	for key := range document.Keys(s.takesWhole) {
+		start, last := names.Len(), len(key.Path)-1
+		for _, table := range key.Path[:last] {
+			names.WriteString(table)
+			names.WriteByte('_')
+		}
+		tableBytes := uint16(names.Len() - start)
+		names.WriteString(key.Path[last])
 		at.Line = key.Line
-		l.entries[i] = entry{name: strings.Join(key.Path, "_"), path: key.Path, raw: key.Value, origin: at}
+		l.entries = append(l.entries, entry{name: names.String()[start:], tableBytes: tableBytes, raw: key.Value, origin: at})
 	}
 }
 
@@ -162,7 +176,7 @@ type confParser struct {
 func (p confParser) Unmarshal(text []byte) (map[string]any, error) {
 	// A file of junk would otherwise cost memory for each of its lines.
 	const mostErrors = 1000
-	var given pairs
+	given := make(pairs, 0, min(bytes.Count(text, []byte("\n"))+1, limit.Settings))
 	at := p.file
 	for token := range conffile.Lex(text) {
 		at.Line = token.Line

@@ -37,6 +37,9 @@ type Options struct {
 	// The rest serves code that builds on a store, as package framework does.
 
 	Namespaces []Namespace
+	// Owned are those of Params that a component reads. A change to any other reopens nothing,
+	// so settings list it as live, unless it is fixed.
+	Owned []Descriptor
 	// Fixed are those of Params that this store treats as if they were declared with [Param.Fixed].
 	Fixed []Descriptor
 	// Defer is asked about each parameter that a reload would change. If it returns true, the
@@ -141,7 +144,9 @@ func newStore(opts Options) *Store {
 	if opts.Logger != nil {
 		s.log = *opts.Logger
 	} else {
-		s.log = zerolog.New(zerolog.ConsoleWriter{Out: os.Stderr, NoColor: true, TimeFormat: time.TimeOnly}).With().Timestamp().Logger()
+		s.log = zerolog.New(zerolog.ConsoleWriter{
+			Out: os.Stderr, NoColor: true, TimeFormat: time.TimeOnly, FieldsExclude: []string{LogKindField, LogPlaceField},
+		}).With().Timestamp().Logger()
 	}
 	return s
 }

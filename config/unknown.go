@@ -23,7 +23,7 @@ var launcherNames = []string{
 // The value stays out of it: it could be a secret under a mistyped name.
 func (s *schema) unknown(e *entry, from *layer, lenient bool) (Problem, bool) {
 	name := strings.ToLower(e.name)
-	ours := from.toml && s.surelyOurs(name, e.path)
+	ours := from.toml && s.surelyOurs(name, e.name[:e.tableBytes])
 	fromLauncher := e.origin.Kind == KindEnvironment && strings.HasPrefix(e.origin.Name, defaultPrefix) &&
 		slices.ContainsFunc(launcherNames, func(start string) bool { return strings.HasPrefix(name, start) })
 	if !ours && (lenient || fromLauncher) {
@@ -37,9 +37,9 @@ func (s *schema) unknown(e *entry, from *layer, lenient bool) (Problem, bool) {
 }
 
 // surelyOurs reports whether a TOML key can only be meant for this program.
-func (s *schema) surelyOurs(name string, path []string) bool {
-	if len(path) > 1 {
-		return s.tables()[strings.ToLower(strings.Join(path[:len(path)-1], "_"))]
+func (s *schema) surelyOurs(name, tablePrefix string) bool {
+	if table, nested := strings.CutSuffix(tablePrefix, "_"); nested {
+		return s.tables()[strings.ToLower(table)]
 	}
 	return slices.ContainsFunc(s.namespaces, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }

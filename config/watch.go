@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"time"
@@ -95,7 +96,7 @@ func (s *Store) refresh(saved map[int]watch.Content) {
 			if seen.unread != nil && (s.applied[i].unread == nil || seen.broken()) {
 				s.keepLastValues(i, &seen)
 			}
-			repeated = repeated && seen.content == s.latest[i].content
+			repeated = repeated && bytes.Equal(seen.content, s.latest[i].content)
 			s.latest[i] = seen
 		}
 		return s.reload(ctx, repeated)

@@ -26,6 +26,8 @@ func Text(raw any) (string, error) {
 		return raw, nil
 	case int64:
 		return strconv.FormatInt(raw, 10), nil
+	case bool:
+		return strconv.FormatBool(raw), nil
 	case float64:
 		return strconv.FormatFloat(raw, 'f', -1, 64), nil
 	case []byte:

@@ -79,12 +79,26 @@ func (x *Index) Nearest(typed string) string {
 			if bound >= shortest {
 				return best
 			}
+			if !sharesPiece(typed, x.names[i], max(shortest, 3)) {
+				continue
+			}
 			if d := distance(typed, x.names[i]); d < shortest {
 				best, shortest = x.names[i], d
 			}
 		}
 	}
 	return best
+}
+
+// sharesPiece cuts typed into n pieces and looks for one in name. Fewer than n slips, or one swap
+// in three pieces, leave a piece whole. That rules out names with the same words in another order.
+func sharesPiece(typed, name string, n int) bool {
+	for i := range n {
+		if strings.Contains(name, typed[i*len(typed)/n:(i+1)*len(typed)/n]) {
+			return true
+		}
+	}
+	return false
 }
 
 // distance is Levenshtein's, but counts two swapped neighbours as one slip.

@@ -140,6 +140,8 @@ func hint(message, source string, offset int) string {
 		return "the closing quote is missing"
 	case r == ';', strings.HasPrefix(after, "//") && !strings.HasSuffix(before, ":") && !strings.HasPrefix(value, "//"):
 		return "comments start with #"
+	case !inValue && strings.HasPrefix(after, "```"):
+		return "remove the ``` lines, which belong to Markdown"
 	case !inValue && strings.HasPrefix(message, "expected '='"):
 		return "write name = value"
 	case !inValue:

@@ -6,6 +6,7 @@
 package tomlfile
 
 import (
+	"iter"
 	"slices"
 	"sync"
 
@@ -16,7 +17,7 @@ import (
 
 // Key is one leaf of a document.
 type Key struct {
-	Path  []string // as written, from the root
+	Path  []string // as written, from the root; the next key overwrites it
 	Line  int      // where the key first appears
 	Value any      // as go-toml decodes it
 }
@@ -28,13 +29,15 @@ const (
 	maxOverlapBytes = 64 << 10
 )
 
-// Read returns the leaves of text, which has no byte order mark, in file order.
-// A scalar or an array, of tables too, is one leaf. A table is descended, unless
-// whole reports true for its path: then it is one leaf, a map[string]any.
-// Whole is called on the caller's goroutine, and must not change the path.
-//
-// Every error is an [*Error], and comes with no keys. Read is safe for concurrent use.
-func Read(text []byte, whole func(path []string) bool) ([]Key, error) {
+// Document is a valid TOML text within the limits.
+type Document struct {
+	entries []entry
+	tree    map[string]any
+}
+
+// Read parses text, which has no byte order mark. Every error is an [*Error], and comes with
+// an empty document. Read is safe for concurrent use.
+func Read(text []byte) (Document, error) {
 	var (
 		entries  []entry
 		refusal  *Error
@@ -43,17 +46,17 @@ func Read(text []byte, whole func(path []string) bool) ([]Key, error) {
 	if minOverlapBytes <= len(text) && len(text) <= maxOverlapBytes {
 		scanning.Go(func() { entries, refusal = scan(text) })
 	} else if entries, refusal = scan(text); refusal != nil {
-		return nil, refusal
+		return Document{}, refusal
 	}
 	tree, err := parse(text)
 	scanning.Wait()
 	switch {
 	case refusal != nil:
-		return nil, refusal
+		return Document{}, refusal
 	case err != nil:
-		return nil, decodeError(err, entries)
+		return Document{}, decodeError(err, entries)
 	}
-	return leaves(entries, tree, whole), nil
+	return Document{entries, tree}, nil
 }
 
 // parse takes the tree from koanf's merge step, which spares flattening and copying it.
@@ -66,33 +69,42 @@ func parse(text []byte) (tree map[string]any, err error) {
 	return tree, err
 }
 
-// leaves pairs the entries with their values in tree.
-func leaves(entries []entry, tree map[string]any, whole func([]string) bool) []Key {
+// Size returns about how many keys the document has, and how long their joined paths are in all.
+func (d Document) Size() (keys, pathBytes int) {
+	for _, e := range d.entries {
+		if e.kind == valueEntry && !e.inline {
+			keys, pathBytes = keys+1, pathBytes+int(e.pathBytes)+int(e.depth)
+		}
+	}
+	return keys, pathBytes
+}
+
+// Keys returns the leaves in file order. A scalar or an array, of tables too, is one leaf.
+// A table is descended, unless whole reports true for its path: then it is one leaf,
+// a map[string]any. Whole must not keep or change the path.
+func (d Document) Keys(whole func(path []string) bool) iter.Seq[Key] {
 	type table struct {
 		path   []string
 		values map[string]any
 	}
-	parts := 0
-	for _, e := range entries {
-		parts += int(e.depth)
-	}
-	paths := make([]string, 0, parts) // one allocation backs every path
-	keys := make([]Key, 0, len(entries))
-	descended := map[int32]table{root: {values: tree}}
-	for id, e := range entries {
-		parent, visible := descended[e.parent]
-		if !visible || e.kind == elementEntry {
-			continue
+	return func(yield func(Key) bool) {
+		var path []string
+		descended := map[int32]table{root: {values: d.tree}}
+		parent, parentID := descended[root], root
+		for id, e := range d.entries {
+			if e.parent != parentID {
+				parent, parentID = descended[e.parent], e.parent
+			}
+			if parent.values == nil || e.kind == elementEntry {
+				continue
+			}
+			path = append(append(path[:0], parent.path...), e.name)
+			value := parent.values[e.name]
+			if values, isTable := value.(map[string]any); isTable && !whole(path) {
+				descended[int32(id)] = table{slices.Clone(path), values}
+			} else if !yield(Key{Path: path, Line: int(e.line), Value: value}) {
+				return
+			}
 		}
-		start := len(paths)
-		paths = append(append(paths, parent.path...), e.name)
-		path := slices.Clip(paths[start:])
-		value := parent.values[e.name]
-		if values, isTable := value.(map[string]any); isTable && !whole(path) {
-			descended[int32(id)] = table{path, values}
-			continue
-		}
-		keys = append(keys, Key{Path: path, Line: int(e.line), Value: value})
 	}
-	return keys
 }

@@ -32,7 +32,7 @@ func inTables(tables, keys int) string {
 
 func refusal(t *testing.T, text string) *Error {
 	t.Helper()
-	keys, err := Read([]byte(text), never)
+	keys, err := readKeys([]byte(text), never)
 	refused, ok := errors.AsType[*Error](err)
 	if !ok || keys != nil {
 		t.Fatalf("%.60q: got %d keys, %v", text, len(keys), err)
@@ -69,7 +69,7 @@ in = { x = true,
 		{[]string{"t", "whole"}, 16, table{}},
 	}
 	for _, end := range []string{"\n", "\r\n"} {
-		got, err := Read([]byte(strings.ReplaceAll(text, "\n", end)), func(p []string) bool { return p[len(p)-1] == "whole" })
+		got, err := readKeys([]byte(strings.ReplaceAll(text, "\n", end)), func(p []string) bool { return p[len(p)-1] == "whole" })
 		if err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("line end %q: %v\n got %v\nwant %v", end, err, got, want)
 		}
@@ -185,7 +185,7 @@ func TestWithinTheLimits(t *testing.T) {
 		"comments":     {r("# ....\n", windowMarks/2) + "a = 1", 1, windowMarks/2 + 1},
 		"long comment": {"a = 1 # " + r(dots, 9) + "\n#" + r(dots, 9) + "\nb = 1", 2, 3},
 	} {
-		keys, err := Read([]byte(c.text), never)
+		keys, err := readKeys([]byte(c.text), never)
 		if err != nil || len(keys) != c.keys || c.keys > 0 && keys[c.keys-1].Line != c.lastLine {
 			t.Errorf("%s: got %d keys, %v; want %d, the last on line %d", name, len(keys), err, c.keys, c.lastLine)
 		}
@@ -210,7 +210,7 @@ func FuzzReadAgreesWithUnmarshal(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte) {
 		var tree map[string]any
 		valid := toml.Unmarshal(text, &tree) == nil
-		keys, err := Read(text, never)
+		keys, err := readKeys(text, never)
 		if refused, ok := errors.AsType[*Error](err); ok {
 			if valid && !strings.Contains(refused.Message, "the limit") || refused.Line < 1 ||
 				strings.ContainsFunc(refused.Message, unicode.IsControl) {
@@ -229,7 +229,7 @@ func BenchmarkRead(b *testing.B) {
 	var ours, bare time.Duration
 	for b.Loop() {
 		start := time.Now()
-		_, readErr := Read(text, never)
+		_, readErr := readKeys(text, never)
 		between := time.Now()
 		bareErr := toml.Unmarshal(text, new(map[string]any))
 		ours, bare = ours+between.Sub(start), bare+time.Since(between)
@@ -239,4 +239,13 @@ func BenchmarkRead(b *testing.B) {
 	}
 	b.ReportMetric(float64(ours.Nanoseconds())/float64(b.N), "ns/op")
 	b.ReportMetric(float64(ours)/float64(bare), "x-unmarshal")
+}
+
+func readKeys(text []byte, whole func([]string) bool) (keys []Key, err error) {
+	document, err := Read(text)
+	for key := range document.Keys(whole) {
+		key.Path = slices.Clone(key.Path)
+		keys = append(keys, key)
+	}
+	return keys, err
 }
