@@ -13,7 +13,9 @@ func baseLogger(given *zerolog.Logger) zerolog.Logger {
 	if given != nil {
 		return *given
 	}
-	return zerolog.New(zerolog.ConsoleWriter{Out: os.Stderr, NoColor: true, TimeFormat: time.TimeOnly}).With().Timestamp().Logger()
+	return zerolog.New(zerolog.ConsoleWriter{
+		Out: os.Stderr, NoColor: true, TimeFormat: time.TimeOnly, FieldsExclude: []string{config.LogKindField, config.LogPlaceField},
+	}).With().Timestamp().Logger()
 }
 
 // levelOf returns the least level that a verbosity lets through.

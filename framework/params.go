@@ -28,11 +28,12 @@ func (p *plan) declareParams() {
 			m.rank = config.New(m.prefix()+"_priority", priority,
 				fmt.Sprintf("rank of %s among its framework's components; a negative one is never selected", m)).Level(5)
 			m.verbose = config.New(m.prefix()+"_verbose", config.Verbosity(0),
-				fmt.Sprintf("how much %s logs; 0 follows %s_base_verbose", m, f.name)).Level(8).Live()
+				fmt.Sprintf("how much %s logs: 0 follows %s_base_verbose, and any other level replaces it", m, f.name)).AsNumber().Level(8).Live()
 		}
 		f.filter = config.NewFilter(f.name, "components to choose from: "+f.help, names, aliases).FromEnv(f.variables...)
 		f.verbose = config.New(f.name+"_base_verbose", config.Verbosity(0),
-			fmt.Sprintf("how much %s logs: -1 nothing, 0 warnings, from 1 info, from 60 debug, from 80 trace", f.name)).Level(8).Live()
+			fmt.Sprintf("how much %s logs: at none (-1) nothing, at error (0) warnings and errors, from 1 selection and life cycle, "+
+				"from trace (60) details, from debug (80) everything", f.name)).Level(8).Live()
 	}
 }
 
@@ -70,6 +71,7 @@ func (p *plan) storeOptions(opts Options) config.Options {
 			}
 		}
 	}
+	store.Owned = store.Params[len(opts.Params):]
 	return store
 }
 

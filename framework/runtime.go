@@ -35,6 +35,8 @@ type Options struct {
 
 	// Only names the frameworks to open, with those that they need. Empty means all.
 	Only []string
+	// Inspect tells the modules, through [Host.Inspecting], that they are opened only to be looked at.
+	Inspect bool
 	// Timeout ends the context of an open function during a reload, and that of a module's
 	// closing steps. The default is 30 seconds.
 	Timeout time.Duration
@@ -54,6 +56,7 @@ type Runtime struct {
 	store                 *config.Store
 	log                   zerolog.Logger
 	timeout, drainTimeout time.Duration
+	inspecting            bool
 	retirement            retirement
 	// reloading run a reload, and awaited a subscriber or a closing step.
 	reloading, awaited goroutines
@@ -88,7 +91,7 @@ func Open(ctx context.Context, opts Options, components ...*Component) (*Runtime
 		return nil, errors.New("the options Timeout and DrainTimeout cannot be negative")
 	}
 	rt := &Runtime{
-		plan: p, opened: map[*definition]int{}, log: baseLogger(opts.Logger), done: make(chan struct{}),
+		plan: p, opened: map[*definition]int{}, log: baseLogger(opts.Logger), done: make(chan struct{}), inspecting: opts.Inspect,
 		timeout: cmp.Or(opts.Timeout, 30*time.Second), drainTimeout: cmp.Or(opts.DrainTimeout, 5*time.Second),
 	}
 	rt.retirement.lingering = map[*view]struct{}{}

@@ -33,7 +33,7 @@ type diskStore struct {
 	mu      sync.RWMutex // on Windows a file is not replaced in one step
 }
 
-func openFolder(_ context.Context, h *framework.Host) (Store, error) {
+func openDisk(_ context.Context, h *framework.Host) (Store, error) {
 	folder, err := filepath.Abs(diskFolder.Get(h.Snapshot()))
 	if err == nil {
 		err = os.MkdirAll(folder, 0o700)
@@ -41,20 +41,16 @@ func openFolder(_ context.Context, h *framework.Host) (Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", diskFolder.Name(), err)
 	}
-	return &diskStore{folder: folder, folders: foldersSoFar(h)}, nil
-}
-
-func openDisk(ctx context.Context, h *framework.Host) (Store, error) {
-	s, err := openFolder(ctx, h)
-	if err != nil {
-		return nil, err
+	s := &diskStore{folder: folder, folders: foldersSoFar(h)}
+	// The mounted commands may run beside the service, so a swap in one must not overwrite its folder.
+	if h.Inspecting() {
+		return s, nil
 	}
 	keys, err := s.Keys()
 	if err != nil {
 		return nil, err
 	}
 	// A swap overwrites the folder's entries, which is right only if they are an older state of ours.
-	folder := s.(*diskStore).folder
 	if _, swapping := stores.Previous(h); swapping && len(keys) > 0 && !s.Folders()[folder] {
 		return nil, fmt.Errorf("%q holds the entries of another run; restart to serve those, or change %s",
 			folder, diskFolder.Name())

@@ -16,7 +16,7 @@ import (
 
 func main() {
 	root := &cobra.Command{Use: "service", Short: "Keep values over HTTP, in memory or on disk"}
-	commands := cli.Mount(root, options(), memory, diskAsFound)
+	commands := cli.Mount(root, options(), memory, disk)
 	root.AddCommand(&cobra.Command{
 		Use:   "serve",
 		Short: "Answer requests, and apply each edit of the settings",

@@ -46,7 +46,9 @@ func TestCommandsKnowTheServiceAndHideItsToken(t *testing.T) {
 		{testToken, "check --strict", "checked", 0},
 		{testToken, "serve --set store tape", `"tape"`, 1},
 		{"2short", "serve", "at least 8 characters", 1},
-		{"", "serve", "token", 1},
+		{"", "serve", "set the variable SERVICE_TOKEN, or token in service.toml", 1},
+		{"", "get listen", "127.0.0.1", 0},
+		{testToken, "explain tenants", "reopens nothing", 0},
 	} {
 		cmd := program(t, tc.token, strings.Fields(tc.args)...)
 		output, _ := cmd.CombinedOutput()

@@ -21,9 +21,9 @@ type tenant struct {
 var (
 	listen = config.New("listen", "127.0.0.1:8080", "address to serve on").Check(checkAddress).Fixed()
 	token  = config.New("token", "", "bearer token that every request must carry").
-		Check(checkToken).Secret().Required().Live()
+		Check(checkToken).Secret().Required()
 	tenants = config.New("tenants", map[string]tenant{}, "who may keep entries, and their quotas").
-		Check(checkTenants).Live()
+		Check(checkTenants)
 )
 
 // options gives the service its own names: service.toml, SERVICE_TOKEN and --set NAME VALUE.

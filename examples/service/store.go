@@ -26,10 +26,6 @@ var (
 	stores = framework.NewOne[Store]("store", "keeps the entries")
 	memory = stores.Component("memory", 50, openMemory).Stateful()
 	disk   = stores.Component("disk", 10, openDisk).Params(diskFolder).Stateful()
-
-	// diskAsFound stands for disk in the mounted commands. They may run beside the service,
-	// so a swap in one of them must not overwrite its folder.
-	diskAsFound = stores.Component("disk", 10, openFolder).Params(diskFolder)
 )
 
 func foldersSoFar(h *framework.Host) map[string]bool {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -25,6 +26,9 @@ func (c *Commands) getCommand() *cobra.Command {
 		setting, _, err := c.lookUp(cmd, args[0])
 		if err != nil {
 			return err
+		}
+		if unset(setting) {
+			return fmt.Errorf("%s has no value", setting.Name)
 		}
 		if *asJSON {
 			return printJSON(cmd.OutOrStdout(), setting.Value, "")
@@ -90,7 +94,7 @@ func explanations(files []config.FileStatus, settings ...config.Setting) []expla
 }
 
 var appliesInWords = map[config.Applies]string{
-	config.AppliesLive:        "applies at once, in the running component",
+	config.AppliesLive:        "applies on reload, and reopens nothing",
 	config.AppliesByReopening: "applies on reload, and reopens the components that depend on it",
 	config.AppliesAtRestart:   "needs a restart",
 }
@@ -105,8 +109,8 @@ func (p *page) explanation(e explanation) {
 		}
 	}
 	from := func(c config.Candidate) string { return readable(e.Info, c.Value) + " from " + placeInWords(c.Source) }
-	value := readable(e.Info, e.Value)
-	if e.Type == "size" && value != e.Value {
+	value, tone := shownValue(e.Setting, green)
+	if e.Type == "size" && !unset(e.Setting) && value != e.Value {
 		value += " (" + e.Value + " bytes)"
 	}
 	var outranked, files []string
@@ -123,8 +127,10 @@ func (p *page) explanation(e explanation) {
 
 	add("name", bold, escape(e.Name))
 	add("purpose", plain, escape(e.Help))
-	add("value", green, value)
-	add("source", plain, placeInWords(e.Source))
+	add("value", tone, value)
+	if !unset(e.Setting) {
+		add("source", plain, placeInWords(e.Source))
+	}
 	add("outranks", plain, outranked...)
 	if e.Pending != nil {
 		add("at restart", yellow, from(*e.Pending))

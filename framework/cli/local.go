@@ -36,12 +36,22 @@ func (c *Commands) inventory(cmd *cobra.Command) (inventory, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := report.Err(); err != nil {
-		return nil, err
+	// Someone who has yet to set a required parameter needs these commands most.
+	problems := slices.Clone(report.Problems)
+	for i, problem := range problems {
+		if setting, err := report.Snapshot.Lookup(problem.Name); err == nil && unset(setting) {
+			problems[i].Severity = config.SeverityWarning
+		}
 	}
-	warn(cmd, report.Problems)
+	if len(errorsAmong(problems)) > 0 {
+		return nil, report.Err()
+	}
+	warn(cmd, problems)
 	return report.Snapshot, nil
 }
+
+// unset reports whether a setting has no value at all: a required one's default does not count.
+func unset(s config.Setting) bool { return s.Required && s.Source.Kind == config.KindDefault }
 
 // declarations returns the parameters with their defaults. It reads no source.
 func (c *Commands) declarations(ctx context.Context) (inventory, error) {
@@ -87,16 +97,12 @@ func (c *Commands) judge(ctx context.Context, files []string, strict bool) (find
 // open opens the components, with their logs and the warnings on the command's standard error.
 func (c *Commands) open(ctx context.Context, cmd *cobra.Command, opts framework.Options) (*framework.Runtime, error) {
 	log := newLog(cmd.ErrOrStderr())
-	opts.Logger = log.logger()
+	opts.Logger, opts.Inspect = log.logger(), true
 	rt, err := framework.Open(ctx, opts, c.components...)
 	// The error for bad settings has their warnings too, so what was held would be said twice.
 	// An OpenError has none, although a mistyped name may be its cause.
-	if err == nil {
-		log.release(func() []config.Problem { return rt.Snapshot().Warnings() })
-	} else if _, failed := errors.AsType[*framework.OpenError](err); failed {
-		report, _ := framework.Load(ctx, opts, c.components...) // Open has passed the declarations
-		warn(cmd, report.Problems)
-		log.release(func() []config.Problem { return nil })
+	if errors.As(err, new(*framework.OpenError)) || !errors.As(err, new(*config.Error)) {
+		log.release()
 	}
 	return rt, err
 }

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
-	"regexp"
+	"strings"
 	"sync"
 	"time"
 
@@ -18,27 +18,22 @@ import (
 type log struct {
 	out io.Writer
 
-	mu       sync.Mutex
-	held     [][]byte
-	warnings func() []config.Problem // nil while the runtime opens
+	mu      sync.Mutex
+	opening bool
+	held    [][]byte // the warnings about settings, while opening
 }
 
-var (
-	reloadMessage = regexp.MustCompile(`^settings (applied|pending restart|outranked|rejected, nothing changed): `)
-	countMessage  = regexp.MustCompile(`^and \d+ more warnings$`)
-)
-
-func newLog(out io.Writer) *log { return &log{out: out} }
+func newLog(out io.Writer) *log { return &log{out: out, opening: true} }
 
 func (l *log) logger() *zerolog.Logger {
 	return new(zerolog.New(l).With().Timestamp().Logger())
 }
 
-// release prints what was held while the runtime opened. Warnings gives those in effect.
-func (l *log) release(warnings func() []config.Problem) {
+// release prints what was held while the runtime opened.
+func (l *log) release() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.warnings = warnings
+	l.opening = false
 	for _, entry := range l.held {
 		_ = l.print(entry) // there is nowhere else to say it
 	}
@@ -57,28 +52,31 @@ func (l *log) print(entry []byte) error {
 		return err
 	}
 	p := newPage(l.out)
-	if message, _ := fields[zerolog.MessageFieldName].(string); fields["component"] == nil {
-		switch {
-		case reloadMessage.MatchString(message):
-			return nil
-		case l.warnings == nil:
-			// Only the runtime can tell which of these are about settings.
-			l.held = append(l.held, bytes.Clone(entry))
-			return nil
-		case countMessage.MatchString(message):
-			p.line(message)
-			return p.flush()
-		default:
-			for _, warning := range l.warnings() {
-				if message == warning.Source.String()+": "+warning.Message {
-					p.problem(warning)
-					return p.flush()
-				}
-			}
+	message, _ := fields[zerolog.MessageFieldName].(string)
+	switch kind := fields[config.LogKindField]; {
+	case fields["component"] != nil: // its fields are its own
+	case kind == "reload":
+		return nil
+	case kind != nil && l.opening:
+		l.held = append(l.held, bytes.Clone(entry))
+		return nil
+	case kind == "count":
+		p.line(escape(message))
+		return p.flush()
+	case kind == "warning":
+		warning := config.Problem{Severity: config.SeverityWarning, Source: config.Origin{Kind: config.KindDefault}, Message: message}
+		if place, ok := fields[config.LogPlaceField].(string); ok {
+			warning.Source, warning.Message = config.Origin{Name: place}, strings.TrimPrefix(message, place+": ")
 		}
+		p.problem(warning)
+		return p.flush()
 	}
 	var text bytes.Buffer
-	if _, err := (zerolog.ConsoleWriter{Out: &text, NoColor: true, TimeFormat: time.TimeOnly}).Write(entry); err != nil {
+	console := zerolog.ConsoleWriter{Out: &text, NoColor: true, TimeFormat: time.TimeOnly}
+	if fields["component"] == nil {
+		console.FieldsExclude = []string{config.LogKindField}
+	}
+	if _, err := console.Write(entry); err != nil {
 		return err
 	}
 	p.line(escape(string(bytes.TrimSuffix(text.Bytes(), []byte("\n")))))

@@ -93,8 +93,21 @@ func (p *page) params(settings []config.Setting) {
 		if s.Source.Kind == config.KindDefault {
 			tone = plain
 		}
-		r := row{[]cell{{escape(s.Name), plain}, {readable(s.Info, s.Value), tone}, {s.Source.String(), tone}}, escape(s.Help)}
+		value, tone := shownValue(s, tone)
+		source := s.Source.String()
+		if unset(s) {
+			source = "required"
+		}
+		r := row{[]cell{{escape(s.Name), plain}, {value, tone}, {source, tone}}, escape(s.Help)}
 		rows = append(rows, r)
 	}
 	p.table(rows)
+}
+
+// shownValue returns a setting's value for people, in the given tone if it has one.
+func shownValue(s config.Setting, tone colour) (string, colour) {
+	if unset(s) {
+		return "(not set)", red
+	}
+	return readable(s.Info, s.Value), tone
 }

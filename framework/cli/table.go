@@ -61,18 +61,23 @@ func (p *page) table(rows []row) {
 	}
 }
 
-// columnWidths narrows the widest columns until all fit.
+// columnWidths narrows the widest columns until all fit. The first holds names, which people
+// search for and copy, so it keeps its width even if the page then overflows.
 func columnWidths(rows []row) []int {
+	const narrowest = 12
 	widths := make([]int, len(rows[0].cells))
-	total := gutter * (len(widths) - 1)
-	for i := range widths {
-		for _, r := range rows {
+	for _, r := range rows {
+		widths[0] = max(widths[0], columns(r.cells[0].text))
+		for i := 1; i < len(widths); i++ {
 			widths[i] = max(widths[i], min(columns(r.cells[i].text), pageWidth))
 		}
-		total += widths[i]
 	}
-	for ; total > pageWidth; total-- {
-		widths[slices.Index(widths, slices.Max(widths))]--
+	total := gutter * (len(widths) - 1)
+	for _, width := range widths {
+		total += width
+	}
+	for rest := widths[1:]; total > pageWidth && slices.Max(rest) > narrowest; total-- {
+		rest[slices.Index(rest, slices.Max(rest))]--
 	}
 	return widths
 }
