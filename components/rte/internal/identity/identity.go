@@ -5,6 +5,8 @@
 package identity
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
@@ -21,10 +23,13 @@ const MaxRanks = 1 << 20
 
 const takenVariable = "MCA_RTE_TAKEN"
 
-// A Place is one rank of one job. Its zero Job means that the launcher names none.
+// A Place is one rank of one job.
 type Place struct {
 	Rank, Size int
-	Job        string
+	// Job is the same for the ranks of a job. It is a digest, and so can be a public file name.
+	Job string
+	// Variable is the NAME=VALUE that gave the rank.
+	Variable string
 }
 
 // Variables names what one launcher sets.
@@ -34,12 +39,20 @@ type Variables struct {
 	sign       string
 	rank, size string
 	job        []string
+	// salt, where it is set, tells apart jobs of one name. Those of mpirun have only 16 bits.
+	salt string
 }
 
 // The launchers that give a process its identity and nothing more.
 var (
-	Mpirun = Variables{"Open MPI's mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", []string{"PMIX_NAMESPACE"}}
-	Srun   = Variables{"srun", "SLURM_STEP_ID", "SLURM_PROCID", "SLURM_NTASKS", []string{"SLURM_JOB_ID", "SLURM_STEP_ID"}}
+	Mpirun = Variables{
+		launcher: "Open MPI's mpirun", sign: "OMPI_COMM_WORLD_RANK", rank: "OMPI_COMM_WORLD_RANK", size: "OMPI_COMM_WORLD_SIZE",
+		job: []string{"PMIX_NAMESPACE"}, salt: "OMPI_MCA_orte_precondition_transports",
+	}
+	Srun = Variables{
+		launcher: "srun", sign: "SLURM_STEP_ID", rank: "SLURM_PROCID", size: "SLURM_NTASKS",
+		job: []string{"SLURM_JOB_ID", "SLURM_STEP_ID"}, salt: "SLURM_CLUSTER_NAME",
+	}
 )
 
 var (
@@ -78,18 +91,19 @@ func (v Variables) Read() (Place, error) {
 			return Place{}, fmt.Errorf("%s is set but %s, which names the job, is not", v.sign, name)
 		}
 	}
-	return Place{Rank: rank, Size: size, Job: v.jobName()}, nil
+	return Place{Rank: rank, Size: size, Job: v.jobName(), Variable: v.rank + "=" + os.Getenv(v.rank)}, nil
 }
 
 func (v Variables) jobName() string {
-	var parts []string
+	parts := []string{v.sign, os.Getenv(v.salt)}
 	for _, name := range v.job {
 		parts = append(parts, os.Getenv(name))
 	}
-	return strings.Join(parts, ".")
+	digest := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(digest[:12])
 }
 
-func (v Variables) mark() string { return fmt.Sprintf("%x", v.jobName()+"/"+os.Getenv(v.rank)) }
+func (v Variables) mark() string { return fmt.Sprintf("%s/%x", v.jobName(), os.Getenv(v.rank)) }
 
 // Number reads a variable that must hold a number from low to high.
 func Number(name string, low, high int) (int, error) {
