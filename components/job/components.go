@@ -1,0 +1,45 @@
+package job
+
+import (
+	"slices"
+
+	"github.com/mca/mca/components/bml/r2"
+	"github.com/mca/mca/components/btl/self"
+	"github.com/mca/mca/components/btl/sm"
+	"github.com/mca/mca/components/btl/tcp"
+	"github.com/mca/mca/components/memheap"
+	"github.com/mca/mca/components/memheap/buddy"
+	"github.com/mca/mca/components/memheap/ptmalloc"
+	"github.com/mca/mca/components/pml"
+	"github.com/mca/mca/components/pml/ob1"
+	"github.com/mca/mca/components/rcache/rb"
+	"github.com/mca/mca/components/rte"
+	"github.com/mca/mca/components/rte/lone"
+	"github.com/mca/mca/components/rte/pmi"
+	"github.com/mca/mca/framework"
+)
+
+// Components returns the built-in components, in a new slice. It opens nothing.
+func Components() []*framework.Component {
+	return []*framework.Component{
+		pmi.Component, lone.Component,
+		self.Component, sm.Component, tcp.Component,
+		r2.Component, ob1.Component, rb.Component,
+		ptmalloc.Component, buddy.Component,
+	}
+}
+
+// frameworksToOpen leaves the heap out unless it is asked for: it may reserve huge pages, and
+// declines on systems where a lone rank still works.
+func frameworksToOpen(asked []string, components []*framework.Component) []string {
+	names := append([]string{rte.Framework.Name(), pml.Framework.Name()}, asked...)
+	if len(asked) > 0 {
+		return names
+	}
+	for _, c := range components {
+		if name := c.Info().Framework; name != memheap.Framework.Name() && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,65 @@
+package job
+
+import (
+	"context"
+
+	"github.com/mca/mca/components/pml"
+)
+
+// Probe blocks until there is a message that a [Group.Recv] would take, and describes it.
+// The message stays, whatever the result.
+func (g *Group) Probe(ctx context.Context, from, tag int) (Status, error) {
+	status, _, err := g.probe(ctx, from, tag, true)
+	return status, err
+}
+
+// TryProbe is [Group.Probe] that does not block, and reports whether there is such a message.
+func (g *Group) TryProbe(ctx context.Context, from, tag int) (Status, bool, error) {
+	return g.probe(ctx, from, tag, false)
+}
+
+func (g *Group) probe(ctx context.Context, from, tag int, wait bool) (Status, bool, error) {
+	if !g.canReceive(from, tag) {
+		return Status{}, false, g.badAddress(from, tag)
+	}
+	status, found, err := g.messenger.Probe(ctx, g.envelope(from, tag), wait)
+	return g.status(status), found, err
+}
+
+// Claim is [Group.Probe] that also takes the message, so that no other goroutine's receive can.
+// The caller must receive it. After an error nothing is taken.
+func (g *Group) Claim(ctx context.Context, from, tag int) (*Message, error) {
+	return g.claim(ctx, from, tag, true)
+}
+
+// TryClaim is [Group.Claim] that does not block, and reports whether there was such a message.
+func (g *Group) TryClaim(ctx context.Context, from, tag int) (*Message, bool, error) {
+	m, err := g.claim(ctx, from, tag, false)
+	return m, m != nil, err
+}
+
+func (g *Group) claim(ctx context.Context, from, tag int, wait bool) (*Message, error) {
+	if !g.canReceive(from, tag) {
+		return nil, g.badAddress(from, tag)
+	}
+	claimed, err := g.messenger.Claim(ctx, g.envelope(from, tag), wait)
+	if err != nil || claimed == nil {
+		return nil, err
+	}
+	return &Message{group: g, claimed: claimed}, nil
+}
+
+// A Message has been claimed and not yet received. Its methods are safe for concurrent use.
+type Message struct {
+	group   *Group
+	claimed pml.Message
+}
+
+// Status describes the message. It does not block.
+func (m *Message) Status() Status { return m.group.status(m.claimed.Status()) }
+
+// Recv blocks until the message is in buf, as [Group.Recv] does. It works once.
+func (m *Message) Recv(ctx context.Context, buf []byte) (Status, error) {
+	status, err := m.claimed.Recv(ctx, buf)
+	return m.group.status(status), err
+}
