@@ -124,6 +124,6 @@ func (l *link) end(cause error) {
 	receiver := l.in.receiver
 	l.down, l.in = true, decoder{}
 	l.stopWriting(cause)
-	l.poller.remove(l)
+	l.poller.forgetLink(l)
 	receiver.Down(cause)
 }

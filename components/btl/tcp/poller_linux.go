@@ -20,7 +20,7 @@ type poller struct {
 	alarm  *alarm
 }
 
-func (p *poller) open() (err error) {
+func (p *poller) openEpoll() (err error) {
 	if p.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
 		return fmt.Errorf("creating an epoll: %w", err)
 	}
@@ -31,7 +31,7 @@ func (p *poller) open() (err error) {
 	return nil
 }
 
-func (p *poller) close() error {
+func (p *poller) closeEpoll() error {
 	if p.alarm == nil {
 		return nil
 	}
@@ -42,7 +42,7 @@ func (p *poller) watch(operation int, l *link, events uint32) error {
 	return unix.EpollCtl(p.epoll, operation, l.socket.fd, &unix.EpollEvent{Events: events, Fd: l.slot})
 }
 
-func (p *poller) add(l *link) error {
+func (p *poller) watchLink(l *link) error {
 	l.slot = int32(len(p.links))
 	if err := p.watch(unix.EPOLL_CTL_ADD, l, unix.EPOLLIN); err != nil {
 		return fmt.Errorf("watching a connection: %w", err)
@@ -52,7 +52,7 @@ func (p *poller) add(l *link) error {
 }
 
 // Removing or changing the entry of an open descriptor allocates nothing, and cannot fail.
-func (p *poller) remove(l *link) { _ = p.watch(unix.EPOLL_CTL_DEL, l, 0) }
+func (p *poller) forgetLink(l *link) { _ = p.watch(unix.EPOLL_CTL_DEL, l, 0) }
 
 func (p *poller) awaitRoom(l *link, wanted bool) {
 	if l.awaitingRoom == wanted || l.down {

@@ -60,7 +60,7 @@ func open(_ context.Context, h *framework.Host) (btl.Transport, error) {
 		end()
 		err := errors.Join(t.stopListening(), t.alarm.stop())
 		t.workers.Wait()
-		return errors.Join(err, closeLinks(ctx, t.allLinks()), t.poller.close())
+		return errors.Join(err, closeLinks(ctx, t.allLinks()), t.closeEpoll())
 	})
 	return t, nil
 }
@@ -78,7 +78,7 @@ func (t *transport) Listen(ctx context.Context, job *rte.Roster) ([]byte, error)
 	if err != nil {
 		return nil, err
 	}
-	if err := t.poller.open(); err != nil {
+	if err := t.openEpoll(); err != nil {
 		return nil, err
 	}
 	t.workers.Go(t.alarm.watch)
@@ -190,7 +190,7 @@ func (t *transport) Links(rank int) ([]btl.Link, error) {
 	slices.SortFunc(p.links, func(a, b *link) int { return cmp.Compare(a.number, b.number) })
 	var links []btl.Link
 	for _, l := range p.links {
-		if err := t.poller.add(l); err != nil {
+		if err := t.watchLink(l); err != nil {
 			return nil, err
 		}
 		links = append(links, l)
