@@ -15,14 +15,16 @@ import (
 	"github.com/mca/mca/components/rcache/rb"
 	"github.com/mca/mca/components/rte"
 	"github.com/mca/mca/components/rte/lone"
+	"github.com/mca/mca/components/rte/mpirun"
 	"github.com/mca/mca/components/rte/pmi"
+	"github.com/mca/mca/components/rte/srun"
 	"github.com/mca/mca/framework"
 )
 
 // Components returns the built-in components, in a new slice. It opens nothing.
 func Components() []*framework.Component {
 	return []*framework.Component{
-		pmi.Component, lone.Component,
+		pmi.Component, mpirun.Component, srun.Component, lone.Component,
 		self.Component, sm.Component, tcp.Component,
 		r2.Component, ob1.Component, rb.Component,
 		ptmalloc.Component, buddy.Component,

@@ -87,12 +87,13 @@ const leaveGrace = time.Second
 // Later calls return what the first did.
 func (j *Job) Leave(ctx context.Context) error {
 	j.leaving.Do(func() {
+		parting := ctx
 		if ctx.Err() != nil {
 			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), leaveGrace)
+			parting, cancel = context.WithTimeout(context.WithoutCancel(ctx), leaveGrace)
 			defer cancel()
 		}
-		j.leaveErr = errors.Join(j.messenger.Leave(ctx), j.runtime.Close(ctx))
+		j.leaveErr = errors.Join(j.messenger.Leave(parting), j.runtime.Close(ctx))
 	})
 	return j.leaveErr
 }
