@@ -8,9 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mca/mca/components/memheap/buddy"
-	"github.com/mca/mca/components/memheap/ptmalloc"
-	"github.com/mca/mca/components/rcache/rb"
+	"github.com/mca/mca/components/job"
 	"github.com/mca/mca/framework"
 	"github.com/mca/mca/framework/cli"
 )
@@ -25,6 +23,6 @@ func main() {
 	if build, ok := debug.ReadBuildInfo(); ok {
 		root.Version = build.Main.Version + ", built with " + build.GoVersion
 	}
-	commands := cli.Mount(root, framework.Options{}, ptmalloc.Component, buddy.Component, rb.Component)
+	commands := cli.Mount(root, framework.Options{}, job.Components()...)
 	os.Exit(commands.Execute(context.Background(), os.Args[1:]))
 }
