@@ -70,6 +70,7 @@ type declaration struct {
 	id          uint
 	info        Info
 	def         reflect.Value
+	fresh       func() reflect.Value // an addressable zero
 	codec       *codec
 	least, most reflect.Value
 	checks      []func(reflect.Value) error
@@ -190,11 +191,11 @@ func (r reading) equal(other reading) bool {
 	return r.text == other.text && reflect.DeepEqual(r.value.Interface(), other.value.Interface())
 }
 
-// read parses and checks a value from a source. Its error completes the phrase "name = value ...".
-func (d *declaration) read(raw any) (reading, error) {
-	r := reading{value: reflect.New(d.def.Type()).Elem()}
+// read parses and checks a value from a source into an empty r. Its error completes the phrase "name = value ...".
+func (d *declaration) read(raw any, r *reading) error {
+	r.value = d.fresh()
 	if err := limit.Check(raw); err != nil {
-		return r, discreetError{refusal("has " + err.Error())}
+		return discreetError{refusal("has " + err.Error())}
 	}
 	err := d.codec.parse(raw, r.value)
 	if err == nil && d.codec.name == "string" && !d.info.Secret {
@@ -206,7 +207,7 @@ func (d *declaration) read(raw any) (reading, error) {
 		err = d.inBounds(r.value)
 	}
 	if err != nil {
-		return r, err
+		return err
 	}
 	r.text = d.codec.format(r.value)
 	if d.codec.opaque {
@@ -216,14 +217,14 @@ func (d *declaration) read(raw any) (reading, error) {
 		r.text = r.given
 	}
 	if d.info.ReadOnly && r.text != d.fallback.text {
-		return r, discreetError{refusal(fmt.Sprintf("cannot be set: it is the constant %q", d.info.Default))}
+		return discreetError{refusal(fmt.Sprintf("cannot be set: it is the constant %q", d.info.Default))}
 	}
 	for _, check := range d.checks {
 		if err := check(r.value); err != nil {
-			return r, discreetError{refusal("is refused: " + printable.Excerpt(redact(err.Error(), d.secretsIn(r))))}
+			return discreetError{refusal("is refused: " + printable.Excerpt(redact(err.Error(), d.secretsIn(*r))))}
 		}
 	}
-	return r, nil
+	return nil
 }
 
 // A discreetError is known to be free of the secret.

@@ -21,6 +21,7 @@ type Param[T any] struct{ declaration }
 // makes the parameter structured: it takes a whole table of a file, or JSON from a variable.
 func New[T any](name string, def T, help string) *Param[T] {
 	p := &Param[T]{}
+	p.fresh = func() reflect.Value { return reflect.ValueOf(new(T)).Elem() }
 	p.declare(name, reflect.ValueOf(&def).Elem(), help)
 	return p
 }

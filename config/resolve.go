@@ -76,8 +76,10 @@ func resolve(s *schema, opts Options, layers []*layer) Report {
 	values := make([]value, len(s.params))
 	var claims []claim
 	for i, param := range s.params {
-		claims = r.appendClaims(claims[:0], i)
-		r.decide(&values[i], param, claims, complete)
+		if !r.takeOnlyBid(&values[i], i) {
+			claims = r.appendClaims(claims[:0], i)
+			r.decide(&values[i], param, claims, complete)
+		}
 	}
 	snapshot := newSnapshot(s, values)
 	snapshot.files = files
@@ -151,6 +153,22 @@ func (r *resolver) file(param int32, b bid) {
 		r.bids[chain.last-1].next = number
 	}
 	chain.last = number
+}
+
+// takeOnlyBid settles the usual case, a good value from one place, without weighing claims.
+// It leaves out the parameters with checks of the program's own, which should run only once.
+func (r *resolver) takeOnlyBid(v *value, param int) bool {
+	d, chain := r.params[param], r.chains[param]
+	if chain.first == 0 || chain.first != chain.last || d.members != nil || len(d.checks) > 0 {
+		return false
+	}
+	b := r.bids[chain.first-1]
+	e := &r.layers[b.rank-1].entries[b.entry]
+	if b.role != roleValue || d.read(e.raw, &v.reading) != nil {
+		return false
+	}
+	v.origin, v.rank = &e.origin, b.rank
+	return true
 }
 
 func (r *resolver) appendClaims(claims []claim, param int) []claim {
@@ -297,8 +315,7 @@ func (c *claim) read(d *declaration) {
 	if c.role == roleExclude {
 		raw = excluding{raw}
 	}
-	var err error
-	if c.reading, err = d.read(raw); err != nil {
+	if err := d.read(raw, &c.reading); err != nil {
 		c.complaint = c.describe(d) + " " + d.complaint(err)
 	}
 }

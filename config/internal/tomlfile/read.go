@@ -2,16 +2,16 @@
 //
 // The values and every rule of TOML come from koanf's parser. It gives no positions
 // and is quadratic in the keys of a table, so a linear pass finds the lines and
-// enforces the limits.
+// enforces the limits: skim for the usual file, and scan for any other.
 package tomlfile
 
 import (
+	"errors"
 	"iter"
 	"slices"
 	"sync"
 
 	"github.com/knadh/koanf/parsers/toml/v2"
-	"github.com/knadh/koanf/providers/rawbytes"
 	"github.com/knadh/koanf/v2"
 )
 
@@ -38,6 +38,11 @@ type Document struct {
 // Read parses text, which has no byte order mark. Every error is an [*Error], and comes with
 // an empty document. Read is safe for concurrent use.
 func Read(text []byte) (Document, error) {
+	if entries, ok := skim(text); ok {
+		if tree, err := parse(text); err == nil {
+			return Document{entries, tree}, nil
+		}
+	}
 	var (
 		entries  []entry
 		refusal  *Error
@@ -59,14 +64,27 @@ func Read(text []byte) (Document, error) {
 	return Document{entries, tree}, nil
 }
 
-// parse takes the tree from koanf's merge step, which spares flattening and copying it.
-func parse(text []byte) (tree map[string]any, err error) {
-	err = koanf.New(".").Load(rawbytes.Provider(text), toml.Parser(),
-		koanf.WithMergeFunc(func(parsed, _ map[string]any) error {
-			tree = parsed
-			return nil
-		}))
-	return tree, err
+// unchanged provides a text without copying it.
+type unchanged []byte
+
+func (u unchanged) ReadBytes() ([]byte, error)  { return u, nil }
+func (unchanged) Read() (map[string]any, error) { return nil, errors.ErrUnsupported }
+
+// keeper is a parser that keeps its tree from koanf, which would walk, flatten and copy it.
+type keeper struct {
+	koanf.Parser
+	tree map[string]any
+}
+
+func (k *keeper) Unmarshal(text []byte) (_ map[string]any, err error) {
+	k.tree, err = k.Parser.Unmarshal(text)
+	return nil, err
+}
+
+func parse(text []byte) (map[string]any, error) {
+	parser := &keeper{Parser: toml.Parser()}
+	err := koanf.New(".").Load(unchanged(text), parser)
+	return parser.tree, err
 }
 
 // Size returns about how many keys the document has, and how long their joined paths are in all.
