@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mca/mca/components/job"
+	"github.com/mca/mca/components/rte/launch/runcmd"
 	"github.com/mca/mca/framework"
 	"github.com/mca/mca/framework/cli"
 )
@@ -24,5 +25,6 @@ func main() {
 		root.Version = build.Main.Version + ", built with " + build.GoVersion
 	}
 	commands := cli.Mount(root, framework.Options{}, job.Components()...)
+	root.AddCommand(runcmd.New(commands, job.Components()...))
 	os.Exit(commands.Execute(context.Background(), os.Args[1:]))
 }

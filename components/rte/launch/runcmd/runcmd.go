@@ -1,0 +1,60 @@
+// Package runcmd is the command run, which starts the ranks of a parallel program on this host.
+package runcmd
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mca/mca/components/rte/launch"
+	"github.com/mca/mca/config"
+	"github.com/mca/mca/framework"
+	"github.com/mca/mca/framework/cli"
+)
+
+// New returns the command, to be added to the root on which commands is mounted. It does not block.
+//
+// The ranks check the settings, since only they know them all. The components serve to tell which
+// inherited variables spell the same setting as a flag, and so must give way to it.
+func New(commands *cli.Commands, components ...*framework.Component) *cobra.Command {
+	var job launch.Job
+	cmd := &cobra.Command{
+		Use:   "run -n N PROGRAM [ARG]...",
+		Short: "Start a program's ranks on this host",
+		Long: "Start N copies of PROGRAM as the ranks of one job. They get the settings of --mca and --file,\n" +
+			"and the signals that this command gets. Rank 0 reads its input, and their output comes by whole\n" +
+			"lines. If a rank fails, the job ends with its status.",
+		Example: "  mca run -n 4 ./ring\n  mca run -n 2 --mca btl self,tcp ./pingpong 8,4096",
+
+		DisableFlagsInUseLine: true,
+		Args: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case len(args) == 0:
+				return errors.New("want a program to run")
+			case !cmd.Flags().Changed("ranks"):
+				return errors.New("want -n N, the number of ranks, before the program")
+			case job.Ranks < 1 || job.Ranks > launch.MaxRanks:
+				return fmt.Errorf("want -n from 1 to %d, not %d", launch.MaxRanks, job.Ranks)
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			opts := commands.Options()
+			declared, err := framework.Load(cmd.Context(), framework.Options{Params: opts.Params, Sources: []config.Source{{}}}, components...)
+			if err != nil {
+				return err
+			}
+			if job.Env, err = environment(opts.Standard, declared.Snapshot); err != nil {
+				return err
+			}
+			job.Program, job.Args = args[0], args[1:]
+			job.Stdin, job.Stdout, job.Stderr = os.Stdin, cmd.OutOrStdout(), cmd.ErrOrStderr()
+			return launch.Run(cmd.Context(), job)
+		},
+	}
+	cmd.Flags().IntVarP(&job.Ranks, "ranks", "n", 0, "start `N` ranks")
+	cmd.Flags().SetInterspersed(false)
+	return cmd
+}
