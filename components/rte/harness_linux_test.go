@@ -198,9 +198,15 @@ func awaitEnd(t *testing.T, pids ...int) {
 	}
 }
 
-func alive(pid int) bool {
+func alive(pid int) bool { return state(pid) != "Z" }
+
+// state is the kernel's letter for a process. One that is gone counts as a zombie.
+func state(pid int) string {
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	return err == nil && !bytes.Contains(stat, []byte(") Z "))
+	if err != nil {
+		return "Z"
+	}
+	return string(stat[bytes.LastIndexByte(stat, ')')+2])
 }
 
 func ranksOf(size int) (lines []string) {

@@ -1,9 +1,11 @@
 package rte_test
 
 import (
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/mca/mca/tests/need"
@@ -69,7 +71,7 @@ func TestRankThatFailsEarlyEndsTheJob(t *testing.T) {
 	for _, role := range []string{"rank-1-never-comes", "rank-1-leaves"} {
 		t.Run(role, func(t *testing.T) {
 			eachLauncher(t, func(t *testing.T, under starter) {
-				p := under(t, 3, self, role)
+				p := under(t, 3, "env", "OMPI_MCA_rte_base_meeting_timeout=500ms", self, role)
 				if err := p.Wait(); err == nil || !p.ProcessState.Exited() {
 					t.Errorf("the launcher ended with %v: %s", err, &p.stderr)
 				}
@@ -96,6 +98,13 @@ func TestLostReachesARankThatLeftItsGroup(t *testing.T) {
 
 func TestWrapperRunsProgramsInTurn(t *testing.T) {
 	underOurs(t, 3, "sh", "-c", `"$0" rank && "$0" rank`, self).wantSuccess(slices.Repeat(ranksOf(3), 2)...)
+}
+
+func TestBarrierHasATimeLimit(t *testing.T) {
+	const script = `[ $PMI_RANK = 0 ] || exec cat "$1"; OMPI_MCA_rte_base_meeting_timeout=1ms "$0" rank; : >"$1"; exit 1`
+	gate := filepath.Join(t.TempDir(), "gate")
+	must(t, syscall.Mkfifo(gate, 0o600))
+	underOurs(t, 2, "sh", "-c", script, self, gate).wantFailure(1, "within 1ms (rte_base_meeting_timeout)")
 }
 
 func TestProcessJoinsOnce(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"syscall"
 	"testing"
+	"time"
 )
 
 func TestKilledLauncherTakesAWrappersChildren(t *testing.T) {
@@ -38,6 +39,21 @@ func TestSignalsAreForwarded(t *testing.T) {
 	p.line()
 	must(t, p.Process.Signal(syscall.SIGTERM))
 	p.wantFailure(143, "rank 0 was killed by signal 15")
+}
+
+func TestSuspendingTheLauncherSuspendsTheRanks(t *testing.T) {
+	p := underOurs(t, 1, "sh", "-c", "echo $$; exec sleep 600")
+	pids := []int{p.pid(), p.Process.Pid}
+	for _, sig := range []syscall.Signal{syscall.SIGTSTP, syscall.SIGCONT} {
+		must(t, p.Process.Signal(sig))
+		for _, pid := range pids {
+			for limit := time.Now().Add(hang); (state(pid) == "T") != (sig == syscall.SIGTSTP); time.Sleep(2 * time.Millisecond) {
+				if time.Now().After(limit) {
+					t.Fatalf("after %q a process is in state %s", sig, state(pid))
+				}
+			}
+		}
+	}
 }
 
 func TestClosedStdoutEndsTheJob(t *testing.T) {

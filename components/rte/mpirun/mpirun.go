@@ -11,11 +11,12 @@ import (
 	"github.com/mca/mca/components/rte"
 	"github.com/mca/mca/components/rte/internal/identity"
 	"github.com/mca/mca/components/rte/internal/meeting"
+	"github.com/mca/mca/components/rte/internal/session"
 	"github.com/mca/mca/framework"
 )
 
 // Component is rte/mpirun.
-var Component = rte.Framework.Component("mpirun", 40, open).Params(meeting.Folder, meeting.Timeout).Version("1.0.0").CheckpointReady()
+var Component = rte.Framework.Component("mpirun", 40, open).Params(meeting.Folder, session.Timeout).Version("1.0.0").CheckpointReady()
 
 func open(_ context.Context, h *framework.Host) (rte.Launcher, error) {
 	place, err := identity.Mpirun.Read()

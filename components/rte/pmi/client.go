@@ -22,6 +22,7 @@ const finalizeTimeout = 2 * time.Second
 // A client is a session.Line.
 type client struct {
 	identity.Place
+	timeout time.Duration
 	conn    net.Conn
 	replies chan wire.Message
 	// readError is set before replies is closed.
@@ -43,8 +44,8 @@ func adopt(socket int) (net.Conn, error) {
 	return net.FileConn(file)
 }
 
-func dial(ctx context.Context, conn net.Conn, place identity.Place, lose func()) (session.Line, error) {
-	c := &client{Place: place, conn: conn, replies: make(chan wire.Message, 1)}
+func dial(ctx context.Context, conn net.Conn, place identity.Place, timeout time.Duration, lose func()) (session.Line, error) {
+	c := &client{Place: place, timeout: timeout, conn: conn, replies: make(chan wire.Message, 1)}
 	c.reader.Go(func() {
 		c.readError = c.read()
 		close(c.replies)

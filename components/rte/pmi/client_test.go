@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/mca/mca/components/rte/internal/identity"
 )
@@ -34,7 +35,7 @@ func against(ctx context.Context, replies string, exhausted func()) (all [][]byt
 			}
 		}
 	})
-	line, err := dial(ctx, ours, identity.Place{Size: 2}, func() {})
+	line, err := dial(ctx, ours, identity.Place{Size: 2}, time.Minute, func() {})
 	if err == nil {
 		all, err = line.Exchange(ctx, nil)
 		err = errors.Join(err, line.Close(ctx))

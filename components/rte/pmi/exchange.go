@@ -23,7 +23,7 @@ func (c *client) Exchange(ctx context.Context, mine []byte) ([][]byte, error) {
 		}
 		text = text[n:]
 	}
-	if _, err := c.call(ctx, "barrier_in", "barrier_out"); err != nil {
+	if err := c.barrier(ctx); err != nil {
 		return nil, err
 	}
 	all := make([][]byte, c.Size)
@@ -36,6 +36,15 @@ func (c *client) Exchange(ctx context.Context, mine []byte) ([][]byte, error) {
 		}
 	}
 	return all, nil
+}
+
+// barrier has a time limit because hydra lets it wait for ever for a rank that has exited.
+func (c *client) barrier(ctx context.Context) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, c.timeout,
+		fmt.Errorf("another rank did not come within %s (%s); the launcher does not say which", c.timeout, session.Timeout.Name()))
+	defer cancel()
+	_, err := c.call(ctx, "barrier_in", "barrier_out")
+	return err
 }
 
 func (c *client) get(ctx context.Context, rank int) ([]byte, error) {

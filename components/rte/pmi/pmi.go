@@ -17,7 +17,7 @@ import (
 )
 
 // Component is rte/pmi.
-var Component = rte.Framework.Component("pmi", 60, open).Version("1.0.0").CheckpointReady()
+var Component = rte.Framework.Component("pmi", 60, open).Params(session.Timeout).Version("1.0.0").CheckpointReady()
 
 func open(_ context.Context, h *framework.Host) (rte.Launcher, error) {
 	place, socket, err := identity.PMI()
@@ -32,7 +32,7 @@ func open(_ context.Context, h *framework.Host) (rte.Launcher, error) {
 		if err != nil {
 			return nil, fmt.Errorf("PMI_FD=%d: %w", socket, err)
 		}
-		return dial(ctx, conn, place, lose)
+		return dial(ctx, conn, place, session.Timeout.Get(h.Snapshot()), lose)
 	})
 	h.OnClose(s.Close)
 	return s, nil

@@ -14,13 +14,9 @@ import (
 	"github.com/mca/mca/framework"
 )
 
-// The parameters of the components that call Open.
-var (
-	Folder = config.New("rte_base_meeting_folder", "",
-		"a folder that all hosts share, in which the ranks of mpirun or plain srun meet; one host needs none").Level(2)
-	Timeout = config.New("rte_base_meeting_timeout", time.Minute,
-		"how long the ranks of mpirun or plain srun wait for one that does not come").Min(time.Millisecond).Level(3)
-)
+// Folder is a parameter of the components that call Open, as is [session.Timeout].
+var Folder = config.New("rte_base_meeting_folder", "",
+	"a folder that all hosts share, in which the ranks of mpirun or plain srun meet; one host needs none").Level(2)
 
 type plan struct {
 	identity.Place
@@ -30,7 +26,7 @@ type plan struct {
 
 // Open returns the launcher for place, which the host will close. It contacts nobody.
 func Open(h *framework.Host, place identity.Place, oneHost bool) (rte.Launcher, error) {
-	p := plan{Place: place, folder: Folder.Get(h.Snapshot()), timeout: Timeout.Get(h.Snapshot())}
+	p := plan{Place: place, folder: Folder.Get(h.Snapshot()), timeout: session.Timeout.Get(h.Snapshot())}
 	if !oneHost && p.folder == "" {
 		return nil, fmt.Errorf("this job spans several hosts and its launcher exchanges no addresses: set %s to a folder "+
 			"that they all share, or use a PMI-1 launcher (srun --mpi=pmi2, mpiexec.hydra)", Folder.Name())

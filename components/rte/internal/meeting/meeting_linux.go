@@ -88,7 +88,7 @@ func (p plan) absent(came func(rank int) bool) error {
 	if more := len(names) - mostNamed; more > 0 {
 		names = append(names[:mostNamed], fmt.Sprintf("and %d more", more))
 	}
-	return fmt.Errorf("%s did not come within %s (%s)", strings.Join(names, ", "), p.timeout, Timeout.Name())
+	return fmt.Errorf("%s did not come within %s (%s)", strings.Join(names, ", "), p.timeout, session.Timeout.Name())
 }
 
 func (p plan) rankZeroAbsent() error { return p.absent(func(rank int) bool { return rank != 0 }) }

@@ -7,9 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/mca/mca/components/rte/internal/identity"
+	"github.com/mca/mca/config"
 )
+
+// Timeout is the parameter by which every Line limits its wait for the other ranks.
+var Timeout = config.New("rte_base_meeting_timeout", time.Minute,
+	"how long the ranks wait at the start of a job for one that does not come").Min(time.Millisecond).Level(3)
 
 // A Line is a connection to the rest of a job. Its methods are never called at the same time,
 // and after an Exchange has failed only Close is.
