@@ -68,9 +68,13 @@ const (
 	AnySource = -1
 	// AnyTag matches the tags from 0 up.
 	AnyTag = -1
-	// AnyContext matches every message, whatever the envelope's other fields say. It is for probes.
+	// AnyContext matches every message outside ControlContext, whatever the envelope's other
+	// fields say. It is for probes.
 	AnyContext uint64 = math.MaxUint64
 )
+
+// ControlContext is kept for the messages of a layer that wraps a Messenger.
+const ControlContext uint64 = 1
 
 // Mode says when a send is done.
 type Mode int

@@ -38,12 +38,25 @@ func (r *ring[T]) remove(n *node[T]) {
 	*n = node[T]{}
 }
 
-// items returns a copy, so that the caller may remove them as it goes.
-func (r ring[T]) items() []*T {
-	var items []*T
-	for n := r.head; n != nil && (items == nil || n != r.head); n = n.next {
-		items = append(items, n.owner)
+// find returns the first item that is wanted, or nil.
+func (r ring[T]) find(wanted func(*T) bool) *T {
+	for n := r.head; n != nil; n = n.next {
+		if wanted(n.owner) {
+			return n.owner
+		}
+		if n.next == r.head {
+			break
+		}
 	}
+	return nil
+}
+
+// items returns a copy, so that the caller may remove them as it goes.
+func (r ring[T]) items() (items []*T) {
+	r.find(func(item *T) bool {
+		items = append(items, item)
+		return false
+	})
 	return items
 }
 

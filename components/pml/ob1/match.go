@@ -194,8 +194,11 @@ func (q *unexpectedMessages) remove(m *message) {
 
 // find returns the oldest message that a receive with key k would match, or nil.
 func (q *unexpectedMessages) find(k key) *message {
-	if q.count == 0 || k.context == pml.AnyContext {
-		return q.inOrder.first()
+	if q.count == 0 {
+		return nil
+	}
+	if k.context == pml.AnyContext {
+		return q.inOrder.find(func(m *message) bool { return m.key.context != pml.ControlContext })
 	}
 	if p := k.pattern(); !q.indexed[p] {
 		q.indexed[p] = true

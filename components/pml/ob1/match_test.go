@@ -38,7 +38,7 @@ func TestMatchingAgainstAModel(t *testing.T) {
 	var receives []posted
 	var messages []sent
 	for id := range uint64(4000) {
-		env := pml.Envelope{Context: random.Uint64N(2), Rank: 1 + random.IntN(2), Tag: []int{0, 1, 2, -5}[random.IntN(4)]}
+		env := pml.Envelope{Context: 2 * random.Uint64N(2), Rank: 1 + random.IntN(2), Tag: []int{0, 1, 2, -5}[random.IntN(4)]}
 		switch action := random.IntN(9); {
 		case action < 4:
 			to := pml.Envelope{Context: env.Context, Tag: env.Tag}

@@ -36,6 +36,8 @@ type scheduler struct {
 
 	// crowded says that the host has more ranks than CPUs, and oneThread that Go has only one.
 	crowded, oneThread bool
+	// sharing says that the kernel has put a peer on this rank's CPU, so that spinning only delays it.
+	sharing bool
 
 	ports, hot []*port
 	polls      uint
@@ -152,11 +154,11 @@ const (
 func (e *engine) drive(ctx context.Context, ready func() bool, patience time.Duration) (idle bool) {
 	e.driving = true
 	var idleSince time.Duration
-	yielding := e.crowded || patience < selfishSpin
+	yielding := e.crowded || e.sharing || patience < selfishSpin
 	for {
 		moved := e.progress()
 		if moved {
-			idleSince, yielding = 0, e.crowded || patience < selfishSpin
+			idleSince, yielding = 0, e.crowded || e.sharing || patience < selfishSpin
 		}
 		if e.polls++; e.polls%pollsPerLook == 0 || yielding && !moved {
 			now := time.Since(e.epoch)
@@ -171,7 +173,7 @@ func (e *engine) drive(ctx context.Context, ready func() bool, patience time.Dur
 				break
 			}
 			if yielding = yielding || !moved && now-idleSince >= selfishSpin; yielding && !moved {
-				e.yield()
+				e.yield(now)
 				moved = true // others have had the lock
 			}
 		}
@@ -193,7 +195,7 @@ func (s *scheduler) giveWay() {
 	s.lock()
 }
 
-func (s *scheduler) yield() {
+func (s *scheduler) yield(now time.Duration) {
 	s.mu.Unlock()
 	// Gosched wakes an idle thread if Go has one, which would take a CPU from the peer that we wait for.
 	if s.crowded || s.oneThread {
@@ -201,6 +203,10 @@ func (s *scheduler) yield() {
 	}
 	yieldCPU()
 	s.lock()
+	// A short absence was a peer's turn on this CPU. None means that the CPU is ours alone, and a long
+	// one that a stranger had it, to whom it should not be offered at every message.
+	away := time.Since(s.epoch) - now
+	s.sharing = away > 2*time.Microsecond && away < 4*selfishSpin
 }
 
 // glance is await for a call that must not block: it takes in what has already arrived.

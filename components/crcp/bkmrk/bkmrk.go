@@ -1,0 +1,34 @@
+// Package bkmrk pauses a job by bookmarks. It wraps the pml and counts each peer's messages. At a
+// pause the ranks tell each other how many they have sent, and each takes in those that its program
+// has not received, to hand them out later.
+//
+// It is selected only on request.
+package bkmrk
+
+import (
+	"context"
+
+	"github.com/mca/mca/components/crcp"
+	"github.com/mca/mca/components/pml"
+	"github.com/mca/mca/config"
+	"github.com/mca/mca/framework"
+)
+
+var timing = config.New("crcp_bkmrk_timing", false, "have rank 0 log the seconds that each phase of a checkpoint or a restart takes").Level(6).Live()
+
+// Component is crcp/bkmrk.
+var Component = crcp.Framework.Component("bkmrk", 20, open).
+	Params(timing).
+	Needs(pml.Framework).
+	OnRequest().
+	Version("1.0.0").
+	CheckpointReady()
+
+func open(_ context.Context, h *framework.Host) (crcp.Coordinator, error) {
+	inner, err := pml.Framework.From(h)
+	if err != nil {
+		return nil, err
+	}
+	m := &messenger{Messenger: inner, sendEnded: make(chan struct{}, 1), probes: map[*probeInProgress]struct{}{}}
+	return &coordinator{messenger: m, host: h, turn: make(chan struct{}, 1)}, nil
+}

@@ -1,0 +1,250 @@
+package bkmrk
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mca/mca/components/pml"
+	"github.com/mca/mca/components/rte"
+)
+
+// messenger counts the messages that pass through a pml, holds new ones back during a pause, and
+// answers receives from the drained messages first.
+type messenger struct {
+	pml.Messenger
+	rank int
+	// sent is by destination. received is by source, with a last one for receives from any.
+	sent, received []tally
+
+	// pausing mirrors resumed, and diverted says that receives must take the lock: the hot path reads only these.
+	pausing, diverted atomic.Bool
+	sendEnded         chan struct{}
+
+	mu      sync.Mutex
+	resumed chan struct{} // nil unless a pause is on
+	drained drainedList
+	probes  map[*probeInProgress]struct{}
+}
+
+// A tally counts one peer's messages, and in its low bits the calls in progress, so that
+// one atomic step ends a call and counts its message.
+type tally struct {
+	word atomic.Uint64
+	_    [56]byte
+}
+
+const callBits = 24
+
+func (t *tally) begin()           { t.word.Add(1) }
+func (t *tally) abandon()         { t.word.Add(^uint64(0)) }
+func (t *tally) complete()        { t.word.Add(1<<callBits - 1) }
+func (t *tally) count()           { t.word.Add(1 << callBits) }
+func (t *tally) calls() uint64    { return t.word.Load() % (1 << callBits) }
+func (t *tally) messages() uint64 { return t.word.Load() >> callBits }
+
+func (m *messenger) Connect(ctx context.Context, job *rte.Roster) error {
+	if m.sent == nil {
+		m.rank, m.sent, m.received = job.Rank(), make([]tally, job.Size()), make([]tally, job.Size()+1)
+	}
+	return m.Messenger.Connect(ctx, job)
+}
+
+// lockRunning takes the lock at a moment when no pause is on.
+func (m *messenger) lockRunning(ctx context.Context) error {
+	for {
+		m.mu.Lock()
+		resumed := m.resumed
+		if resumed == nil {
+			return nil
+		}
+		m.mu.Unlock()
+		select {
+		case <-resumed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// beginSend counts a call before it looks for a pause, so that a pause either sees it or is seen.
+func (m *messenger) beginSend(ctx context.Context, t *tally) error {
+	if t.begin(); !m.pausing.Load() {
+		return nil
+	}
+	m.endSend(t, false)
+	if err := m.lockRunning(ctx); err != nil {
+		return err
+	}
+	defer m.mu.Unlock()
+	t.begin()
+	return nil
+}
+
+func (m *messenger) endSend(t *tally, sent bool) {
+	if sent {
+		t.complete()
+	} else {
+		t.abandon()
+	}
+	if m.pausing.Load() {
+		select {
+		case m.sendEnded <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (m *messenger) Send(ctx context.Context, to pml.Envelope, data []byte, mode pml.Mode) error {
+	if uint(to.Rank) >= uint(len(m.sent)) {
+		return m.Messenger.Send(ctx, to, data, mode) // which says what is wrong
+	}
+	t := &m.sent[to.Rank]
+	err := m.beginSend(ctx, t)
+	if err == nil {
+		err = m.Messenger.Send(ctx, to, data, mode)
+		m.endSend(t, err == nil)
+	}
+	return err
+}
+
+func (m *messenger) StartSend(ctx context.Context, to pml.Envelope, data []byte, mode pml.Mode) (pml.Request, error) {
+	if uint(to.Rank) >= uint(len(m.sent)) {
+		return m.Messenger.StartSend(ctx, to, data, mode)
+	}
+	t := &m.sent[to.Rank]
+	if err := m.beginSend(ctx, t); err != nil {
+		return nil, err
+	}
+	request, err := m.Messenger.StartSend(ctx, to, data, mode)
+	m.endSend(t, err == nil)
+	return request, err
+}
+
+// receiving returns the tally of the receives from a rank, or from any.
+func (m *messenger) receiving(rank int) *tally {
+	return &m.received[min(uint(rank), uint(len(m.received)-1))]
+}
+
+// beginRecv returns the drained message that answers a receive, or else counts the call as open.
+func (m *messenger) beginRecv(ctx context.Context, from pml.Envelope) (*replayed, error) {
+	t := m.receiving(from.Rank)
+	// The first look keeps a call that a pause holds back from counting as open, even for a moment.
+	if !m.diverted.Load() {
+		if t.begin(); !m.diverted.Load() {
+			return nil, nil
+		}
+		t.abandon()
+	}
+	if err := m.lockRunning(ctx); err != nil {
+		return nil, err
+	}
+	defer m.mu.Unlock()
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	t.begin()
+	return m.takeDrained(from), nil
+}
+
+func (m *messenger) takeDrained(from pml.Envelope) *replayed {
+	found := m.drained.find(from)
+	if found == nil {
+		return nil
+	}
+	message := m.drained.remove(found)
+	m.diverted.Store(m.drained.order.Len() > 0)
+	return &replayed{message}
+}
+
+// endRecv closes a receive from the pml, and credits its message to the rank that sent it.
+func (m *messenger) endRecv(from int, status pml.Status, err error) {
+	switch t := m.receiving(from); {
+	case err != nil && !errors.Is(err, pml.ErrTruncated):
+		t.abandon()
+	case from == status.Rank:
+		t.complete()
+	default:
+		m.received[status.Rank].count()
+		t.abandon()
+	}
+}
+
+func (m *messenger) Recv(ctx context.Context, from pml.Envelope, buf []byte) (pml.Status, error) {
+	if m.received == nil {
+		return m.Messenger.Recv(ctx, from, buf)
+	}
+	old, err := m.beginRecv(ctx, from)
+	switch {
+	case err != nil:
+		return pml.Status{}, err
+	case old != nil:
+		defer m.receiving(from.Rank).abandon() // it was counted when it was drained
+		return old.copyTo(buf)
+	}
+	status, err := m.Messenger.Recv(ctx, from, buf)
+	m.endRecv(from.Rank, status, err)
+	return status, err
+}
+
+func (m *messenger) StartRecv(ctx context.Context, from pml.Envelope, buf []byte) (pml.Request, error) {
+	if m.received == nil {
+		return m.Messenger.StartRecv(ctx, from, buf)
+	}
+	old, err := m.beginRecv(ctx, from)
+	if err != nil {
+		return nil, err
+	}
+	if old != nil {
+		status, err := old.copyTo(buf)
+		return &openReceive{Request: finished{status, err}, end: func(pml.Status, error) { m.receiving(from.Rank).abandon() }}, nil
+	}
+	end := func(status pml.Status, err error) { m.endRecv(from.Rank, status, err) }
+	request, err := m.Messenger.StartRecv(ctx, from, buf)
+	if err != nil {
+		end(pml.Status{}, err)
+		return nil, err
+	}
+	return &openReceive{Request: request, end: end}, nil
+}
+
+// An openReceive stays open until the program has seen it end.
+type openReceive struct {
+	pml.Request
+	end   func(pml.Status, error)
+	ended sync.Once
+}
+
+func (r *openReceive) Wait(ctx context.Context) (pml.Status, error) {
+	status, err := r.Request.Wait(ctx)
+	if err != nil && !r.Request.Done() {
+		return status, err
+	}
+	if err != nil {
+		// The error may have been the context's, with the receive ending just after.
+		status, err = r.Request.Wait(context.WithoutCancel(ctx))
+	}
+	r.ended.Do(func() { r.end(status, err) })
+	return status, err
+}
+
+func (r *openReceive) Done() bool   { return r.seen(r.Request.Done()) }
+func (r *openReceive) Cancel() bool { return r.seen(r.Request.Cancel()) }
+
+func (r *openReceive) seen(ended bool) bool {
+	if ended {
+		_, _ = r.Wait(context.Background()) // returns at once, and the program gets the result from its own Wait
+	}
+	return ended
+}
+
+// finished is a request that a drained message has answered.
+type finished struct {
+	status pml.Status
+	err    error
+}
+
+func (f finished) Wait(context.Context) (pml.Status, error) { return f.status, f.err }
+func (finished) Done() bool                                 { return true }
+func (finished) Cancel() bool                               { return false }

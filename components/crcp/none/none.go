@@ -1,0 +1,27 @@
+// Package none is the default of the crcp framework: it leaves the pml as it is, and cannot pause a job.
+package none
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/mca/mca/components/crcp"
+	"github.com/mca/mca/components/pml"
+	"github.com/mca/mca/framework"
+)
+
+// Component is crcp/none.
+var Component = crcp.Framework.Component("none", 1, open).Needs(pml.Framework).Version("1.0.0").CheckpointReady()
+
+type passThrough struct{ messenger pml.Messenger }
+
+func open(_ context.Context, h *framework.Host) (crcp.Coordinator, error) {
+	messenger, err := pml.Framework.From(h)
+	return passThrough{messenger}, err
+}
+
+func (p passThrough) Messenger() pml.Messenger { return p.messenger }
+
+func (passThrough) Pause(context.Context, func(context.Context, crcp.Quiet) error) error {
+	return fmt.Errorf(`%w: start the job with --mca crcp bkmrk, with OMPI_MCA_crcp=bkmrk, or with include = ["bkmrk"] under [crcp] in its settings file`, crcp.ErrOff)
+}
