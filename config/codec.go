@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/mca/mca/config/internal/printable"
@@ -32,8 +33,20 @@ type refusal string
 
 func (r refusal) Error() string { return string(r) }
 
+// codecs holds one codec for each type, so that a load of many parameters runs through few.
+var codecs sync.Map
+
 // codecOf returns the codec of a single value or of a list of them, and nil for any other type.
+// It is shared, so change only a copy.
 func codecOf(t reflect.Type) *codec {
+	c, known := codecs.Load(t)
+	if !known {
+		c, _ = codecs.LoadOrStore(t, newCodec(t))
+	}
+	return c.(*codec)
+}
+
+func newCodec(t reflect.Type) *codec {
 	if c := singleCodec(t); c != nil {
 		return c
 	}

@@ -94,6 +94,7 @@ func (p *Param[T]) Flags(bits map[string]T) *Param[T] {
 // AsNumber prints a [Verbosity] as its number. Users can still give it by name.
 func (p *Param[T]) AsNumber() *Param[T] {
 	p.require(p.codec.name == "verbosity", "only a verbosity can choose to print as a number")
+	p.codec = new(*p.codec)
 	p.codec.format = formatInt
 	return p
 }

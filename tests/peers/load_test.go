@@ -120,55 +120,63 @@ func TestAllThreeReadTheSameValues(t *testing.T) {
 // BenchmarkLoad goes from the file to having read every value. Only we validate them.
 func BenchmarkLoad(b *testing.B) {
 	s := newSite(b)
-	costs := inTurns(b, 20, func() { s.byUs(b) }, func() { s.byViper(b) }, func() { s.byKoanf(b) })
+	// A burst spans several collections, or one more or less would decide the ratio.
+	costs := inTurns(b, 100, func() { s.byUs(b) }, func() { s.byViper(b) }, func() { s.byKoanf(b) })
 	b.ReportMetric(costs[0].nanoseconds/costs[1].nanoseconds, "times-viper")
 	b.ReportMetric(costs[0].nanoseconds/costs[2].nanoseconds, "times-koanf")
 }
 
-// BenchmarkRead takes the current snapshot for each value, as a request handler would. With
-// several readers a time is that of one reader's read, so it stays level if they do not meet.
+// BenchmarkRead takes the current snapshot for each value, as a request handler would. A time is
+// that of one reader's read. Readers may share a core, so times-apart compares them with as many
+// that have a store each: it is 1 if they do not hold each other up.
 func BenchmarkRead(b *testing.B) {
-	const reads = 20_000
-	s := newSite(b)
-	store, k, v := s.byUs(b), s.byKoanf(b), s.byViper(b)
-	one := s.numbers[1]
 	// We read more often, so that starting the readers is as small a part of our time.
-	const longer = 100
-	ours := func() (sum int) {
-		for range longer * reads {
-			sum += one.param.Get(store.Snapshot())
-		}
-		return sum / longer
-	}
-	theirs := func(get func(string) int) func() int {
-		return func() (sum int) {
+	const reads, longer = 20_000, 100
+	s := newSite(b)
+	stores, k, v := []*config.Store{s.byUs(b), s.byUs(b)}, s.byKoanf(b), s.byViper(b)
+	one := s.numbers[1]
+	shared := func(int) int { return sumOf(longer*reads, one.param, stores[0]) / longer }
+	apart := func(reader int) int { return sumOf(longer*reads, one.param, stores[reader]) / longer }
+	theirs := func(get func(string) int) func(int) int {
+		return func(int) (sum int) {
 			for range reads {
 				sum += get(one.dotted)
 			}
 			return sum
 		}
 	}
-	for _, readers := range []int{1, 2} {
-		together := func(read func() int) func() {
-			return func() {
-				var all sync.WaitGroup
-				for range readers {
-					all.Go(func() {
-						if sum := read(); sum != reads {
-							b.Errorf("the values sum to %d, want %d", sum, reads)
-						}
-					})
-				}
-				all.Wait()
-			}
-		}
+	for _, readers := range []int{1, len(stores)} {
 		b.Run(fmt.Sprint("readers=", readers), func(b *testing.B) {
-			costs := inTurns(b, 1, together(ours), together(theirs(k.Int)), together(theirs(v.GetInt)))
+			together := func(read func(reader int) int) func() {
+				return func() {
+					var all sync.WaitGroup
+					for reader := range readers {
+						all.Go(func() {
+							if sum := read(reader); sum != reads {
+								b.Errorf("the values sum to %d, want %d", sum, reads)
+							}
+						})
+					}
+					all.Wait()
+				}
+			}
+			costs := inTurns(b, 1, together(shared), together(theirs(k.Int)), together(theirs(v.GetInt)), together(apart))
 			each := costs[0].nanoseconds / longer
 			b.ReportMetric(each/reads, "ns/op")
 			b.ReportMetric(float64(int(costs[0].bytes)/(longer*reads)), "bytes/op")
 			b.ReportMetric(costs[1].nanoseconds/each, "times-faster-than-koanf")
 			b.ReportMetric(costs[2].nanoseconds/each, "times-faster-than-viper")
+			b.ReportMetric(costs[0].nanoseconds/costs[3].nanoseconds, "times-apart")
 		})
 	}
+}
+
+// sumOf is one piece of code for all its callers: where a loop this short lies changes its speed.
+//
+//go:noinline
+func sumOf(reads int, param *config.Param[int], store *config.Store) (sum int) {
+	for range reads {
+		sum += param.Get(store.Snapshot())
+	}
+	return sum
 }

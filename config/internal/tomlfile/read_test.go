@@ -84,6 +84,7 @@ func TestErrors(t *testing.T) {
 	}{
 		{"\na = 32KiB", 2, "need quotes"},
 		{"a = ^sm", 1, "need quotes"},
+		{"```toml\na = 1\n```\n", 1, "Markdown"},
 		{"a = tcp,self", 1, "need quotes"},
 		{"a = 10.0.0.1", 1, "need quotes"},
 		{"a = [sm]", 1, "need quotes"},

@@ -272,6 +272,10 @@ func BenchmarkSaveToDelivery(b *testing.B) {
 				r := start(b, on, Target{Path: path})
 				var worst time.Duration
 				for n := 2; b.Loop(); n++ {
+					// Saves without a pause would make the folder a busy one.
+					b.StopTimer()
+					time.Sleep(100 * time.Millisecond)
+					b.StartTimer()
 					began := time.Now()
 					save(path, n)
 					r.expect(body(n), body(n-1))
