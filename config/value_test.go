@@ -220,6 +220,14 @@ func settles(t *testing.T, p config.Descriptor, text string) {
 	}
 }
 
+func TestBytesThatAreNotUTF8AreKeptOrRefused(t *testing.T) {
+	expect(t, loadText(t, hosts, "caf\xe9,b"), "hosts", "caf\xe9,b")
+	for _, text := range []string{",\"\xf0,\"", "[\"caf\xe9\"]", ",[\xe9"} {
+		expect(t, loadText(t, hosts, text), "hosts", "|error|not UTF-8")
+	}
+	expect(t, loadText(t, upstream, "{\"url\": \"caf\xe9\"}"), "upstream", "|error|not UTF-8")
+}
+
 func FuzzValue(f *testing.F) {
 	for _, seed := range []string{"1.5 MiB", "-0x1f", "1h 5m", `["a,b",1]`, "'on'", "read,8", "::1", `{"url":"a","weight":null,"extra":{"a":[1]}}`} {
 		f.Add(seed)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Split returns the items between commas, without their blanks and quotes.
@@ -49,8 +50,14 @@ func Join(items []string) string {
 // ErrJSON says that text is no JSON. It hides the decoder's message, which quotes the text.
 var ErrJSON = errors.New("is not valid JSON")
 
+// errEncoding stands where JSON would replace a byte with U+FFFD in silence.
+var errEncoding = errors.New("has bytes that are not UTF-8")
+
 // JSON reads one JSON value, keeping its numbers as written.
 func JSON(text string) (any, error) {
+	if !utf8.ValidString(text) {
+		return nil, errEncoding
+	}
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
 	var tree any

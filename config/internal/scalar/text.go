@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"reflect"
 	"strconv"
+	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 var (
@@ -67,6 +69,10 @@ func Items(raw any) ([]any, error) {
 	}
 	if _, isText := raw.(string); !isText {
 		return []any{raw}, nil
+	}
+	// Only a list with one of these can be JSON, or need JSON to be printed.
+	if !utf8.ValidString(text) && strings.ContainsAny(text, `"'[`) {
+		return nil, errEncoding
 	}
 	if array, meant, err := jsonArray(text); meant {
 		return array, err
