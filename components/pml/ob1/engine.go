@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"runtime"
 	"sync"
 
 	"github.com/rs/zerolog"
@@ -113,7 +112,10 @@ func newEngine(router bml.Router, log *zerolog.Logger, t tuning, window int) *en
 // protocol changes whenever the frames do.
 const protocol = 1
 
-type greeting struct{ Protocol, Window int }
+type greeting struct {
+	Protocol, Window int
+	CPUs             []byte
+}
 
 func (e *engine) Connect(ctx context.Context, job *rte.Roster) error {
 	err := errors.New("the rank has already joined its job")
@@ -122,7 +124,7 @@ func (e *engine) Connect(ctx context.Context, job *rte.Roster) error {
 }
 
 func (e *engine) connect(ctx context.Context, job *rte.Roster) error {
-	greetings, err := rte.Share(ctx, job, greeting{protocol, e.window})
+	greetings, err := rte.Share(ctx, job, greeting{protocol, e.window, allowedCPUs().Bytes()})
 	if err != nil {
 		return err
 	}
@@ -144,9 +146,7 @@ func (e *engine) connect(ctx context.Context, job *rte.Roster) error {
 	for rank := range job.Size() {
 		e.peers = append(e.peers, e.newPeer(rank, paths[rank], greetings[rank].Window))
 	}
-	// A rank that its launcher bound to one CPU cannot tell how many the others have.
-	e.crowded = runtime.NumCPU() > 1 && len(job.LocalRanks()) > runtime.NumCPU()
-	e.oneThread = runtime.GOMAXPROCS(0) == 1
+	e.manners = mannersFor(job, greetings)
 	e.applyRoutes()
 	e.refusal = nil
 	e.tending.Go(func() { e.tend(job.Lost()) })

@@ -34,10 +34,7 @@ type scheduler struct {
 	stop    chan struct{}
 	tending sync.WaitGroup
 
-	// crowded says that the host has more ranks than CPUs, and oneThread that Go has only one.
-	crowded, oneThread bool
-	// sharing says that the kernel has put a peer on this rank's CPU, so that spinning only delays it.
-	sharing bool
+	manners
 
 	ports, hot []*port
 	polls      uint
@@ -142,23 +139,19 @@ func (e *engine) handOver() {
 	}
 }
 
-const (
-	// pollsPerLook is how many polls pass between looks at the clock and the context.
-	pollsPerLook = 256
-	// selfishSpin is how long a driver polls before it offers its CPU to others in between.
-	selfishSpin = 30 * time.Microsecond
-)
+// pollsPerLook is how many polls pass between looks at the clock and the context.
+const pollsPerLook = 256
 
 // drive polls until ready is true or ctx ends. It reports true if it stopped instead because
 // nothing happened for as long as patience.
 func (e *engine) drive(ctx context.Context, ready func() bool, patience time.Duration) (idle bool) {
 	e.driving = true
 	var idleSince time.Duration
-	yielding := e.crowded || e.sharing || patience < selfishSpin
+	yielding := e.eager() || patience < selfishSpin
 	for {
 		moved := e.progress()
 		if moved {
-			idleSince, yielding = 0, e.crowded || e.sharing || patience < selfishSpin
+			idleSince, yielding = 0, e.eager() || patience < selfishSpin
 		}
 		if e.polls++; e.polls%pollsPerLook == 0 || yielding && !moved {
 			now := time.Since(e.epoch)
@@ -173,12 +166,12 @@ func (e *engine) drive(ctx context.Context, ready func() bool, patience time.Dur
 				break
 			}
 			if yielding = yielding || !moved && now-idleSince >= selfishSpin; yielding && !moved {
-				e.yield(now)
+				e.makeWay(now)
 				moved = true // others have had the lock
 			}
 		}
 		if e.wanted.Load() > 0 {
-			e.giveWay()
+			e.passLock()
 			moved = true
 		}
 		if moved && ready() {
@@ -189,24 +182,10 @@ func (e *engine) drive(ctx context.Context, ready func() bool, patience time.Dur
 	return idle
 }
 
-func (s *scheduler) giveWay() {
+func (s *scheduler) passLock() {
 	s.mu.Unlock()
 	runtime.Gosched()
 	s.lock()
-}
-
-func (s *scheduler) yield(now time.Duration) {
-	s.mu.Unlock()
-	// Gosched wakes an idle thread if Go has one, which would take a CPU from the peer that we wait for.
-	if s.crowded || s.oneThread {
-		runtime.Gosched()
-	}
-	yieldCPU()
-	s.lock()
-	// A short absence was a peer's turn on this CPU. None means that the CPU is ours alone, and a long
-	// one that a stranger had it, to whom it should not be offered at every message.
-	away := time.Since(s.epoch) - now
-	s.sharing = away > 2*time.Microsecond && away < 4*selfishSpin
 }
 
 // glance is await for a call that must not block: it takes in what has already arrived.

@@ -25,6 +25,9 @@ type Job struct {
 	Args []string
 	// Env is the whole environment of the ranks. Nil means os.Environ().
 	Env []string
+	// Unbound lets every rank run on all of this process's CPUs. Otherwise each gets an even
+	// share of them, if there are enough for all.
+	Unbound bool
 	// Stdin goes to rank 0. The other ranks read nothing, and nor does it if Stdin is nil.
 	Stdin *os.File
 	// Stdout and Stderr get the ranks' output by whole lines. Nil discards it. They may be the same.

@@ -55,7 +55,12 @@ func (s *supervisor) start(number int) (_ *rank, err error) {
 		}
 	}()
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = stdout, stderr, []*os.File{socket, r.fuse}
-	if err := cmd.Start(); err != nil {
+	if s.cpus == nil {
+		err = cmd.Start()
+	} else {
+		err = startOn(cmd, &s.cpus[number])
+	}
+	if err != nil {
 		return nil, err
 	}
 	if err := r.arm(); err != nil {

@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/mca/mca/components/rte/launch/internal/lines"
 	"github.com/mca/mca/components/rte/launch/internal/server"
 )
@@ -31,6 +33,7 @@ func (f failure) ExitCode() int { return f.status }
 func (f failure) Unwrap() error { return f.error }
 
 type supervisor struct {
+	cpus    []unix.CPUSet // by rank; nil if the ranks are not bound
 	job     Job
 	pmi     *server.Server
 	output  *lines.Forwarder
@@ -72,6 +75,9 @@ func run(ctx context.Context, job Job) error {
 	s := &supervisor{
 		job: job, output: lines.NewForwarder(job.Stdout, job.Stderr), running: map[*rank]bool{},
 		exits: make(chan exit, job.Ranks), faults: make(chan error, job.Ranks),
+	}
+	if !job.Unbound {
+		s.cpus = cpuShares(job.Ranks)
 	}
 	s.pmi = server.New(job.Ranks, func(status int, why error) { s.faults <- failure{why, status} })
 	s.startRanks()

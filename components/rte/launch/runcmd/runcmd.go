@@ -55,6 +55,7 @@ func New(commands *cli.Commands, components ...*framework.Component) *cobra.Comm
 		},
 	}
 	cmd.Flags().IntVarP(&job.Ranks, "ranks", "n", 0, "start `N` ranks")
+	cmd.Flags().BoolVar(&job.Unbound, "unbound", false, "let every rank use all the CPUs, instead of an even share")
 	cmd.Flags().SetInterspersed(false)
 	return cmd
 }

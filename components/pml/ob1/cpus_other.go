@@ -2,7 +2,12 @@
 
 package ob1
 
-import "runtime"
+import (
+	"math/big"
+	"runtime"
+)
 
 // yieldCPU has only goroutines to yield to: no built-in transport reaches another process here.
 func yieldCPU() { runtime.Gosched() }
+
+func allowedCPUs() *big.Int { return new(big.Int) }
