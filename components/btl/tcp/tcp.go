@@ -20,7 +20,8 @@ const (
 )
 
 var (
-	params = btl.NewParams("tcp", btl.Traits{Exclusivity: 100, EagerLimit: 65536, MaxSendSize: 131072})
+	// Each fragment is a system call, and at 128 KiB those cost a large message a third more time.
+	params = btl.NewParams("tcp", btl.Traits{Exclusivity: 100, EagerLimit: 65536, MaxSendSize: 1 << 20})
 
 	ifInclude = config.New("btl_tcp_if_include", []string(nil), "use only these interfaces, given by name or as CIDR blocks")
 	ifExclude = config.New("btl_tcp_if_exclude", []string(nil), "use all interfaces but these, given by name or as CIDR blocks")

@@ -53,8 +53,8 @@ func TestTraits(t *testing.T) {
 		"btl_tcp_eager_limit": "1k", "btl_tcp_max_send_size": "1g",
 	})
 	for e, want := range map[*end]btl.Traits{
-		ranks[0].to[1][0]: {Exclusivity: 100, Latency: 100, Bandwidth: 100, EagerLimit: 65536, MaxSendSize: 131072},
-		ranks[0].to[1][1]: {Exclusivity: 100, Latency: 200, Bandwidth: 50, EagerLimit: 65536, MaxSendSize: 131072},
+		ranks[0].to[1][0]: {Exclusivity: 100, Latency: 100, Bandwidth: 100, EagerLimit: 65536, MaxSendSize: 1 << 20},
+		ranks[0].to[1][1]: {Exclusivity: 100, Latency: 200, Bandwidth: 50, EagerLimit: 65536, MaxSendSize: 1 << 20},
 		ranks[1].to[0][0]: {Exclusivity: 7, Latency: 5, Bandwidth: 900, EagerLimit: 1024, MaxSendSize: largestPayload},
 		ranks[1].to[0][1]: {Exclusivity: 7, Latency: 10, Bandwidth: 450, EagerLimit: 1024, MaxSendSize: largestPayload},
 	} {

@@ -306,3 +306,15 @@ func TestSteadyMessagesAllocateNothing(t *testing.T) {
 		t.Errorf("%v allocations for each round trip", allocations)
 	}
 }
+
+// BenchmarkOverhead is the software's part of a small message: one goroutine plays both ranks.
+func BenchmarkOverhead(b *testing.B) {
+	ranks := overMemory(b, 2, nil)
+	ctx, data := b.Context(), make([]byte, 8)
+	for i := 0; b.Loop(); i = 1 - i {
+		if err := ranks[i].Send(ctx, at(1-i, 0), data, pml.Standard); err != nil {
+			b.Fatal(err)
+		}
+		must(ranks[1-i].Recv(ctx, at(i, 0), data))
+	}
+}
