@@ -63,7 +63,7 @@ func (t *transition) makeWay(ctx context.Context, c *member, leaving []*module) 
 func (t *transition) disturbed(f *family) (found []*family) {
 	changing := map[*family]bool{}
 	for _, other := range t.plan.families {
-		if other.skipped || other.pinned {
+		if !t.from.has(other.index) || other.pinned {
 			continue
 		}
 		if other.index < f.index {

@@ -24,7 +24,7 @@ type family struct {
 	needs   []*family
 	// pinned says that its modules stay for good: it is fixed or retained, or needed by one that is.
 	pinned bool
-	// skipped says that Options.Only leaves it closed.
+	// skipped says that Options.Only leaves it closed at the start.
 	skipped bool
 
 	filter  *config.Param[config.Filter]

@@ -34,6 +34,7 @@ type Options struct {
 	Logger *zerolog.Logger
 
 	// Only names the frameworks to open, with those that they need. Empty means all.
+	// [Runtime.Require] opens another later.
 	Only []string
 	// Inspect tells the modules, through [Host.Inspecting], that they are opened only to be looked at.
 	Inspect bool
@@ -49,8 +50,8 @@ type Options struct {
 // Runtime holds one set of settings and the modules that they select. Runtimes share nothing.
 // Its methods are safe for concurrent use.
 type Runtime struct {
-	state  atomic.Pointer[state]
-	opened map[*definition]int // each open framework's index
+	state   atomic.Pointer[state]
+	indexes map[*definition]int // of each framework in the plan
 
 	plan                  *plan
 	store                 *config.Store
@@ -60,6 +61,11 @@ type Runtime struct {
 	retirement            retirement
 	// reloading run a reload, and awaited a subscriber or a closing step.
 	reloading, awaited goroutines
+
+	// turn is held from the start of a transition to its commit. life ends when closing begins.
+	turn chan struct{}
+	life context.Context
+	end  context.CancelFunc
 
 	// patience ends when a caller of Close stops waiting, which hurries the closing steps.
 	patience context.Context
@@ -91,22 +97,23 @@ func Open(ctx context.Context, opts Options, components ...*Component) (*Runtime
 		return nil, errors.New("the options Timeout and DrainTimeout cannot be negative")
 	}
 	rt := &Runtime{
-		plan: p, opened: map[*definition]int{}, log: baseLogger(opts.Logger), done: make(chan struct{}), inspecting: opts.Inspect,
+		plan: p, indexes: map[*definition]int{}, log: baseLogger(opts.Logger), done: make(chan struct{}), inspecting: opts.Inspect,
 		timeout: cmp.Or(opts.Timeout, 30*time.Second), drainTimeout: cmp.Or(opts.DrainTimeout, 5*time.Second),
 	}
 	rt.retirement.lingering = map[*view]struct{}{}
 	rt.patience, rt.giveUp = context.WithCancel(context.WithoutCancel(ctx))
+	rt.turn = make(chan struct{}, 1)
+	rt.life, rt.end = context.WithCancel(context.Background())
 	rt.state.Store(&state{selections: make([]selection, len(p.families))})
 	for _, f := range p.families {
-		if !f.skipped {
-			rt.opened[f.definition] = f.index
-		}
+		rt.indexes[f.definition] = f.index
 	}
 	store := p.storeOptions(opts)
 	store.Logger, store.Prepare = &rt.log, rt.prepare
 	store.Defer = func(name string, next *config.Snapshot) bool { return p.needsRestart(rt.state.Load(), name, next) }
 	if rt.store, err = config.Open(ctx, store); err != nil {
 		rt.giveUp()
+		rt.end()
 		return nil, err
 	}
 	return rt, nil
@@ -209,6 +216,8 @@ func (rt *Runtime) Close(ctx context.Context) error {
 func (rt *Runtime) shutDown() {
 	defer close(rt.done)
 	storeErr := rt.store.Close()
+	rt.end()
+	rt.turn <- struct{}{} // for good
 	last := *rt.state.Load()
 	last.closed = true
 	rt.state.Store(&last)

@@ -30,6 +30,9 @@ type state struct {
 	closed     bool
 }
 
+// has reports whether the framework of that index has been opened.
+func (st *state) has(index int) bool { return st.selections[index].view != nil }
+
 // exclusion says why the settings rule m out, or returns nil.
 func (p *plan) exclusion(m *member, s *config.Snapshot) (setting config.Descriptor, consequence string) {
 	return p.exclusionIf(p.distill.Get(s), m, s)
@@ -66,7 +69,7 @@ func (f *family) byPriority(s *config.Snapshot) []*member {
 func (p *plan) statuses(st *state) []Status {
 	var all []Status
 	for _, f := range p.families {
-		if chosen := st.selections[f.index]; chosen.view != nil && !f.skipped {
+		if chosen := st.selections[f.index]; chosen.view != nil {
 			for _, m := range f.byPriority(st.snapshot) {
 				all = append(all, p.status(m, chosen, st.snapshot))
 			}
@@ -150,7 +153,7 @@ func moduleOf(modules []*module, m *member) *module {
 // framework did not open at the start.
 func (p *plan) needsRestart(now *state, name string, next *config.Snapshot) bool {
 	for _, f := range p.families {
-		if !f.rearranges() || f.skipped || !slices.ContainsFunc(f.selectors(), func(d config.Descriptor) bool { return d.Name() == name }) {
+		if !f.rearranges() || !now.has(f.index) || !slices.ContainsFunc(f.selectors(), func(d config.Descriptor) bool { return d.Name() == name }) {
 			continue
 		}
 		chosen := now.selections[f.index]

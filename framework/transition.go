@@ -28,6 +28,14 @@ func (rt *Runtime) newTransition(next *config.Snapshot, hold *pause) *transition
 
 // prepare is the store's last step before it publishes next.
 func (rt *Runtime) prepare(ctx context.Context, next *config.Snapshot) (commit func(), err error) {
+	if err := rt.takeTurn(ctx); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if commit == nil {
+			rt.endTurn()
+		}
+	}()
 	defer rt.reloading.join()()
 	t := rt.newTransition(next, &pause{})
 	if err := t.run(ctx); err != nil {
@@ -40,6 +48,7 @@ func (rt *Runtime) prepare(ctx context.Context, next *config.Snapshot) (commit f
 		return nil, failure
 	}
 	return func() {
+		defer rt.endTurn()
 		defer rt.reloading.join()()
 		retired := t.commit()
 		if caller, ok := ctx.Value(retiredKey{rt}).(*[]*view); ok {
@@ -71,7 +80,7 @@ func (t *transition) run(ctx context.Context) error {
 	}
 	var errs []error
 	for _, f := range t.plan.families {
-		if f.skipped || f.pinned && !t.first() {
+		if t.first() && f.skipped || !t.first() && (f.pinned || !t.from.has(f.index)) {
 			continue
 		}
 		if err := t.choose(ctx, f); err != nil {
@@ -192,7 +201,7 @@ func (t *transition) consult() error {
 	var errs []error
 	for _, f := range t.plan.families {
 		before := t.from.selections[f.index]
-		if f.skipped {
+		if !t.from.has(f.index) {
 			continue
 		}
 		if f.pinned {

@@ -81,12 +81,12 @@ var ErrClosed = config.ErrClosed
 
 // enter counts a call into the framework's current view.
 func (rt *Runtime) enter(d *definition) (*view, *counter, error) {
-	index, ok := rt.opened[d]
-	if !ok {
-		return nil, nil, fmt.Errorf("%s is %w: the runtime was opened without it", d.name, ErrUnavailable)
-	}
+	index, known := rt.indexes[d]
 	for {
 		st := rt.state.Load()
+		if !known || !st.has(index) {
+			return nil, nil, fmt.Errorf("%s is %w: the runtime was opened without it", d.name, ErrUnavailable)
+		}
 		if st.closed {
 			return nil, nil, ErrClosed
 		}
