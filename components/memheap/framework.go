@@ -15,7 +15,7 @@ import (
 var Framework = framework.NewOne[Heap]("memheap", "allocates the symmetric heap").
 	Fixed().
 	FromEnv("SHMEM_SYMMETRIC_HEAP_ALLOCATOR").
-	Params(heapSize, hugePages)
+	Params(heapSize, hugePages, useModex, interleaveFactor)
 
 var (
 	heapSize = config.New("memheap_base_size", 256*config.MiB,
@@ -26,6 +26,14 @@ var (
 	hugePages = config.New("shmalloc_use_hugepages", int(region.PreferHugePages),
 		"pages under the heap: "+pageModes).
 		Check(checkPageMode).Level(4).Fixed()
+
+	useModex = config.New("shmalloc_use_modex", true,
+		"attach the heaps of all the ranks of this host at the first allocation, and not each on first access").
+		Level(5).Fixed()
+
+	interleaveFactor = config.New("memheap_mr_interleave_factor", 2,
+		"GiB of addresses from one rank's heap to the next as this process maps them; 0 leaves no gaps").
+		Min(0).Max(1024).Level(6).Fixed()
 )
 
 const pageModes = "0 for normal pages, 1 for huge pages if there are enough, 2 for huge pages or an error"
@@ -61,6 +69,7 @@ func NewHeap(host *framework.Host, newAllocator func(size int) Allocator) (Heap,
 	case err != nil:
 		return nil, fmt.Errorf("cannot map memheap_base_size = %v: %w", size, err)
 	}
+	h.attachAtStart, h.spacing = useModex.Get(host.Snapshot()), interleaveFactor.Get(host.Snapshot())*int(config.GiB)
 	host.OnClose(func(context.Context) error { return h.close() })
 	return h, nil
 }

@@ -1,6 +1,7 @@
 package memheap
 
 import (
+	"errors"
 	"fmt"
 	"sync"
 	"unsafe"
@@ -23,11 +24,14 @@ type area struct {
 }
 
 type heap struct {
-	logger *zerolog.Logger
+	logger        *zerolog.Logger
+	attachAtStart bool
+	spacing       int
 
 	mu            sync.Mutex
 	region        *region.Region // nil once closed
 	user, private area
+	windows       []*window
 }
 
 func mapHeap(size int, mode region.Mode, newAllocator func(size int) Allocator, logger *zerolog.Logger) (*heap, error) {
@@ -75,6 +79,22 @@ func (h *heap) Offset(b []byte) (int, bool) {
 		return 0, false
 	}
 	return h.offset(b)
+}
+
+func (h *heap) Clear(b []byte) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.region == nil {
+		return ErrClosed
+	}
+	if len(b) == 0 {
+		return nil
+	}
+	offset, ok := h.offset(b)
+	if !ok {
+		return fmt.Errorf("%w: the slice is outside the heap", ErrNotAllocated)
+	}
+	return h.region.Clear(offset, len(b))
 }
 
 func (h *heap) Realloc(block []byte, size int) ([]byte, error) {
@@ -144,8 +164,13 @@ func (h *heap) close() error {
 	if mapped == nil {
 		return nil
 	}
-	h.region = nil
-	return mapped.Close()
+	var errs []error
+	for _, w := range h.windows {
+		w.closing()
+		errs = append(errs, w.mapped.Close())
+	}
+	h.region, h.windows = nil, nil
+	return errors.Join(append(errs, mapped.Close())...)
 }
 
 // block keeps a byte of capacity, because a slice without any forgets its address.

@@ -42,6 +42,36 @@ type Heap interface {
 
 	// Size returns the size of the user area in bytes.
 	Size() int
+
+	// Clear zeroes b, a part of a block. Normal pages take no memory afterwards.
+	Clear(b []byte) error
+
+	// Share returns a window with room for the heaps of so many other
+	// processes. It calls closing, which must not use the heap, just before the
+	// heap closes.
+	Share(peers int, closing func()) (Window, error)
+}
+
+// A Window shows the heaps of a host side by side, so that one offset finds the
+// same block in each. Programs use it through package job.
+//
+// Its slices outlive the heap: they then hold private zeros, so a late access
+// is no fault. Own's stays for good, and a peer's while the Window is
+// reachable. Its methods are safe for concurrent use and wait for no peer.
+type Window interface {
+	// Own returns this process's heap, at another address than its blocks have.
+	Own() []byte
+
+	// Key returns what another process of this host needs to attach this heap.
+	Key() string
+
+	// Attach maps the heap with that key, which must be as large as this one.
+	// Each call that succeeds takes the room of one peer.
+	Attach(key string) ([]byte, error)
+
+	// AttachesAtStart reports whether the settings ask for every peer to be
+	// attached at the start, and not on first access.
+	AttachesAtStart() bool
 }
 
 var (

@@ -30,4 +30,6 @@ type Region struct {
 	Huge  bool
 	// File stays open so that another process can map /proc/PID/fd/N.
 	File *os.File
+	// Key tells another process of the host where the file is, and how to know it.
+	Key string
 }

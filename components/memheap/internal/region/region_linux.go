@@ -23,7 +23,7 @@ func Map(size int, mode Mode) (*Region, error) {
 }
 
 func mapFile(size int, huge bool) (*Region, error) {
-	flags := unix.MFD_CLOEXEC
+	flags := unix.MFD_CLOEXEC | unix.MFD_ALLOW_SEALING
 	if huge {
 		flags |= unix.MFD_HUGETLB | unix.MFD_HUGE_2MB
 	}
@@ -32,7 +32,8 @@ func mapFile(size int, huge bool) (*Region, error) {
 		return nil, os.NewSyscallError("memfd_create", err)
 	}
 	file := os.NewFile(uintptr(fd), fileName)
-	if err := file.Truncate(int64(size)); err != nil {
+	key, err := prepare(file, size)
+	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	// Without MAP_NORESERVE a short pool of huge pages fails here, not as SIGBUS later.
@@ -40,7 +41,66 @@ func mapFile(size int, huge bool) (*Region, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("mmap of %d bytes: %w", size, err), file.Close())
 	}
-	return &Region{Bytes: bytes, Huge: huge, File: file}, nil
+	return &Region{Bytes: bytes, Huge: huge, File: file, Key: key}, nil
+}
+
+func prepare(file *os.File, size int) (key string, err error) {
+	if err := errors.Join(file.Chmod(0o600), file.Truncate(int64(size))); err != nil {
+		return "", err
+	}
+	// Were it to shrink, touching it would be a fatal signal.
+	if _, err := unix.FcntlInt(file.Fd(), unix.F_ADD_SEALS, unix.F_SEAL_SHRINK); err != nil {
+		return "", os.NewSyscallError("fcntl", err)
+	}
+	return keyOf(file, os.Getpid(), int(file.Fd()))
+}
+
+// keyOf describes a file that process pid has open as fd.
+func keyOf(file *os.File, pid, fd int) (string, error) {
+	var stat unix.Stat_t
+	err := unix.Fstat(int(file.Fd()), &stat)
+	return fmt.Sprintln(pid, fd, stat.Size, stat.Dev, stat.Ino), os.NewSyscallError("fstat", err)
+}
+
+var errStranger = errors.New("its heap is closed, or its process is not visible from here, as between containers")
+
+// openPeer opens the file of another process's region, which must have that size.
+func openPeer(key string, size int) (*os.File, error) {
+	var pid, fd, theirSize int
+	if _, err := fmt.Sscan(key, &pid, &fd, &theirSize); err != nil {
+		return nil, fmt.Errorf("%.40q is not the key of a heap", key)
+	}
+	if theirSize != size {
+		return nil, fmt.Errorf("its heap maps %d bytes, and this one %d", theirSize, size)
+	}
+	path := fmt.Sprintf("/proc/%d/fd/%d", pid, fd)
+	// In another PID namespace the number is someone else's, whose files are not ours to open.
+	target, err := os.Readlink(path)
+	if errors.Is(err, os.ErrPermission) {
+		return nil, err
+	}
+	if target != "/memfd:"+fileName+" (deleted)" {
+		return nil, errStranger
+	}
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	if found, err := keyOf(file, pid, fd); found != key {
+		return nil, errors.Join(errStranger, err, file.Close())
+	}
+	return file, nil
+}
+
+// Clear zeroes a range that is not empty.
+func (r *Region) Clear(offset, size int) error {
+	if r.Huge {
+		// A hole would give up the pages' reservation.
+		clear(r.Bytes[offset:][:size])
+		return nil
+	}
+	err := unix.Fallocate(int(r.File.Fd()), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, int64(offset), int64(size))
+	return os.NewSyscallError("fallocate", err)
 }
 
 // Close unmaps the region. Touching its bytes afterwards is a fault.

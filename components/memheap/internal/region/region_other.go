@@ -7,3 +7,18 @@ func Map(int, Mode) (*Region, error) { return nil, ErrNeedsLinux }
 
 // Close fails as Map does.
 func (*Region) Close() error { return ErrNeedsLinux }
+
+// Clear fails as Map does.
+func (*Region) Clear(int, int) error { return ErrNeedsLinux }
+
+// A Window needs Linux too.
+type Window struct{ Own []byte }
+
+// NewWindow fails as Map does.
+func NewWindow(*Region, int, int) (*Window, error) { return nil, ErrNeedsLinux }
+
+// Attach fails as Map does.
+func (*Window) Attach(string) ([]byte, error) { return nil, ErrNeedsLinux }
+
+// Close fails as Map does.
+func (*Window) Close() error { return ErrNeedsLinux }

@@ -1,0 +1,108 @@
+package region
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Window is a reserved range of addresses in which regions of one size are mapped at even
+// distances, this process's own first. MAP_FIXED is safe there, as nothing else can lie in it.
+// It is not safe for concurrent use.
+type Window struct {
+	Own []byte
+
+	slots        []byte
+	size, stride int
+	used         int
+	release      runtime.Cleanup
+	// damage is a failed mapping, which may have left a gap that is no longer ours.
+	damage error
+}
+
+const (
+	readWrite = unix.PROT_READ | unix.PROT_WRITE
+	unbacked  = unix.MAP_PRIVATE | unix.MAP_ANONYMOUS | unix.MAP_NORESERVE
+)
+
+// NewWindow makes room for own and so many peers. Their distance is the least multiple of spacing
+// that holds a region; spacing is a multiple of HugePageSize, or 0 for no gaps.
+func NewWindow(own *Region, peers, spacing int) (*Window, error) {
+	size, spacing := len(own.Bytes), max(spacing, HugePageSize)
+	stride := (size + spacing - 1) / spacing * spacing
+	const addressSpace = 1 << 56
+	if peers < 0 || peers > addressSpace/stride {
+		return nil, unix.ENOMEM
+	}
+	length := peers*stride + size
+	start, err := unix.MmapPtr(-1, 0, nil, uintptr(length+HugePageSize), unix.PROT_NONE, unbacked)
+	if err != nil {
+		return nil, os.NewSyscallError("mmap", err)
+	}
+	// Huge pages map only at a multiple of their size.
+	reserved, slack := unsafe.Slice((*byte)(start), length+HugePageSize), int(-uintptr(start)%HugePageSize)
+	unmap(reserved[:slack])
+	w := &Window{slots: reserved[slack:][:length], size: size, stride: stride}
+	// Only the collector knows when no access to a peer can be under way.
+	w.release = runtime.AddCleanup(w, unmap, reserved[slack+size:])
+	if w.Own, err = w.place(own.File); err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+func unmap(b []byte) {
+	if len(b) > 0 {
+		_ = unix.MunmapPtr(unsafe.Pointer(&b[0]), uintptr(len(b))) // at worst the addresses stay reserved
+	}
+}
+
+// Attach maps the region with that key in the next slot.
+func (w *Window) Attach(key string) ([]byte, error) {
+	switch {
+	case w.damage != nil:
+		return nil, w.damage
+	case w.used*w.stride >= len(w.slots):
+		return nil, fmt.Errorf("the window has room for only %d peers", w.used-1)
+	}
+	file, err := openPeer(key, w.size)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return w.place(file)
+}
+
+func (w *Window) place(file *os.File) ([]byte, error) {
+	if err := w.replace(w.used, int(file.Fd()), unix.MAP_SHARED); err != nil {
+		return nil, err
+	}
+	w.used++
+	return w.slot(w.used - 1), nil
+}
+
+func (w *Window) slot(i int) []byte { return w.slots[i*w.stride:][:w.size:w.size] }
+
+func (w *Window) replace(slot, fd, flags int) error {
+	_, err := unix.MmapPtr(fd, 0, unsafe.Pointer(&w.slot(slot)[0]), uintptr(w.size), readWrite, flags|unix.MAP_FIXED)
+	if err == nil {
+		return nil
+	}
+	w.release.Stop()
+	w.damage = os.NewSyscallError("mmap", err)
+	return w.damage
+}
+
+// Close lets go of the regions and puts private zeros in their places. Each is one step of the
+// kernel, so an access that races with it meets the one or the other.
+func (w *Window) Close() error {
+	var errs []error
+	for slot := range w.used {
+		errs = append(errs, w.replace(slot, -1, unbacked))
+	}
+	return errors.Join(errs...)
+}
