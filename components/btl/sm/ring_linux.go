@@ -86,13 +86,11 @@ func (r *ring) write(header btl.Header, payload []byte) bool {
 		}
 		copy(r.data[start:end], payload)
 		r.bytes, r.offset = r.bytes+advance, end
-		c.header = header
 	} else {
-		// The reader is spinning on this line, so all of it is written in one go.
-		var inline [inlineSize]byte
-		copy(inline[:], payload)
-		c.header, c.inline = header, inline
+		copy(c.inline[:], payload)
 	}
+	// Word by word: a wider load of what was just stored in words would stall.
+	c.header.A, c.header.B, c.header.C, c.header.D = header.A, header.B, header.C, header.D
 	r.cells++
 	c.stamp.Store(r.cells<<32 | uint64(len(payload)))
 	return true
