@@ -58,7 +58,6 @@ func (l *link) poll() bool {
 	var err error
 	if l.in.ready() {
 		err = l.in.read(l.receiver)
-		l.ringIf(&l.in.head.writerSleeps)
 	} else {
 		err = errEnded
 	}
@@ -69,6 +68,13 @@ func (l *link) poll() bool {
 	return true
 }
 
+// acknowledge tells the writer what has been taken. It waits for the next poll, when the answer
+// to a message is already on its way: done at once, it made a small message a third slower.
+func (l *link) acknowledge() {
+	l.in.giveRoomBack()
+	l.ringIf(&l.in.head.writerSleeps)
+}
+
 // pending reports whether poll has anything to do.
 func (l *link) pending() bool { return l.in.ready() || l.ended.Load() }
 
@@ -76,11 +82,29 @@ func (l *link) pending() bool { return l.in.ready() || l.ended.Load() }
 type copyingLink struct{ *link }
 
 func (l copyingLink) Read(local []byte, remote uint64) error {
-	return l.copy(unix.SYS_PROCESS_VM_READV, local, remote)
+	if err := l.copy(unix.SYS_PROCESS_VM_READV, local, remote); err != nil {
+		return err
+	}
+	// Only a look afterwards shows that the memory was still the message's throughout.
+	return l.revoked()
 }
 
 func (l copyingLink) Write(local []byte, remote uint64) error {
+	if err := l.revoked(); err != nil {
+		return err
+	}
 	return l.copy(unix.SYS_PROCESS_VM_WRITEV, local, remote)
+}
+
+func (l copyingLink) Revoke() { l.out.head.attached.And(^uint32(canCopy)) }
+
+var errRevoked = errors.New("it has taken its memory back")
+
+func (l *link) revoked() error {
+	if l.in.head.attached.Load()&canCopy == 0 {
+		return errRevoked
+	}
+	return nil
 }
 
 func (l *link) copy(call uintptr, local []byte, remote uint64) error {

@@ -52,7 +52,7 @@ type ring struct {
 
 	cells, bytes uint64 // this end's position; bytes counts the skipped ones too
 	offset       int    // bytes, within data
-	// The writer's last sight of the reader's position, which spares it a shared line for each frame.
+	// The reader's position as this end last read or wrote it, which spares it a shared line for each frame.
 	cellsRead, bytesRead uint64
 }
 
@@ -111,7 +111,7 @@ func (r *ring) ready() bool {
 
 var errOversized = errors.New("it wrote a frame larger than its ring allows")
 
-// read delivers the frame that is ready, and gives its room back.
+// read delivers the frame that is ready.
 func (r *ring) read(to btl.Receiver) error {
 	c := &r.head.cells[r.cells%cellCount]
 	switch size := int(uint32(c.stamp.Load())); {
@@ -121,11 +121,20 @@ func (r *ring) read(to btl.Receiver) error {
 		start, end, advance := r.place(size)
 		to.Deliver(c.header, r.data[start:start+size])
 		r.bytes, r.offset = r.bytes+advance, end
-		r.head.bytesRead.Store(r.bytes)
 	default:
 		return errOversized
 	}
 	r.cells++
-	r.head.cellsRead.Store(r.cells)
 	return nil
+}
+
+// owesRoom reports, to the reader, whether it has taken frames that the writer does not know of.
+func (r *ring) owesRoom() bool { return r.cells != r.cellsRead }
+
+func (r *ring) giveRoomBack() {
+	if r.bytes != r.bytesRead {
+		r.head.bytesRead.Store(r.bytes)
+	}
+	r.head.cellsRead.Store(r.cells)
+	r.cellsRead, r.bytesRead = r.cells, r.bytes
 }

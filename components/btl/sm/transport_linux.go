@@ -143,7 +143,7 @@ func (t *transport) probeCopy(l *link, theirs address) uint32 {
 		return 0
 	}
 	token := make([]byte, len(theirs.Token))
-	if err := (copyingLink{l}).Read(token, theirs.Probe); err != nil || string(token) != theirs.Token {
+	if err := l.copy(unix.SYS_PROCESS_VM_READV, token, theirs.Probe); err != nil || string(token) != theirs.Token {
 		t.host.Logger().Info().Err(err).Int("pid", theirs.PID).Msg("no single copy; large messages go through the ring")
 		return 0
 	}
@@ -171,6 +171,9 @@ func (t *transport) Links(rank int) ([]btl.Link, error) {
 
 func (t *transport) Poll() (moved bool) {
 	for _, l := range t.polled {
+		if l.in.owesRoom() {
+			l.acknowledge()
+		}
 		if l.pending() && l.poll() {
 			moved = true
 		}
@@ -192,7 +195,7 @@ func (t *transport) Sleep(wake func()) {
 		if unread > 0 {
 			l.out.head.writerSleeps.Store(1)
 		}
-		if l.pending() || l.out.unread() < unread {
+		if l.pending() || l.in.owesRoom() || l.out.unread() < unread {
 			wake()
 		}
 	}

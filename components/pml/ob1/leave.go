@@ -59,7 +59,8 @@ func (e *engine) Leave(ctx context.Context) error {
 	}
 	unparted := 0
 	everyoneParted := func() bool {
-		for unparted < len(e.peers) && e.peers[unparted].parted() {
+		// After a failure the links may be closed, and their memory gone.
+		for e.failure == nil && unparted < len(e.peers) && e.peers[unparted].parted() {
 			unparted++
 		}
 		return unparted == len(e.peers) || e.failure != nil
@@ -67,6 +68,8 @@ func (e *engine) Leave(ctx context.Context) error {
 	if err := e.await(ctx, &e.departure, everyoneParted); err != nil {
 		return fmt.Errorf("rank %d has yet to take what was sent to it: %w", unparted, err)
 	}
+	// A transport may acknowledge a frame only at its next poll, and a peer may be waiting for that.
+	e.sweep(e.swept)
 	if e.end(errHasLeft); !errors.Is(e.failure, errHasLeft) {
 		return e.failure
 	}
@@ -182,7 +185,20 @@ func (e *engine) end(why error) {
 	}
 	e.failure = why
 	e.refuseCalls(why)
+	// The queues are emptied from the front: in the maps' order, each removal would be a search.
+	for len(e.pulling) > 0 {
+		e.leavePulling(e.pulling[0])
+	}
 	for _, p := range e.peers {
+		for len(p.streaming) > 0 {
+			p.stopStreaming(p.streaming[0])
+		}
+		// The callers get their buffers back, which the peer must no longer take for messages.
+		for _, l := range p.lanes {
+			if memory, ok := l.link.(btl.Memory); ok {
+				memory.Revoke()
+			}
+		}
 		for _, s := range p.waiting.items() {
 			e.finishSend(s, why)
 		}
