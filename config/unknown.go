@@ -14,9 +14,9 @@ var ErrUnknown = errors.New("unknown setting")
 // launcherNames are the starts of the OMPI_MCA_ variables that mpirun, prterun and Slurm
 // set for their own runtime.
 var launcherNames = []string{
-	"ess", "hwloc_", "mca_base_envar_file_prefix", "mca_base_env_list", "oob_", "opal_pmix_", "orte_", "plm", "pmix", "prte_",
-	"ras_", "rmaps_", "routed", "source_", "cpu_type", "initial_wdir", "num_procs", "mpi_oversubscribe",
-	"mpi_yield_when_idle", "shmem_runtime_query_hint", "state_novm_select",
+	"ess", "hwloc_", "mca_base_envar_file_prefix", "mca_base_env_list", "mca_base_param_file_prefix",
+	"oob_", "opal_pmix_", "orte_", "plm", "pmix", "prte_", "ras_", "rmaps_", "routed", "source_",
+	"cpu_type", "initial_wdir", "num_procs", "mpi_oversubscribe", "mpi_yield_when_idle", "shmem_runtime_query_hint", "state_novm_select",
 }
 
 // unknown returns the problem with an entry that spells no parameter, if it is one.
