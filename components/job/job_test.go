@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/mca/mca/components/job"
+	"github.com/mca/mca/components/rte"
 	"github.com/mca/mca/components/rte/inprocess"
 	"github.com/mca/mca/framework"
 )
@@ -96,6 +98,22 @@ func TestRunInProcessReturnsTheFirstFailure(t *testing.T) {
 	})
 	if !errors.Is(err, errOwn) || !strings.HasPrefix(err.Error(), "rank 2: ") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestRunInProcessReturnsWhyARankCouldNotJoin(t *testing.T) {
+	for range 30 {
+		var opened atomic.Int32
+		last := framework.NewOne[int]("last", "opens after the launcher").Component("faulty", 1, func(context.Context, *framework.Host) (int, error) {
+			if opened.Add(1) == 4 {
+				return 0, errOwn
+			}
+			return 0, nil
+		}).Needs(rte.Framework)
+		err := job.RunInProcess(bounded(t, 4), 4, only(), func(context.Context, *job.Job) error { return nil }, last)
+		if !errors.Is(err, errOwn) {
+			t.Fatalf("got %v", err)
+		}
 	}
 }
 

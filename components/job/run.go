@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,10 +65,12 @@ func RunInProcess(ctx context.Context, ranks int, opts framework.Options, body f
 		failing sync.Once
 		first   error
 	)
-	for rank, launcher := range inprocess.Ranks(max(ranks, 1)) {
+	failures := make([]error, max(ranks, 1))
+	for rank, launcher := range inprocess.Ranks(len(failures)) {
 		note := func(err error) {
-			if err != nil {
-				failing.Do(func() { first = fmt.Errorf("rank %d: %w", rank, err) })
+			if err != nil && failures[rank] == nil {
+				failures[rank] = fmt.Errorf("rank %d: %w", rank, err)
+				failing.Do(func() { first = failures[rank] })
 				cancel()
 			}
 		}
@@ -81,5 +84,9 @@ func RunInProcess(ctx context.Context, ranks int, opts framework.Options, body f
 		running.Go(func() { note(runRank(ctx, opts, noted, append(slices.Clip(more), launcher))) })
 	}
 	running.Wait()
+	// A rank that fails in Join has closed by the time it returns, so a peer may have spoken first.
+	if peer, ok := errors.AsType[*PeerError](first); ok && !errors.Is(peer, ErrLeft) && uint(peer.Rank) < uint(len(failures)) {
+		return cmp.Or(failures[peer.Rank], first)
+	}
 	return first
 }

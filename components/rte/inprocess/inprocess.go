@@ -3,17 +3,19 @@ package inprocess
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
 
+	"github.com/mca/mca/components/pml"
 	"github.com/mca/mca/components/rte"
 	"github.com/mca/mca/framework"
 )
 
 // Ranks makes a job of n ranks, and returns a component for each one's runtime, by rank. They are
 // all called rte/inprocess, and outrank the other launchers. Each opens only once. Closing one
-// fails the others' pending and later exchanges. Ranks does not block.
+// fails the others' pending and later exchanges, with a *[pml.PeerError]. Ranks does not block.
 func Ranks(n int) []*framework.Component {
 	j := &job{opened: make([]bool, n), current: newRound(n), broken: make(chan struct{})}
 	components := make([]*framework.Component, n)
@@ -81,7 +83,7 @@ func (l *launcher) open(_ context.Context, h *framework.Host) (rte.Launcher, err
 	}
 	l.job.opened[l.rank] = true
 	h.OnClose(func(context.Context) error {
-		l.job.fail(fmt.Errorf("rank %d has left the job", l.rank))
+		l.job.fail(&pml.PeerError{Rank: l.rank, Err: errors.New("it has closed its runtime")})
 		return nil
 	})
 	return l, nil
@@ -125,6 +127,6 @@ func (l *launcher) Exchange(ctx context.Context, mine []byte) ([][]byte, error) 
 
 func (l *launcher) giveUp(ctx context.Context) error {
 	// Not wrapped: to the other ranks it would seem that their own context had ended.
-	l.job.fail(fmt.Errorf("rank %d gave up an exchange: %s", l.rank, context.Cause(ctx).Error()))
+	l.job.fail(&pml.PeerError{Rank: l.rank, Err: errors.New("it gave up an exchange: " + context.Cause(ctx).Error())})
 	return context.Cause(ctx)
 }

@@ -45,7 +45,7 @@ func TestRoundsKeepApart(t *testing.T) {
 func TestClosedRankIsNamed(t *testing.T) {
 	eachRank(t, 3, func(l rte.Launcher) {
 		for i := 0; i < 2 && l.Rank() != 1; i++ {
-			if _, err := l.Exchange(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "rank 1 has left") {
+			if _, err := l.Exchange(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "rank 1 was lost: it has closed") {
 				t.Errorf("got %v", err)
 			}
 		}
@@ -61,7 +61,7 @@ func TestRankThatGivesUpIsNamed(t *testing.T) {
 				t.Errorf("got %v", err)
 			}
 		}
-		if _, err := l.Exchange(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "rank 0 gave up") {
+		if _, err := l.Exchange(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "rank 0 was lost: it gave up") {
 			t.Errorf("got %v", err)
 		}
 	})
