@@ -78,6 +78,7 @@ type Traits struct {
 type Receiver interface {
 	// Place returns where the payload of a frame belongs, if that is known, and else nil. A transport
 	// that would have to buffer the payload can read it into that place, and then deliver it from there.
+	// It may keep the slice, across calls of Poll, until it delivers the frame or the link goes down.
 	Place(header Header, size int) []byte
 	// Deliver takes a whole frame. The payload is valid only during the call.
 	Deliver(header Header, payload []byte)
@@ -91,4 +92,6 @@ type Memory interface {
 	Link
 	Read(local []byte, remote uint64) error
 	Write(local []byte, remote uint64) error
+	// Revoke fails the peer's later copies, and any Read of its that has not finished.
+	Revoke()
 }

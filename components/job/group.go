@@ -144,12 +144,12 @@ func (g *Group) exchange(ctx context.Context, to pml.Envelope, data []byte, from
 	}
 	if err := g.messenger.Send(ctx, to, data, Standard); err != nil {
 		receive.Cancel()
-		status, _ := receive.Wait(context.WithoutCancel(ctx))
+		status, _ := receive.Wait(pml.Finishing)
 		return status, err
 	}
 	status, err := receive.Wait(ctx)
 	if err != nil && !receive.Cancel() {
-		return receive.Wait(context.WithoutCancel(ctx))
+		return receive.Wait(pml.Finishing)
 	}
 	return status, err
 }

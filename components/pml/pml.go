@@ -112,6 +112,12 @@ type Request interface {
 	Cancel() bool
 }
 
+// Finishing is a context for [Request.Wait] that never ends. Under it, a receive that has matched is
+// finished as a blocking one is after its context has ended: a peer that falls silent counts as lost.
+var Finishing context.Context = finishing{context.Background()}
+
+type finishing struct{ context.Context }
+
 // A Message has been claimed and not yet received. Its methods are safe for concurrent use.
 type Message interface {
 	Status() Status

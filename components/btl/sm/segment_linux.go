@@ -99,7 +99,7 @@ func attachSegment(a address, ranks int) (*segment, error) {
 	if err != nil {
 		return nil, err
 	}
-	sane := a.RingSize > 0 && a.RingSize%(4*line) == 0 && int64(a.RingSize) < info.Size() && len(a.Token) <= len(segmentHead{}.token)
+	sane := a.RingSize > 0 && a.RingSize%(4*line) == 0 && int64(a.RingSize) < info.Size() && a.Token != "" && len(a.Token) <= len(segmentHead{}.token)
 	if !sane || info.Size() != int64(segmentSize(ranks, a.RingSize)) {
 		return nil, errStranger
 	}

@@ -129,7 +129,7 @@ func (e *engine) connect(ctx context.Context, job *rte.Roster) error {
 		return err
 	}
 	for rank, theirs := range greetings {
-		if theirs.Protocol != protocol {
+		if theirs.Protocol != protocol || theirs.Window < 0 {
 			return fmt.Errorf("%s has another pml, or another version of ob1", job.Describe(rank))
 		}
 	}

@@ -211,6 +211,7 @@ type deniedMemory struct{ *wireEnd }
 
 func (deniedMemory) Read([]byte, uint64) error  { return errors.ErrUnsupported }
 func (deniedMemory) Write([]byte, uint64) error { return errors.ErrUnsupported }
+func (deniedMemory) Revoke()                    {}
 
 func (t *wireTransport) Links(rank int) ([]btl.Link, error) {
 	switch {

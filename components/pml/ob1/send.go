@@ -41,7 +41,8 @@ func (e *engine) Send(ctx context.Context, to pml.Envelope, data []byte, mode pm
 	e.lock()
 	s, err := e.beginSend(ctx, to, data, mode, nil)
 	if s != nil {
-		if err = e.await(ctx, &s.own.signal, s.own.isDone); err != nil {
+		// Even a wait that fails may finish the send, as it hands the polling over.
+		if err = e.await(ctx, &s.own.signal, s.own.isDone); err != nil && !s.own.done {
 			e.retract(s, err)
 			e.outlast(s.peer, &s.own)
 		}
