@@ -7,13 +7,25 @@ package crcp
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/mca/mca/components/pml"
+	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
 )
 
 // Framework selects one Coordinator. All the ranks of a job must select the same.
-var Framework = framework.NewOne[Coordinator]("crcp", "quiets a job for a checkpoint").Fixed()
+var Framework = framework.NewOne[Coordinator]("crcp", "quiets a job for a checkpoint").Params(Keep, LockWait).Fixed()
+
+// The parameters of whatever stores the checkpoints. Rank 0's values count.
+var (
+	// Keep is crcp_base_keep.
+	Keep = config.New("crcp_base_keep", 3, "sound checkpoints to keep in a folder; older ones go once a new one is committed").
+		Min(1).Max(1000).Level(3).Live()
+	// LockWait is crcp_base_lock_wait. The default outlasts the time that a launcher gives a failed job to end.
+	LockWait = config.New("crcp_base_lock_wait", 5*time.Second, "how long to wait for another job, which may be dying, to let go of a checkpoint folder").
+			Min(0).Level(5).Live()
+)
 
 // A Coordinator can pause a job. Its methods are safe for concurrent use.
 type Coordinator interface {
@@ -22,10 +34,12 @@ type Coordinator interface {
 
 	// Pause blocks until every rank has called it and no message is in transit. It then calls work, on
 	// all ranks or on none, and returns its error. Calls on the Messenger wait meanwhile.
+	// The purpose is a word for the log. A rank with an open receive returns [ErrOpenReceive] at once,
+	// and the others when all have called.
 	//
 	// After any error the job's messages are intact. If ctx ends before work begins, or in an
 	// Exchange, the ranks are out of step and cannot pause again.
-	Pause(ctx context.Context, work func(context.Context, Quiet) error) error
+	Pause(ctx context.Context, purpose string, work func(context.Context, Quiet) error) error
 }
 
 // Quiet is a paused job, for the one goroutine that runs the work.
@@ -38,6 +52,8 @@ type Quiet interface {
 	Drained() []Message
 	// Replay puts the messages of a checkpoint ahead of all others that wait to be received.
 	Replay([]Message)
+	// Host returns the coordinator's, whose settings, log and lifetime a store of checkpoints shares.
+	Host() *framework.Host
 }
 
 // A Message was in transit at a pause.

@@ -7,6 +7,9 @@ import (
 	"github.com/mca/mca/components/btl/self"
 	"github.com/mca/mca/components/btl/sm"
 	"github.com/mca/mca/components/btl/tcp"
+	"github.com/mca/mca/components/crcp"
+	"github.com/mca/mca/components/crcp/bkmrk"
+	"github.com/mca/mca/components/crcp/none"
 	"github.com/mca/mca/components/memheap"
 	"github.com/mca/mca/components/memheap/buddy"
 	"github.com/mca/mca/components/memheap/ptmalloc"
@@ -27,6 +30,7 @@ func Components() []*framework.Component {
 		pmi.Component, mpirun.Component, srun.Component, lone.Component,
 		self.Component, sm.Component, tcp.Component,
 		r2.Component, ob1.Component, rb.Component,
+		none.Component, bkmrk.Component,
 		ptmalloc.Component, buddy.Component,
 	}
 }
@@ -34,7 +38,7 @@ func Components() []*framework.Component {
 // frameworksToOpen leaves the heap out unless it is asked for: it may reserve huge pages, and
 // declines on systems where a lone rank still works.
 func frameworksToOpen(asked []string, components []*framework.Component) []string {
-	names := append([]string{rte.Framework.Name(), pml.Framework.Name()}, asked...)
+	names := append([]string{rte.Framework.Name(), pml.Framework.Name(), crcp.Framework.Name()}, asked...)
 	if len(asked) > 0 {
 		return names
 	}

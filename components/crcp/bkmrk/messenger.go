@@ -51,6 +51,14 @@ func (m *messenger) Connect(ctx context.Context, job *rte.Roster) error {
 	return m.Messenger.Connect(ctx, job)
 }
 
+// Leave drops the drained messages, as the pml drops its own.
+func (m *messenger) Leave(ctx context.Context) error {
+	m.mu.Lock()
+	m.drained = drainedList{}
+	m.mu.Unlock()
+	return m.Messenger.Leave(ctx)
+}
+
 // lockRunning takes the lock at a moment when no pause is on.
 func (m *messenger) lockRunning(ctx context.Context) error {
 	for {

@@ -2,12 +2,11 @@ package bkmrk
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"time"
+	"strconv"
 
 	"golang.org/x/sync/errgroup"
 
@@ -23,12 +22,15 @@ type coordinator struct {
 	// turn is held during a pause, and guards the rest.
 	turn      chan struct{}
 	outOfStep error
-	replayed  bool
+	// unread counts the pauses that this rank refused, for each of which every peer sends a bookmark.
+	unread int
 }
 
 func (c *coordinator) Messenger() pml.Messenger { return c.messenger }
 
-func (c *coordinator) Pause(ctx context.Context, work func(context.Context, crcp.Quiet) error) error {
+func (c *coordinator) Host() *framework.Host { return c.host }
+
+func (c *coordinator) Pause(ctx context.Context, purpose string, work func(context.Context, crcp.Quiet) error) error {
 	select {
 	case c.turn <- struct{}{}:
 		defer func() { <-c.turn }()
@@ -36,18 +38,25 @@ func (c *coordinator) Pause(ctx context.Context, work func(context.Context, crcp
 		return ctx.Err()
 	}
 	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
 	case c.outOfStep != nil:
 		return fmt.Errorf("an earlier checkpoint was cut short, and the ranks are out of step: %w", c.outOfStep)
 	case c.messenger.sent == nil:
 		return errors.New("the rank has not joined its job")
 	}
-	c.replayed = false
 	watch := startStopwatch()
 	open := c.messenger.hold()
 	defer c.messenger.resume()
+	if open {
+		return c.refuse(ctx)
+	}
 
 	bookmarks, err := c.swapBookmarks(ctx)
 	watch.lap("exchange")
+	if refuser := slices.IndexFunc(bookmarks, func(b []byte) bool { return string(b) == refusal }); err == nil && refuser >= 0 {
+		return openReceiveOn(refuser)
+	}
 	if err == nil {
 		// A bookmark came behind all that it counts, so those have arrived.
 		err = c.drain(ctx, false)
@@ -57,21 +66,34 @@ func (c *coordinator) Pause(ctx context.Context, work func(context.Context, crcp
 		c.outOfStep = err
 		return err
 	}
-	if err := c.compare(ctx, open, bookmarks); err != nil {
+	if err := c.compare(ctx, bookmarks); err != nil {
 		return err
 	}
 	watch.lap("compare")
-	c.host.Logger().Debug().Int("rank", c.messenger.rank).Int("drained", len(c.Drained())).Msg("paused")
+	c.host.Logger().Info().Int("rank", c.messenger.rank).Int("drained", len(c.Drained())).Str("for", purpose).Msg("paused")
 	err = work(ctx, c)
-	if c.replayed {
-		watch.lap("restart")
-	} else {
-		watch.lap("checkpoint")
-	}
+	watch.lap(purpose)
 	if c.messenger.rank == 0 && timing.Get(c.host.Snapshot()) {
 		watch.log(c.host)
 	}
 	return err
+}
+
+// refusal is sent in place of a bookmark.
+const refusal = "open"
+
+func openReceiveOn(rank int) error {
+	return fmt.Errorf("%w on rank %d: wait for it or cancel it before a checkpoint", crcp.ErrOpenReceive, rank)
+}
+
+// refuse tells the peers of an open receive. It must not drain, which could take the message of a
+// receive that is just being posted. So it must not wait either, for a peer may be stuck in a send.
+func (c *coordinator) refuse(ctx context.Context) error {
+	if _, c.outOfStep = c.tell(ctx, false, func(int) []byte { return []byte(refusal) }); c.outOfStep != nil {
+		return c.outOfStep
+	}
+	c.unread++
+	return openReceiveOn(c.messenger.rank)
 }
 
 // hold makes new calls wait, and reports whether a receive is open.
@@ -103,22 +125,20 @@ func (m *messenger) resume() {
 
 // swapBookmarks returns how many messages each rank has sent to this one. It drains all the while:
 // a peer in the middle of a blocking send to this rank would otherwise never get here.
-func (c *coordinator) swapBookmarks(ctx context.Context) (bookmarks []uint64, err error) {
+func (c *coordinator) swapBookmarks(ctx context.Context) ([][]byte, error) {
 	m := c.messenger
-	bookmarks = make([]uint64, len(m.sent))
+	var bookmarks [][]byte
 	swapping, ctx := errgroup.WithContext(ctx)
 	draining, stopDraining := context.WithCancel(ctx)
 	defer stopDraining()
-	swapping.Go(func() error {
+	swapping.Go(func() (err error) {
 		defer stopDraining()
 		if err := m.awaitSends(ctx); err != nil {
 			return err
 		}
-		// A rank need not be able to reach itself, unless it has done so.
-		all, err := c.exchange(ctx, m.sent[m.rank].messages() > 0, func(rank int) []byte { return fmt.Append(nil, m.sent[rank].messages()) })
-		for rank := 0; err == nil && rank < len(all); rank++ {
-			err = json.Unmarshal(all[rank], &bookmarks[rank])
-		}
+		// A rank need not be able to reach itself, unless it has done so. The sends are not waited
+		// for, since a rank that refuses reads its bookmarks only at the next pause.
+		bookmarks, _, err = c.exchange(ctx, m.sent[m.rank].messages() > 0, func(rank int) []byte { return m.sent[rank].bookmark() })
 		return err
 	})
 	swapping.Go(func() error {
@@ -126,8 +146,11 @@ func (c *coordinator) swapBookmarks(ctx context.Context) (bookmarks []uint64, er
 		_ = c.drain(draining, true)
 		return nil
 	})
-	return bookmarks, swapping.Wait()
+	err := swapping.Wait()
+	return bookmarks, err
 }
+
+func (t *tally) bookmark() []byte { return strconv.AppendUint(nil, t.messages(), 10) }
 
 func (m *messenger) awaitSends(ctx context.Context) error {
 	for i := range m.sent {
@@ -168,73 +191,19 @@ func receive(ctx context.Context, claimed pml.Message) (crcp.Message, error) {
 	return message, err
 }
 
-// A verdict is what one rank has against the pause.
-type verdict struct {
-	Open     bool
-	Mismatch string
-}
-
 // compare has the ranks agree on whether all that was sent is accounted for.
-func (c *coordinator) compare(ctx context.Context, open bool, bookmarks []uint64) error {
-	mine := verdict{Open: open}
+func (c *coordinator) compare(ctx context.Context, bookmarks [][]byte) error {
+	var mismatch []byte
 	for rank, sent := range bookmarks {
-		if got := c.messenger.received[rank].messages(); got != sent {
-			mine.Mismatch = fmt.Sprintf("rank %d sent %d messages to rank %d, which has %d", rank, sent, c.messenger.rank, got)
+		if got := c.messenger.received[rank].bookmark(); string(got) != string(sent) {
+			mismatch = fmt.Appendf(nil, "rank %d sent %s messages to rank %d, which has %s", rank, sent, c.messenger.rank, got)
 		}
 	}
-	encoded, err := json.Marshal(mine)
-	if err != nil {
-		return err
-	}
-	all, err := c.Exchange(ctx, encoded)
-	for rank := 0; err == nil && rank < len(all); rank++ {
-		var theirs verdict
-		switch err = json.Unmarshal(all[rank], &theirs); {
-		case theirs.Open:
-			err = fmt.Errorf("%w on rank %d: wait for it or cancel it before a checkpoint", crcp.ErrOpenReceive, rank)
-		case theirs.Mismatch != "":
-			err = errors.New("the bookmarks disagree: " + theirs.Mismatch)
-		}
+	all, err := c.Exchange(ctx, mismatch)
+	if i := slices.IndexFunc(all, func(theirs []byte) bool { return len(theirs) > 0 }); err == nil && i >= 0 {
+		return fmt.Errorf("the bookmarks disagree: %s", all[i])
 	}
 	return err
-}
-
-func (c *coordinator) Exchange(ctx context.Context, mine []byte) ([][]byte, error) {
-	all, err := c.exchange(ctx, false, func(int) []byte { return mine })
-	if err != nil {
-		c.outOfStep = err
-	}
-	return all, err
-}
-
-// exchange swaps one control message with every other rank, and with this one too if withSelf.
-// Those go past the counts, and draining passes over them.
-func (c *coordinator) exchange(ctx context.Context, withSelf bool, messageFor func(rank int) []byte) ([][]byte, error) {
-	m := c.messenger
-	all := make([][]byte, len(m.sent))
-	both, ctx := errgroup.WithContext(ctx)
-	withEach := func(step func(pml.Envelope) error) {
-		both.Go(func() (err error) {
-			for rank := 0; err == nil && rank < len(all); rank++ {
-				if rank != m.rank || withSelf {
-					err = step(pml.Envelope{Context: pml.ControlContext, Rank: rank})
-				}
-			}
-			return err
-		})
-	}
-	all[m.rank] = messageFor(m.rank)
-	withEach(func(to pml.Envelope) error { return m.Messenger.Send(ctx, to, messageFor(to.Rank), pml.Standard) })
-	withEach(func(from pml.Envelope) error {
-		claimed, err := m.Messenger.Claim(ctx, from, true)
-		if err != nil {
-			return err
-		}
-		message, err := receive(ctx, claimed)
-		all[from.Rank] = message.Data
-		return err
-	})
-	return all, both.Wait()
 }
 
 func (c *coordinator) Drained() []crcp.Message {
@@ -248,33 +217,8 @@ func (c *coordinator) Replay(messages []crcp.Message) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	messages = slices.Concat(messages, m.drained.all())
-	m.drained, c.replayed = drainedList{}, true
+	m.drained = drainedList{}
 	for _, message := range messages {
 		m.drained.add(message)
 	}
-}
-
-type stopwatch struct {
-	start, last time.Time
-	phases      []string
-	times       []time.Duration
-}
-
-func startStopwatch() *stopwatch {
-	now := time.Now()
-	return &stopwatch{start: now, last: now}
-}
-
-func (s *stopwatch) lap(phase string) {
-	now := time.Now()
-	s.phases, s.times, s.last = append(s.phases, phase), append(s.times, now.Sub(s.last)), now
-}
-
-// log writes without a level: the user asked for this line, whatever the verbosity.
-func (s *stopwatch) log(h *framework.Host) {
-	event := h.Logger().Log()
-	for i, phase := range s.phases {
-		event.Float64(phase, s.times[i].Round(time.Microsecond).Seconds())
-	}
-	event.Float64("total", s.last.Sub(s.start).Round(time.Microsecond).Seconds()).Msg("timing, in seconds")
 }

@@ -1,0 +1,71 @@
+package job
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/mca/mca/components/crcp"
+	"github.com/mca/mca/components/job/internal/checkpoint"
+)
+
+var (
+	// ErrCheckpointsOff means that the job was started without crcp=bkmrk.
+	ErrCheckpointsOff = crcp.ErrOff
+	// ErrOpenReceive means that a call on checkpoints did nothing, because some rank had begun a receive or
+	// claimed a message, and not seen that end. Every rank gets it, and may call again.
+	ErrOpenReceive = crcp.ErrOpenReceive
+)
+
+// Checkpoints is a folder of checkpoints, from which a later job of the same size can resume.
+//
+// Its methods are collectives of the whole job, and block until every rank has done its part. They
+// are safe for concurrent use and take turns. Meanwhile this rank's sends and receives wait, so the
+// functions that they are given must make none.
+//
+// A failure on one rank is an error on all, after which the job goes on with its messages intact.
+// If a context ends halfway, that rank's later calls on checkpoints fail.
+type Checkpoints struct{ store *checkpoint.Store }
+
+// OpenCheckpoints makes the folder if need be, which all ranks must share, and locks it until rank 0
+// leaves the job or dies. It is a collective like the methods of [Checkpoints].
+//
+// It refuses a folder with checkpoints of another job size or a newer format, and one that another job
+// still holds after crcp_base_lock_wait. After an error nothing is locked.
+func (j *Job) OpenCheckpoints(ctx context.Context, folder string) (*Checkpoints, error) {
+	coordinator, err := fixedModule(j.runtime, crcp.Framework)
+	if err != nil {
+		return nil, fmt.Errorf("OpenCheckpoints: %w", err)
+	}
+	store, err := checkpoint.Open(ctx, coordinator, j.Rank(), j.Size(), folder)
+	if err != nil {
+		return nil, fmt.Errorf("OpenCheckpoints: %w", err)
+	}
+	return &Checkpoints{store}, nil
+}
+
+// Save stores what write writes on each rank, and the messages that have been sent and not yet
+// received. Those stay to be received, though their sends are done, even synchronous ones.
+//
+// When it returns nil the checkpoint is committed and on disk. After an error the last one that was
+// committed is still usable.
+func (c *Checkpoints) Save(ctx context.Context, write func(io.Writer) error) error {
+	if err := c.store.Save(ctx, write); err != nil {
+		return fmt.Errorf("Save: %w", err)
+	}
+	return nil
+}
+
+// Restore calls read with what this rank wrote to the newest sound checkpoint, once all ranks have
+// verified theirs, and makes its messages wait to be received again. If the folder has no checkpoint,
+// found is false and read is not called. If it has only damaged ones, that is an error.
+//
+// No message may be waiting when it is called. A message of a group from [Group.Split] goes to the group
+// that is made in the same way: from the same parent, after as many of its Splits, with the same color.
+// After an error no message is restored, but read may have been called.
+func (c *Checkpoints) Restore(ctx context.Context, read func(io.Reader) error) (found bool, err error) {
+	if found, err = c.store.Restore(ctx, read); err != nil {
+		return false, fmt.Errorf("Restore: %w", err)
+	}
+	return found, nil
+}

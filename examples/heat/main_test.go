@@ -1,0 +1,81 @@
+package main
+
+import (
+	"image/png"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+func TestMain(m *testing.M) {
+	if os.Getenv("BE_HEAT") != "" {
+		main()
+		return
+	}
+	m.Run()
+}
+
+// heat runs the program in a folder, and returns its output and status.
+func heat(t *testing.T, folder, args string, variables ...string) (string, int) {
+	if runtime.GOOS != "linux" {
+		t.Skip("a job of several ranks needs Linux")
+	}
+	program, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	cmd := exec.CommandContext(t.Context(), program, strings.Fields(args)...)
+	cmd.Dir = folder
+	cmd.Env = append(variables, "BE_HEAT=1", "GORACE=atexit_sleep_ms=0", "GOCOVERDIR="+t.TempDir(), "OMPI_MCA_mca_base_param_files=none")
+	out, _ := cmd.CombinedOutput()
+	return string(out), cmd.ProcessState.ExitCode()
+}
+
+func TestCommandLine(t *testing.T) {
+	folder := t.TempDir()
+	sum, _ := heat(t, folder, "-steps 100")
+	if other, _ := heat(t, folder, "-steps 101"); !regexp.MustCompile(`^checksum=[0-9a-f]{32}\n$`).MatchString(sum) || other == sum {
+		t.Fatalf("100 steps gave %q, and 101 gave %q", sum, other)
+	}
+	for _, c := range []struct {
+		args, variable, want string
+		status               int
+	}{
+		{args: "-n 3 -steps 100 --mca pml_ob1_eager_limit 0", want: "^" + sum + "$"},
+		{args: "-n 2 -steps 100", variable: terminalVariable + "=1", want: `(?s)^step 0 of 100\x1b.*\n` + sum + "$"},
+		{args: "-n 3 -steps 50 -checkpoint saved -every 20 --mca crcp_bkmrk_verbose 1", want: `drained=2 for=checkpoint rank=1`},
+		{args: "-n 3 -steps 100 -checkpoint saved -every 20 --mca btl self,tcp", want: "^resumed at step 40\n" + sum + "$"},
+		{args: "-n 3 -steps 100 -checkpoint saved", want: "^resumed at step 100\n" + sum + "$"},
+		{args: "-n 3 -steps 99 -checkpoint saved", want: "at step 100, past -steps 99", status: 1},
+		{args: "-n 2 -checkpoint saved", want: "job of size 3, and this job has size 2", status: 1},
+		{args: "-every 0", want: "usage", status: 2},
+	} {
+		out, status := heat(t, folder, c.args, strings.Fields(c.variable)...)
+		if status != c.status || !regexp.MustCompile(c.want).MatchString(out) {
+			t.Errorf("%+v gave status %d:\n%s", c, status, out)
+		}
+	}
+}
+
+func TestPictureIsHotAtTheTopAndTheSpot(t *testing.T) {
+	folder := t.TempDir()
+	out, _ := heat(t, folder, "-n 2 -steps 50 -png plate.png")
+	f, err := os.Open(filepath.Join(folder, "plate.png"))
+	if err != nil {
+		t.Fatal(err, out)
+	}
+	defer f.Close()
+	picture, err := png.Decode(f)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct{ x, y, red int }{{side / 2, 0, 255}, {spotColumn - 1, spotRow + 9, 255}, {side - 1, side - 1, 0}} {
+		if red, _, _, _ := picture.At(c.x, c.y).RGBA(); int(red>>8) != c.red {
+			t.Errorf("%+v has %d", c, red>>8)
+		}
+	}
+}
