@@ -2,6 +2,7 @@ package sm
 
 import (
 	"errors"
+	"runtime"
 	"sync/atomic"
 	"unsafe"
 
@@ -54,6 +55,7 @@ type ring struct {
 	offset       int    // bytes, within data
 	// The reader's position as this end last read or wrote it, which spares it a shared line for each frame.
 	cellsRead, bytesRead uint64
+	fence                atomic.Uint32
 }
 
 func ringAt(memory []byte) ring {
@@ -92,8 +94,19 @@ func (r *ring) write(header btl.Header, payload []byte) bool {
 	// Word by word: a wider load of what was just stored in words would stall.
 	c.header.A, c.header.B, c.header.C, c.header.D = header.A, header.B, header.C, header.D
 	r.cells++
-	c.stamp.Store(r.cells<<32 | uint64(len(payload)))
+	r.publish(c, r.cells<<32|uint64(len(payload)))
 	return true
+}
+
+// publish is an atomic store of a cell's stamp. On amd64, whose stores are seen in order, a plain one
+// goes out with the rest of the line, where an exchange would have to win the line from the reader again.
+func (r *ring) publish(c *cell, stamp uint64) {
+	if runtime.GOARCH != "amd64" {
+		c.stamp.Store(stamp)
+		return
+	}
+	*(*uint64)(unsafe.Pointer(&c.stamp)) = stamp
+	r.fence.Store(0) // keeps later loads behind it
 }
 
 // unread returns, to the writer, how many frames the reader has yet to take.
