@@ -33,9 +33,12 @@ const (
 	scatterCall
 	allToAllCall
 	splitCall
+	allocCall
+	reallocCall
+	freeCall
 )
 
-var callNames = [...]string{"Barrier", "Broadcast", "Reduce", "AllReduce", "Gather", "AllGather", "Scatter", "AllToAll", "Split"}
+var callNames = [...]string{"Barrier", "Broadcast", "Reduce", "AllReduce", "Gather", "AllGather", "Scatter", "AllToAll", "Split", "Alloc", "Realloc", "Free"}
 
 // A call is what the ranks of a collective must agree on.
 type call struct {

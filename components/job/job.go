@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mca/mca/components/crcp"
 	"github.com/mca/mca/components/pml"
 	"github.com/mca/mca/components/rte"
 	"github.com/mca/mca/framework"
@@ -21,6 +22,7 @@ type Job struct {
 	*Group
 
 	runtime  *framework.Runtime
+	heap     *symmetricHeap
 	leaving  sync.Once
 	leaveErr error
 }
@@ -29,7 +31,7 @@ type Job struct {
 // joined. A process that no launcher started is a job of one. The context bounds only this call.
 // The caller must call [Job.Leave]; after an error nothing is left open.
 //
-// The memheap framework opens only if opts.Only names it or a component needs it.
+// The memheap framework opens at the first [Alloc], unless opts.Only names it or a component needs it.
 func Join(ctx context.Context, opts framework.Options, more ...*framework.Component) (*Job, error) {
 	components := append(Components(), more...)
 	opts.Only = frameworksToOpen(opts.Only, components)
@@ -37,34 +39,38 @@ func Join(ctx context.Context, opts framework.Options, more ...*framework.Compon
 	if err != nil {
 		return nil, err
 	}
-	everyone, err := connect(ctx, rt)
+	everyone, roster, err := connect(ctx, rt)
 	if err != nil {
 		return nil, errors.Join(err, rt.Close(ctx))
 	}
-	return &Job{Group: everyone, runtime: rt}, nil
+	return &Job{Group: everyone, runtime: rt, heap: &symmetricHeap{group: everyone, roster: roster, runtime: rt}}, nil
 }
 
-func connect(ctx context.Context, rt *framework.Runtime) (*Group, error) {
+func connect(ctx context.Context, rt *framework.Runtime) (*Group, *rte.Roster, error) {
 	launcher, err := fixedModule(rt, rte.Framework)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	messenger, err := fixedModule(rt, pml.Framework)
+	coordinator, err := fixedModule(rt, crcp.Framework)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
+	}
+	messenger := coordinator.Messenger()
+	if err := agreeOnComponents(ctx, rt, launcher); err != nil {
+		return nil, nil, err
 	}
 	roster, err := rte.Meet(ctx, launcher)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if err := messenger.Connect(ctx, roster); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	members := make([]int, roster.Size())
 	for rank := range members {
 		members[rank] = rank
 	}
-	return newGroup(messenger, jobContext, members, roster.Rank()), nil
+	return newGroup(messenger, jobContext, members, roster.Rank()), roster, nil
 }
 
 // fixedModule takes a module out of Use, which is safe only if its framework never swaps it.
@@ -87,6 +93,7 @@ const leaveGrace = time.Second
 // Later calls return what the first did.
 func (j *Job) Leave(ctx context.Context) error {
 	j.leaving.Do(func() {
+		j.heap.leave()
 		parting := ctx
 		if ctx.Err() != nil {
 			var cancel context.CancelFunc
