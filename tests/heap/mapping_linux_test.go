@@ -1,0 +1,100 @@
+package heap_test
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mca/mca/components/job"
+	"github.com/mca/mca/components/memheap"
+	"github.com/mca/mca/config"
+	"github.com/mca/mca/framework"
+)
+
+func TestWhenPeersAreAttached(t *testing.T) {
+	withModexOnAndOff(t, setup{ranks: 4}, func(t *testing.T, s setup, modex bool) {
+		s.run(t, func(r rank) {
+			r.barrier()
+			r.expect(len(r.heaps()) == 0, "a heap is mapped before the first allocation")
+			a, b := alloc[int64](r, 10*mib), alloc[int64](r, 1)
+			r.expect(!slices.ContainsFunc(r.heaps(), func(m mapping) bool { return m.resident }), "an untouched heap takes memory")
+			for accessed := range r.Size() {
+				var users sync.WaitGroup
+				for _, array := range []*job.Array[int64]{a, b, a, b} {
+					users.Go(func() {
+						err := errorOf(job.Add(array, (r.Rank()+accessed)%r.Size(), 0, 1))
+						r.expect(err == nil, "%v", err)
+					})
+				}
+				users.Wait()
+				want := accessed
+				if modex {
+					want = r.Size() - 1
+				}
+				peers := len(r.window(address(local(r, a)))) - 1
+				r.expect(peers == want, "%d peers are attached after accesses to %d, want %d", peers, accessed, want)
+			}
+			r.barrier()
+			r.expect(local(r, b)[0] == 8, "the adds came to %d", local(r, b)[0])
+		})
+	})
+}
+
+func TestInterleaveFactorSpacesTheMappings(t *testing.T) {
+	for settings, distance := range map[string]int{
+		"memheap_base_size=2M":                                2 * gib,
+		"memheap_mr_interleave_factor=5":                      5 * gib,
+		"memheap_mr_interleave_factor=0":                      258 * mib,
+		"memheap_mr_interleave_factor=1 memheap_base_size=3G": 4 * gib,
+	} {
+		t.Run(settings, func(t *testing.T) {
+			setup{ranks: 3, settings: settings}.run(t, func(r rank) {
+				base := address(local(r, alloc[byte](r, 1)))
+				var got []int
+				for _, m := range r.window(base) {
+					got = append(got, m.start-base)
+				}
+				r.expect(slices.Equal(got, []int{0, distance, 2 * distance}), "heaps lie at %v, want them %d apart", got, distance)
+			})
+		})
+	}
+}
+
+func TestOpenOpenCloseLeavesTheHeapUsable(t *testing.T) {
+	edition := config.New("library_user_edition", 1, "reopens the library")
+	closed := make(chan struct{}, 2)
+	library := framework.NewOne[int]("library", "needs the heap").
+		Component("user", 1, func(_ context.Context, h *framework.Host) (int, error) {
+			h.OnClose(func(context.Context) error { closed <- struct{}{}; return nil })
+			return 0, errorOf(memheap.Framework.From(h))
+		}).Params(edition).Needs(memheap.Framework)
+	setup{ranks: 2, more: []*framework.Component{library}}.run(t, func(r rank) {
+		a := alloc[int](r, 1)
+		r.must(r.Runtime().Set(r.ctx, edition.Name(), "2"))
+		<-closed
+		r.must(r.Runtime().Require(r.ctx, memheap.Framework))
+		r.must(a.Put(r.next(), 0, []int{7}))
+		r.expect(alloc[int](r, 1).Offset() == 8 && local(r, a)[0] == 7, "the heap did not survive")
+	})
+}
+
+func TestFirstAccessToARankThatHasLeft(t *testing.T) {
+	setup{ranks: 2, settings: "shmalloc_use_modex=false"}.run(t, func(r rank) {
+		a, pid := alloc[byte](r, 1), []int{unix.Getpid()}
+		r.must(r.Broadcast(r.ctx, 1, job.Bytes(pid)))
+		if r.Rank() == 1 {
+			r.must(r.Leave(r.ctx))
+			return
+		}
+		if process, err := unix.PidfdOpen(pid[0], 0); err == nil {
+			for err = unix.EINTR; err == unix.EINTR; { //nolint:errorlint // a bare errno
+				_, err = unix.Poll([]unix.PollFd{{Fd: int32(process), Events: unix.POLLIN}}, -1)
+			}
+		}
+		r.refused(a.Put(1, 0, []byte{1}), job.ErrUnreachable, "its heap is closed")
+		r.must(r.Leave(r.ctx))
+	})
+}
