@@ -10,6 +10,7 @@ import (
 	"net/http"
 
 	"github.com/mca/mca/framework"
+	"github.com/mca/mca/framework/inspect"
 )
 
 // maxKey bounds TENANT/KEY, which has to fit in a file's name in hex.
@@ -23,6 +24,7 @@ func newHandler(rt *framework.Runtime) http.Handler {
 	mux.Handle("GET /{tenant}/{key}", h.admit(h.get))
 	mux.Handle("PUT /{tenant}/{key}", h.admit(h.put))
 	mux.Handle("DELETE /{tenant}/{key}", h.admit(h.delete))
+	mux.Handle("GET /debug/mca/{$}", inspect.Handler(rt)) // it asks for no token, so keep the address private
 	return mux
 }
 

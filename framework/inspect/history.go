@@ -1,0 +1,77 @@
+package inspect
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mca/mca/config"
+	"github.com/mca/mca/framework/internal/shape"
+)
+
+const (
+	longestHistory = 50
+	// longestList bounds the changes or errors that one entry keeps.
+	longestList = 100
+	// longestValue bounds a remembered value, in characters.
+	longestValue = 1000
+)
+
+// history holds the latest outcomes of reloads, newest first. It keeps no snapshot alive.
+type history struct {
+	mu      sync.Mutex
+	entries []shape.Entry
+}
+
+func (h *history) record(event config.Event) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, entry := range shape.Entries(event) {
+		entry.Errors = firstProblems(entry.Errors)
+		entry.Changes = slices.Clone(entry.Changes[:min(len(entry.Changes), longestList)])
+		for i := range entry.Changes {
+			entry.Changes[i].Old, entry.Changes[i].New = cut(entry.Changes[i].Old), cut(entry.Changes[i].New)
+		}
+		h.entries = append([]shape.Entry{entry}, h.entries[:min(len(h.entries), longestHistory-1)]...)
+	}
+}
+
+func cut(value string) string {
+	if short := fmt.Sprintf("%.*s", longestValue, value); short != value {
+		return short + "..."
+	}
+	return value
+}
+
+// firstProblems keeps the first few, and counts the rest in one more.
+func firstProblems(problems []config.Problem) []config.Problem {
+	first := append([]config.Problem{}, problems[:min(len(problems), longestList)]...)
+	if rest := len(problems) - len(first); rest > 0 {
+		nowhere := config.Origin{Kind: config.KindDefault}
+		first = append(first, config.Problem{Severity: first[0].Severity, Source: nowhere, Message: fmt.Sprintf("and %d more", rest)})
+	}
+	return first
+}
+
+// reloads is the answer to ?json=reloads.
+type reloads struct {
+	Applied     uint64    `json:"applied"`
+	Rejected    uint64    `json:"rejected"`
+	LastSuccess time.Time `json:"last_success"`
+	// Errors are why the sources are rejected as they stand.
+	Errors   []config.Problem `json:"errors"`
+	Warnings []config.Problem `json:"warnings"`
+	Events   []shape.Entry    `json:"events"`
+}
+
+func (h *handler) reloads() reloads {
+	stats := h.subject.Stats()
+	h.history.mu.Lock()
+	defer h.history.mu.Unlock()
+	return reloads{
+		Applied: stats.Applied, Rejected: stats.Rejected, LastSuccess: stats.LastSuccess,
+		Errors: firstProblems(shape.Errors(stats.Err)), Warnings: firstProblems(h.subject.Snapshot().Warnings()),
+		Events: append([]shape.Entry{}, h.history.entries...),
+	}
+}
