@@ -1,4 +1,4 @@
-// Package cli adds the commands params, get, explain, components, check and watch to a
+// Package cli adds the commands params, get, explain, components, check, watch, init and schema to a
 // program built on cobra. They speak of that program's own components and parameters.
 //
 //	root := &cobra.Command{Use: "shop"}
@@ -47,6 +47,7 @@ func Mount(root *cobra.Command, opts framework.Options, components ...*framework
 	c.settings.name = cmp.Or(opts.Standard.Flag, "mca")
 	for _, cmd := range []*cobra.Command{
 		c.paramsCommand(), c.getCommand(), c.explainCommand(), c.componentsCommand(), c.checkCommand(), c.watchCommand(),
+		c.initCommand(), c.schemaCommand(),
 	} {
 		cmd.Flags().VisitAll(markAsOurs)
 		root.AddCommand(cmd)

@@ -1,0 +1,228 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mca/mca/config"
+	"github.com/mca/mca/config/conffile"
+)
+
+// A starter is the file that init writes. Prose follows "##", and a setting follows "#".
+type starter struct {
+	vocabulary
+	program string
+	level   int
+	toml    bool // or else key = value lines
+}
+
+func (s starter) text() string {
+	var out strings.Builder
+	prose(&out, fmt.Sprintf("Settings for %s. To change one, remove the # before it and edit its value.", s.program))
+	prose(&out, fmt.Sprintf(`These are the parameters up to level %d. "%s params" lists all, and "%[2]s check" finds mistakes.`, s.level, s.program))
+	tables := s.tables()
+	sections := map[string][]config.Info{}
+	for _, param := range s.params {
+		if (param.Level <= s.level || param.Required) && !param.ReadOnly {
+			table := tableOf(param, tables)
+			sections[table] = append(sections[table], param)
+		}
+	}
+	for _, table := range slices.Sorted(maps.Keys(sections)) {
+		if table != "" {
+			out.WriteString("\n[" + tables[table] + "]\n")
+		}
+		for i, param := range sections[table] {
+			if i > 0 || table == "" {
+				out.WriteString("\n")
+			}
+			s.entry(&out, param, table)
+		}
+	}
+	return out.String()
+}
+
+// tables maps the prefix of each framework and component to its table's header. It leaves out
+// those that a parameter's name would clash with.
+func (s starter) tables() map[string]string {
+	tables := map[string]string{}
+	if !s.toml {
+		return tables
+	}
+	taken := map[string]bool{}
+	for _, param := range s.params {
+		taken[param.Name] = param.Type != "filter"
+	}
+	for _, c := range s.components {
+		if prefix := c.Framework + "_" + c.Component; !taken[c.Framework] && isBareKey(prefix) {
+			tables[c.Framework] = c.Framework
+			if !taken[prefix] && c.Component != "exclude" {
+				tables[prefix] = c.Framework + "." + c.Component
+			}
+		}
+	}
+	return tables
+}
+
+// tableOf returns the longest prefix of a parameter's name that has a table, or "".
+func tableOf(param config.Info, tables map[string]string) string {
+	if param.Type == "filter" && tables[param.Name] != "" {
+		return param.Name
+	}
+	prefix := param.Name
+	for prefix != "" {
+		if prefix = prefix[:max(strings.LastIndex(strings.TrimRight(prefix, "_"), "_"), 0)]; tables[prefix] != "" {
+			break
+		}
+	}
+	return prefix
+}
+
+func (s starter) entry(out *strings.Builder, param config.Info, table string) {
+	key := param.Name
+	if table != "" {
+		key = strings.TrimPrefix(key, table+"_")
+	}
+	prose(out, param.Help)
+	if param.Name == table {
+		key, param.Type = "include", "list"
+		if rest, excludes := strings.CutPrefix(param.Default, "^"); excludes || rest == "" {
+			key, param.Default = "exclude", rest
+		}
+		var names []string
+		for _, choice := range param.Choices {
+			names = append(names, choice.Name)
+		}
+		prose(out, "Give either include or exclude a list of: "+strings.Join(names, ", ")+".")
+	} else if param.Min+param.Max != "" || len(param.Choices) > 0 && param.Type != "bool" || s.noDefault[param.Name] {
+		prose(out, "Takes "+param.Accepts+".")
+	}
+	if param.Required {
+		prose(out, "It is required.")
+	}
+	line, writable := s.line(key, param)
+	switch {
+	case param.Secret:
+		prose(out, key+" is a secret: set it in a variable, or in a file that only you can read.")
+	case s.noDefault[param.Name] || !writable:
+		prose(out, "To set it, add a line for "+key+" here.")
+	default:
+		out.WriteString("# " + line + "\n")
+	}
+}
+
+// line sets key to the parameter's default, if the syntax has a way to.
+func (s starter) line(key string, param config.Info) (string, bool) {
+	if !s.toml {
+		line, err := conffile.Parser().Marshal(map[string]any{key: param.Default})
+		return strings.TrimSuffix(string(line), "\n"), err == nil
+	}
+	if !isBareKey(key) {
+		key = tomlValue(key)
+	}
+	return key + " = " + tomlValue(typedDefault(param)), utf8.ValidString(param.Default)
+}
+
+func prose(out *strings.Builder, text string) {
+	if text = strings.Join(strings.Fields(text), " "); text != "" {
+		for _, line := range wrap(escape(text), 97) {
+			out.WriteString("## " + line + "\n")
+		}
+	}
+}
+
+// typedDefault returns a default as people would write it, in the types that JSON decodes to.
+func typedDefault(param config.Info) any {
+	text := param.Default
+	switch param.Type {
+	case "string", "text", "duration", "filter":
+		return text
+	case "list", "flags", "structured":
+		var tree any
+		decoder := json.NewDecoder(strings.NewReader(text))
+		decoder.UseNumber()
+		if (param.Type == "structured" || strings.HasPrefix(text, "[")) && json.Valid([]byte(text)) && decoder.Decode(&tree) == nil {
+			if !fitsTOML(tree) {
+				return text
+			}
+			return tree
+		}
+		items := []any{}
+		for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' }) {
+			items = append(items, item)
+		}
+		return items
+	case "size":
+		if n, err := strconv.ParseInt(text, 10, 64); err == nil && n != 0 && n%int64(config.KiB) == 0 {
+			return config.Size(n).String()
+		}
+	}
+	if text == "true" || text == "false" {
+		return text == "true"
+	}
+	if number := json.Number(text); fitsTOML(number) && (param.Type == "float" || !strings.ContainsAny(text, ".e")) {
+		return number
+	}
+	return text
+}
+
+// fitsTOML reports whether a tree is free of nulls, and of numbers that TOML lacks.
+func fitsTOML(tree any) bool {
+	switch tree := tree.(type) {
+	case nil:
+		return false
+	case json.Number:
+		_, err := tree.Int64()
+		_, notFloat := tree.Float64()
+		return json.Valid([]byte(tree)) && (err == nil || notFloat == nil && strings.ContainsAny(string(tree), ".e"))
+	case []any:
+		return !slices.ContainsFunc(tree, func(item any) bool { return !fitsTOML(item) })
+	case map[string]any:
+		return fitsTOML(slices.Collect(maps.Values(tree)))
+	}
+	return true
+}
+
+// tomlValue writes a tree on one line.
+func tomlValue(tree any) string {
+	var parts []string
+	switch tree := tree.(type) {
+	case string:
+		var out strings.Builder
+		for _, r := range tree {
+			switch {
+			case r == '"' || r == '\\':
+				out.WriteString(`\` + string(r))
+			case strconv.IsPrint(r):
+				out.WriteRune(r)
+			default:
+				fmt.Fprintf(&out, `\U%08X`, r)
+			}
+		}
+		return `"` + out.String() + `"`
+	case []any:
+		for _, item := range tree {
+			parts = append(parts, tomlValue(item))
+		}
+		return "[" + strings.Join(parts, ", ") + "]"
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(tree)) {
+			value := tomlValue(tree[key])
+			if !isBareKey(key) {
+				key = tomlValue(key)
+			}
+			parts = append(parts, key+" = "+value)
+		}
+		return "{" + strings.Join(parts, ", ") + "}"
+	}
+	return fmt.Sprint(tree)
+}
+
+func isBareKey(key string) bool {
+	return key != "" && strings.Trim(key, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-") == ""
+}
