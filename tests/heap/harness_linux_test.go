@@ -1,4 +1,3 @@
-// Package heap_test tries the symmetric heap between real processes.
 package heap_test
 
 import (

@@ -90,7 +90,7 @@ func TestFirstAccessToARankThatHasLeft(t *testing.T) {
 			return
 		}
 		if process, err := unix.PidfdOpen(pid[0], 0); err == nil {
-			for err = unix.EINTR; err == unix.EINTR; { //nolint:errorlint // a bare errno
+			for err = unix.EINTR; err == unix.EINTR; {
 				_, err = unix.Poll([]unix.PollFd{{Fd: int32(process), Events: unix.POLLIN}}, -1)
 			}
 		}
