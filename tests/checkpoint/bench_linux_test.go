@@ -35,10 +35,10 @@ func (r rank) compare(turns, units int, ours, peer func()) {
 	}
 }
 
-func report(b *testing.B, ranks int, role role, units ...string) {
+func report(b *testing.B, ranks int, role role, setting string, units ...string) {
 	sums := make([]float64, len(units))
 	for b.Loop() {
-		for i, figure := range strings.Fields(newSite(b, ranks).run(role).text) {
+		for i, figure := range strings.Fields(newSite(b, ranks).run(role, setting).text) {
 			sums[i] += must(strconv.ParseFloat(figure, 64))
 		}
 	}
@@ -72,21 +72,29 @@ var pingPong = newRole(func(r rank) {
 	}))
 })
 
-func BenchmarkPingPong(b *testing.B) { report(b, 2, pingPong, "bkmrk-ns", "none-ns", "ratio") }
+func BenchmarkPingPong(b *testing.B) { report(b, 2, pingPong, "btl=self,sm", "bkmrk-ns", "none-ns", "ratio") }
 
-// save256 includes the removal of an old checkpoint. The plain writes remove nothing.
+// save256 has the plain writes keep as many files as there are checkpoints.
 var save256 = newRole(func(r rank) {
 	c, state := r.open(), bytes.Repeat([]byte("0123456789abcdef"), 256<<20/16)
 	save := func() { r.must(c.Save(r.ctx, func(w io.Writer) error { return errorOf(w.Write(state)) })) }
-	for range crcp.Keep.Get(r.Runtime().Snapshot()) {
-		save()
-	}
-	r.compare(7, int(time.Millisecond), save, func() {
+	var files []string
+	plain := func() {
 		f := must(os.CreateTemp(filepath.Dir(os.Getenv("FOLDER")), "plain"))
 		must(f.Write(state))
 		r.must(f.Sync())
 		r.must(f.Close())
-	})
+		if files = append(files, f.Name()); len(files) > crcp.Keep.Get(r.Runtime().Snapshot()) {
+			r.must(os.Remove(files[0]))
+			files = files[1:]
+		}
+	}
+	save()
+	plain()
+	r.compare(7, int(time.Millisecond), save, plain)
 })
 
-func BenchmarkSave256MiB(b *testing.B) { report(b, 1, save256, "save-ms", "plain-ms", "ratio") }
+func BenchmarkSave256MiB(b *testing.B) {
+	b.Run("adding", func(b *testing.B) { report(b, 1, save256, "crcp_base_keep=8", "save-ms", "plain-ms", "ratio") })
+	b.Run("replacing", func(b *testing.B) { report(b, 1, save256, "crcp_base_keep=1", "save-ms", "plain-ms", "ratio") })
+}

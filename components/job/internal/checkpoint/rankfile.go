@@ -16,7 +16,8 @@ import (
 const (
 	rankMagic = "mca checkpoint rank 1\n"
 	// chunk is small enough to be still in the processor's cache when it is summed.
-	chunk = 256 << 10
+	chunk      = 2 << 20
+	bufferSize = 256 << 10
 )
 
 type messageHeader struct {
@@ -37,7 +38,7 @@ func (s *sealer) Write(data []byte) (written int, err error) {
 		if err := s.ctx.Err(); err != nil {
 			return written, err
 		}
-		part := data[written:min(written+chunk, len(data))]
+		part := data[written:min(written+chunk-int(s.Size%chunk), len(data))]
 		var n int
 		n, err = s.to.Write(part)
 		s.Size, s.CRC32C = s.Size+int64(n), crc32.Update(s.CRC32C, castagnoli, part[:n])
@@ -46,12 +47,26 @@ func (s *sealer) Write(data []byte) (written int, err error) {
 	return written, err
 }
 
+// An eagerFile sets the disk to work on each whole chunk at once, which leaves the sync little to wait for.
+type eagerFile struct {
+	file             *os.File
+	written, started int64
+}
+
+func (f *eagerFile) Write(data []byte) (int, error) {
+	n, err := f.file.Write(data)
+	for f.written += int64(n); f.written-f.started >= chunk; f.started += chunk {
+		startWriteback(f.file, f.started, chunk)
+	}
+	return n, err
+}
+
 func writeRank(ctx context.Context, path string, messages []crcp.Message, state func(io.Writer) error) (seal, error) {
 	sum := &sealer{ctx: ctx}
 	err := createSynced(path, func(f *os.File) error {
-		sum.to = f
+		sum.to = &eagerFile{file: f}
 		// It keeps its first error for Flush, even one that state overlooks.
-		w := bufio.NewWriterSize(sum, chunk)
+		w := bufio.NewWriterSize(sum, bufferSize)
 		_, _ = w.Write(binary.LittleEndian.AppendUint64([]byte(rankMagic), uint64(len(messages))))
 		for _, m := range messages {
 			_ = binary.Write(w, binary.LittleEndian, messageHeader{m.Context, int32(m.Rank), int32(m.Tag), uint64(len(m.Data))})
@@ -76,7 +91,7 @@ func verifyRank(ctx context.Context, path string, want seal) (os.FileInfo, error
 		return nil, fmt.Errorf("%q is damaged: it has %d bytes, not %d", path, info.Size(), want.Size)
 	}
 	sum := &sealer{ctx: ctx, to: io.Discard}
-	if _, err := io.CopyBuffer(sum, io.LimitReader(f, want.Size), make([]byte, chunk)); err != nil {
+	if _, err := io.CopyBuffer(sum, io.LimitReader(f, want.Size), make([]byte, bufferSize)); err != nil {
 		return nil, err
 	}
 	if sum.seal != want {
@@ -92,7 +107,7 @@ func readRank(path string, ranks int, state func(io.Reader) error) ([]crcp.Messa
 		return nil, err
 	}
 	defer f.Close()
-	r := &io.LimitedReader{R: bufio.NewReaderSize(f, chunk), N: info.Size()}
+	r := &io.LimitedReader{R: bufio.NewReaderSize(f, bufferSize), N: info.Size()}
 	malformed := fmt.Errorf("%q is not a rank's file of version %d", path, version)
 	var start struct {
 		Magic    [len(rankMagic)]byte
