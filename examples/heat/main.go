@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/mca/mca/components/job"
+	"github.com/mca/mca/components/rte/launch"
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
 )
@@ -38,7 +39,8 @@ func main() {
 		flags.Usage()
 		os.Exit(2)
 	}
-	if term.IsTerminal(int(os.Stdout.Fd())) {
+	// Open MPI gives each rank a terminal, wherever the output goes.
+	if !launch.Launched() && term.IsTerminal(int(os.Stdout.Fd())) {
 		os.Setenv(terminalVariable, "1")
 	}
 	p.showProgress = os.Getenv(terminalVariable) != ""

@@ -91,7 +91,9 @@ func TestHeatSurvivesTwentyKills(t *testing.T) {
 			pid = ranks[victim]
 		}
 		s.check(syscall.Kill(pid, syscall.SIGKILL))
-		<-ended
+		if <-ended == nil {
+			t.Fatal("a killed job reported success")
+		}
 		checkResumed(text.String())
 		newest, inside = s.progress()
 	}

@@ -59,7 +59,7 @@ func (c *coordinator) Pause(ctx context.Context, purpose string, work func(conte
 	}
 	if err == nil {
 		// A bookmark came behind all that it counts, so those have arrived.
-		err = c.drain(ctx, false)
+		err = c.drain(ctx, ctx, false)
 		watch.lap("drain")
 	}
 	if err != nil {
@@ -143,7 +143,7 @@ func (c *coordinator) swapBookmarks(ctx context.Context) ([][]byte, error) {
 	})
 	swapping.Go(func() error {
 		// Whatever else stops the draining shows in the exchange, or in the draining after it.
-		_ = c.drain(draining, true)
+		_ = c.drain(ctx, draining, true)
 		return nil
 	})
 	err := swapping.Wait()
@@ -165,11 +165,11 @@ func (m *messenger) awaitSends(ctx context.Context) error {
 	return nil
 }
 
-// drain takes in the messages that have arrived, and with wait goes on until ctx ends.
-func (c *coordinator) drain(ctx context.Context, wait bool) error {
+// drain takes in the messages that have arrived, and with wait goes on until looking ends.
+func (c *coordinator) drain(ctx, looking context.Context, wait bool) error {
 	m := c.messenger
 	for {
-		claimed, err := m.Messenger.Claim(ctx, pml.Envelope{Context: pml.AnyContext}, wait)
+		claimed, err := m.Messenger.Claim(looking, pml.Envelope{Context: pml.AnyContext}, wait)
 		if claimed == nil {
 			return err
 		}
@@ -187,7 +187,11 @@ func (c *coordinator) drain(ctx context.Context, wait bool) error {
 // receive finishes a claimed message even if ctx ends, since nobody else could.
 func receive(ctx context.Context, claimed pml.Message) (crcp.Message, error) {
 	message := crcp.Message{Envelope: claimed.Status().Envelope, Data: make([]byte, claimed.Status().Size)}
-	_, err := claimed.Recv(context.WithoutCancel(ctx), message.Data)
+	// Under ctx, a sender that falls silent halfway cannot hold this rank for ever.
+	_, err := claimed.Recv(ctx, message.Data)
+	if err != nil && errors.Is(err, ctx.Err()) {
+		_, err = claimed.Recv(context.WithoutCancel(ctx), message.Data)
+	}
 	return message, err
 }
 

@@ -3,6 +3,8 @@ package bkmrk
 import (
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"github.com/mca/mca/framework"
 )
 
@@ -22,9 +24,9 @@ func (s *stopwatch) lap(phase string) {
 	s.phases, s.times, s.last = append(s.phases, phase), append(s.times, now.Sub(s.last)), now
 }
 
-// log writes without a level: the user asked for this line, whatever the verbosity.
+// log only names a level, and so passes the filter: the user asked for this line, whatever the verbosity.
 func (s *stopwatch) log(h *framework.Host) {
-	event := h.Logger().Log()
+	event := h.Logger().Log().Stringer(zerolog.LevelFieldName, zerolog.InfoLevel)
 	for i, phase := range s.phases {
 		event.Float64(phase, s.times[i].Round(time.Microsecond).Seconds())
 	}
