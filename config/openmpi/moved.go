@@ -1,0 +1,93 @@
+package openmpi
+
+import (
+	"slices"
+	"strings"
+)
+
+// Version 5 replaced its launcher with PRRTE. The prefixes here follow PRRTE's own translation of
+// old names, in schizo_ompi.c, and the names that prte_info lists.
+
+// renamed holds the old names whose successor no prefix rule gives.
+var renamed = map[string]string{
+	"hwloc_base_binding_policy":   "PRTE_MCA_hwloc_default_binding_policy",
+	"hwloc_base_cpu_list":         "PRTE_MCA_hwloc_default_cpu_list",
+	"hwloc_base_cpu_set":          "PRTE_MCA_hwloc_default_cpu_list",
+	"hwloc_base_slot_list":        "PRTE_MCA_hwloc_default_cpu_list",
+	"hwloc_base_mem_alloc_policy": "PRTE_MCA_hwloc_default_mem_alloc_policy",
+	"hwloc_base_topo_file":        "PRTE_MCA_hwloc_use_topo_file",
+	"orte_rsh_agent":              "PRTE_MCA_plm_ssh_agent",
+	"orte_assume_same_shell":      "PRTE_MCA_plm_ssh_assume_same_shell",
+	"rmaps_base_mapping_policy":   "PRTE_MCA_rmaps_default_mapping_policy",
+	"rmaps_base_schedule_policy":  "PRTE_MCA_rmaps_default_mapping_policy",
+	"rmaps_base_ranking_policy":   "PRTE_MCA_rmaps_default_ranking_policy",
+	"rmaps_base_inherit":          "PRTE_MCA_rmaps_default_inherit",
+}
+
+var (
+	prteFrameworks = strings.Fields(`errmgr ess filem grpcomm hwloc iof odls oob plm prte prtedl prteif prtereachable ras rmaps
+		rml routed rtc schizo state`)
+	pmixFrameworks = strings.Fields(`bfrops gds pcompress pdl pfexec pif plog pmdl pmix pnet preg prm psec psensor pshmem psquash pstrg ptl`)
+)
+
+// removed holds names, and with a final _ prefixes, that version 5 has under no name. Each has
+// what takes its place, if anything does.
+var removed = map[string]string{
+	"btl_openib_":                     "InfiniBand and RoCE now go through pml = ucx",
+	"btl_vader_single_copy_mechanism": "the smsc framework chooses the mechanism: smsc = cma, or smsc = ^cma,knem,xpmem for none",
+	"btl_sm_single_copy_mechanism":    "the smsc framework chooses the mechanism: smsc = cma, or smsc = ^cma,knem,xpmem for none",
+	"io_romio321_":                    "the component is now romio341",
+	"rmaps_base_oversubscribe":        "set PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe",
+	"rmaps_base_no_oversubscribe":     "set PRTE_MCA_rmaps_default_mapping_policy=:nooversubscribe",
+	"hwloc_base_report_bindings":      "use mpirun --report-bindings",
+	"compress_":                       "", "crcp_": "", "crs_": "", "snapc_": "", "sstore_": "", "regx_": "", "rte_": "",
+	"fcoll_two_phase_": "", "mtl_psm_": "", "osc_pt2pt_": "", "pml_yalla_": "",
+}
+
+// variable returns the environment variable that carries key's value to whatever reads it.
+func (c *Catalog) variable(key string) string {
+	if moved := c.movedTo(key); moved != "" {
+		return moved
+	}
+	return variablePrefix + key
+}
+
+// movedTo returns the variable of PRRTE or PMIx that stands for key here, or "".
+func (c *Catalog) movedTo(key string) string {
+	if _, gone := c.removal(key); c.major < 5 || gone || c.find(key) != nil {
+		return ""
+	}
+	if variable, ok := renamed[key]; ok {
+		return variable
+	}
+	if rest, ok := strings.CutPrefix(key, "plm_rsh_"); ok {
+		return "PRTE_MCA_plm_ssh_" + rest
+	}
+	switch framework, rest, _ := strings.Cut(key, "_"); {
+	case framework == "orte":
+		return "PRTE_MCA_prte_" + rest
+	case slices.Contains(prteFrameworks, framework):
+		return "PRTE_MCA_" + key
+	case slices.Contains(pmixFrameworks, framework):
+		return "PMIX_MCA_" + key
+	}
+	return ""
+}
+
+// removal reports whether this version has dropped key, and what takes its place.
+func (c *Catalog) removal(key string) (instead string, gone bool) {
+	if c.major < 5 {
+		return "", false
+	}
+	for old, instead := range removed {
+		if key == old || strings.HasSuffix(old, "_") && strings.HasPrefix(key+"_", old) {
+			return instead, true
+		}
+	}
+	return "", false
+}
+
+func (c *Catalog) componentRemoved(framework, component string) bool {
+	_, gone := c.removal(framework + "_" + component)
+	return gone
+}

@@ -1,0 +1,134 @@
+package openmpi
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/mca/mca/config"
+	"github.com/mca/mca/config/internal/printable"
+	"github.com/mca/mca/config/internal/scalar"
+)
+
+// A verdict is what becomes of one value, taken by itself.
+type verdict struct {
+	// used is the value that Open MPI takes it for, as ompi_info prints it, unless refused.
+	used string
+	// refused says that Open MPI can use no value of it: it keeps its default, or stops.
+	refused bool
+	// meant is a spelling of the likely meaning that Open MPI reads correctly, if hasMeant.
+	meant    string
+	hasMeant bool
+	// severity and message are the finding. Both are empty for a correct value.
+	severity config.Severity
+	message  string
+}
+
+// judge reads e's value as Open MPI will. Of e it needs key, raw, clean and syntax.
+// A name that the catalog lacks is read as a string; see [Catalog.unknown] for its finding.
+func (c *Catalog) judge(e *entry) verdict {
+	p := c.paramFor(e.key)
+	if p.kind == kindFilter {
+		return c.judgeFilter(p, e)
+	}
+	used, ok := p.read(e.raw)
+	meant, err := p.mean(e.clean)
+	v := verdict{used: used, refused: !ok, meant: meant, hasMeant: err == nil}
+	right, _ := p.read(meant)
+	fallback, fallbackKnown := p.defaultValue()
+	switch zero, octal := errors.AsType[*scalar.LeadingZeroError](err); {
+	case !ok:
+		v.fault(config.SeverityError, e, p, p.refusal(), err)
+	case p.kind == kindFloat && e.raw == "" && e.origin.Kind != config.KindEnvironment && e.origin.Kind != config.KindFlag:
+		v.refused = true
+		v.fault(config.SeverityError, e, p, "Open MPI crashes on an empty number in a file", nil)
+	case octal:
+		v.meant, err = p.mean(zero.Sign + zero.Digits + zero.Unit)
+		v.hasMeant = err == nil
+		if v.meant == used {
+			break
+		}
+		if asOctal, _ := p.mean(zero.Sign + "0o" + zero.Digits + zero.Unit); asOctal == used {
+			v.fault(config.SeverityWarning, e, p, "the leading zero makes it octal, so Open MPI uses "+used, nil)
+		} else {
+			v.fault(config.SeverityError, e, p, "Open MPI reads it as "+used, nil)
+		}
+	case p.kind == kindVerbosity && errors.Is(err, scalar.ErrRange):
+		v.meant, v.hasMeant = used, true
+		v.fault(config.SeverityWarning, e, p, "levels go from -1 to 100, so Open MPI uses "+used, nil)
+	case p.kind == kindFlags && e.raw == "" && fallback != "":
+		v.hasMeant = false
+		v.fault(config.SeverityWarning, e, p, "Open MPI turns every flag off", nil)
+	case p.kind == kindString && e.doubtful:
+		v.severity = config.SeverityWarning
+		v.message = e.String() + ": Open MPI takes all of this as the value, with any quotes, comment and invisible characters"
+	case p.listsInterfaces() && err == nil && strings.Join(splitList(used), ",") == right, err == nil && used == right:
+	case errors.Is(err, scalar.ErrRange) && scalar.Clean(e.clean) == "-1" && fallbackKnown && used == fallback:
+		// The usual way to say "no limit", where that is the default too.
+		v.meant, v.hasMeant = used, true
+	case p.kind == kindString:
+		v.fault(config.SeverityError, e, p, "Open MPI keeps "+intruder(e)+" as part of the value", err)
+	default:
+		v.fault(config.SeverityError, e, p, "Open MPI reads it as "+used, err)
+	}
+	return v
+}
+
+// paramFor returns the parameter that says how key's value is read.
+func (c *Catalog) paramFor(key string) *param {
+	if n := c.find(key); n != nil {
+		return n.param
+	}
+	for _, stem := range perInterface {
+		if n := c.names[stem]; n != nil && strings.HasPrefix(key, stem+"_") {
+			return n.param
+		}
+	}
+	return &param{name: key, kind: kindString}
+}
+
+// perInterface are the parameters that a job registers again for each network interface.
+var perInterface = []string{"btl_tcp_bandwidth", "btl_tcp_latency"}
+
+func (p *param) refusal() string {
+	if p.kind == kindVerbosity && p.name == p.framework+"_base_verbose" {
+		return "Open MPI refuses it, and then cannot open the " + p.framework + " framework"
+	}
+	if value, known := p.defaultValue(); known && value != "" {
+		return "Open MPI refuses it and runs with its default, " + value
+	}
+	return "Open MPI refuses it and runs with its default"
+}
+
+// intruder names what has got into a value that was not meant to.
+func intruder(e *entry) string {
+	switch {
+	case strings.HasPrefix(e.raw, `"`) || strings.HasPrefix(e.raw, "'"):
+		return "the quotes"
+	case strings.TrimRight(e.raw, cBlanks) != e.clean && e.raw != e.clean:
+		return "the comment"
+	case strings.HasSuffix(e.raw, "\r"):
+		return "the carriage return"
+	}
+	return "the blanks"
+}
+
+// fault records what Open MPI does with e, and how to put it right. why is the error of mean.
+func (v *verdict) fault(severity config.Severity, e *entry, p *param, outcome string, why error) {
+	v.severity, v.message = severity, e.String()+": "+outcome+"; "
+	switch {
+	case v.hasMeant:
+		v.message += e.correction(v.meant)
+	case why == nil || errors.Is(why, scalar.ErrSyntax) || e.clean == "":
+		v.message += "write " + p.accepts()
+	default:
+		v.message += "the value " + why.Error() + ": write " + p.accepts()
+	}
+}
+
+func (e *entry) correction(value string) string {
+	advice := "write " + e.written(printable.Cut(e.key), printable.Excerpt(value))
+	if strings.HasSuffix(e.raw, "\r") {
+		advice += ", and save the file with LF line ends, not CRLF"
+	}
+	return advice
+}

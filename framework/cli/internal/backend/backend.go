@@ -1,0 +1,47 @@
+// Package backend lets the commands speak of something other than the program that they are in.
+//
+// A persistent flag whose pflag.Value implements [Backend] takes over params, get, explain,
+// check and components when the user gives it. Two such flags at once are a usage error, and
+// so is one with watch.
+package backend
+
+import (
+	"context"
+
+	"github.com/mca/mca/config"
+	"github.com/mca/mca/framework"
+)
+
+// Backend is where the commands get their data. Its methods may block until ctx ends.
+type Backend interface {
+	// Inventory serves params, get and explain.
+	Inventory(ctx context.Context) (Inventory, error)
+	// Findings serves check: for each of the files by itself or, without any, for the sources as
+	// they stand. The command applies --strict.
+	Findings(ctx context.Context, files []string) (Findings, error)
+	// Statuses serves components, for all frameworks. The command picks the one asked for.
+	Statuses(ctx context.Context) ([]framework.Status, error)
+}
+
+// Values is the parameters with their values, as a *config.Snapshot has them.
+type Values interface {
+	Settings() []config.Setting
+	Lookup(name string) (config.Setting, error)
+	Files() []config.FileStatus
+}
+
+// Inventory is what params, get and explain show.
+type Inventory struct {
+	Values
+	// Components are those that --parsable files the parameters under.
+	Components []framework.Info
+	// Problems are printed on standard error, and do not fail the command.
+	Problems []config.Problem
+}
+
+// Findings is what check shows.
+type Findings struct {
+	Problems []config.Problem
+	// Checked counts the settings, and Unknown those among them that name no parameter.
+	Checked, Unknown int
+}
