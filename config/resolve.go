@@ -329,5 +329,8 @@ func (c *claim) describe(d *declaration) string {
 	if _, isText := c.raw.(string); !isText && d.codec.name == structuredType {
 		return name
 	}
+	if _, isArray := c.raw.([]any); isArray && !d.info.Secret {
+		return name + " = " + printable.Cut(spell(c.raw)) // its items have their own quotes
+	}
 	return name + " = " + printable.Quote(d.shown(spell(c.raw)))
 }
