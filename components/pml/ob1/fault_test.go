@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"sync"
 	"testing"
 
 	"github.com/mca/mca/components/btl"
@@ -106,6 +107,47 @@ func TestAnUnreceivedBufferedSendIsReported(t *testing.T) {
 	check(t, a.Send(ctx, at(1, 0), make([]byte, 5000), pml.Buffered))
 	check(t, b.Leave(ctx))
 	wantPeerError(t, a.Leave(ctx), 1, true)
+}
+
+// A spy is a context that a test answers for.
+type spy struct {
+	context.Context
+	asleep func()
+	err    func() error
+}
+
+func (s spy) Err() error { return s.err() }
+
+func (s spy) Done() <-chan struct{} {
+	s.asleep()
+	return s.Context.Done()
+}
+
+func TestASendThatGoesAsItsContextEndsHasSucceeded(t *testing.T) {
+	ctx, cancel := context.WithCancel(bounded(t))
+	w := newWire("w")
+	w.hold(true)
+	a, _ := overWires(t, settings{"pml_ob1_spin_time": "0"}, w)
+	for w.ends[0].Send(btl.Header{}, nil) {
+	}
+	var sleeper sync.WaitGroup
+	defer sleeper.Wait()
+	defer cancel()
+	asleep := make(chan struct{})
+	sleeper.Go(func() { _, _ = a.Recv(spy{ctx, sync.OnceFunc(func() { close(asleep) }), ctx.Err}, at(1, 0), nil) })
+	<-asleep
+	// The first look admits the call. At the second the wire has room, and the context has ended.
+	looks := 0
+	err := a.Send(spy{ctx, func() {}, func() error {
+		if looks++; looks == 1 {
+			return nil
+		}
+		w.change(func() { w.ends[1].inbox = nil })
+		return context.Canceled
+	}}, at(1, 0), nil, pml.Standard)
+	if sent := a.sentOver("w").Eager; (err == nil) != (sent == 1) {
+		t.Errorf("the send gave %v, and %d messages went", err, sent)
+	}
 }
 
 // FuzzFrames feeds a rank with sends and receives under way whatever frames a peer might make up.

@@ -154,6 +154,10 @@ func (e *engine) drive(ctx context.Context, ready func() bool, patience time.Dur
 			idleSince, yielding = 0, e.eager() || patience < selfishSpin
 		}
 		if e.polls++; e.polls%pollsPerLook == 0 || yielding && !moved {
+			// First, since under a flood every sweep finds something.
+			if ctx.Err() != nil {
+				break
+			}
 			now := time.Since(e.epoch)
 			if idleSince == 0 {
 				idleSince = now
@@ -161,8 +165,8 @@ func (e *engine) drive(ctx context.Context, ready func() bool, patience time.Dur
 			exhausted := !moved && now-idleSince >= patience
 			if (exhausted || now-e.swept >= sweepInterval) && e.sweep(now) {
 				idleSince, moved = 0, true
-			} else if exhausted || ctx.Err() != nil {
-				idle = exhausted && !ready()
+			} else if exhausted {
+				idle = !ready()
 				break
 			}
 			if yielding = yielding || !moved && now-idleSince >= selfishSpin; yielding && !moved {
