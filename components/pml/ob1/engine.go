@@ -105,7 +105,7 @@ var errNotConnected = errors.New("the rank has not joined its job")
 
 func newEngine(router bml.Router, log *zerolog.Logger, t tuning, window int) *engine {
 	e := &engine{router: router, log: log, tuning: t, window: window, refusal: errNotConnected}
-	e.scheduler.init()
+	e.init()
 	return e
 }
 
