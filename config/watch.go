@@ -26,7 +26,10 @@ func (s *Store) watch() error {
 			targets, owners = append(targets, *source.target), append(owners, i)
 		}
 		if provider, ok := source.provider.(watchingProvider); ok {
-			if err := s.watchProvider(source.origin, provider); err != nil {
+			if err := s.watchProvider(source.origin, provider); err != nil && source.optional {
+				message := "cannot be watched (" + printable.Excerpt(err.Error()) + "); its changes apply only with the next reload"
+				s.logWarnings([]Problem{newProblem(SeverityWarning, "", source.origin, message)})
+			} else if err != nil {
 				return fmt.Errorf("watching %s: %w", source.origin, err)
 			}
 		}
