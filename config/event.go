@@ -114,7 +114,7 @@ func (e Event) String() string {
 		return fmt.Sprintf("%s = %s (%s keeps it at %s)", c.Name, to, c.Source, from)
 	})
 	if e.Err != nil {
-		parts = append(parts, "rejected, nothing changed: "+printable.Escape(strings.ReplaceAll(e.Err.Error(), "\n", "; ")))
+		parts = append(parts, "rejected, the old values stay: "+printable.Escape(strings.ReplaceAll(e.Err.Error(), "\n", "; ")))
 	}
 	return strings.Join(parts, "; ")
 }

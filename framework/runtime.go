@@ -139,7 +139,8 @@ func (rt *Runtime) Subscribe(notify func(config.Event)) (cancel func()) {
 func (rt *Runtime) Stats() config.Stats { return rt.store.Stats() }
 
 // Reload reads the sources afresh and swaps the modules that the changes touch. If it fails,
-// the old settings and modules still serve. If it succeeds, it waits up to a second for the
+// the old settings and modules still serve, but for any that closed for an exclusive swap and
+// could not open again, as the error then says. If it succeeds, it waits up to a second for the
 // replaced modules to close; one that a caller holds for longer closes when that call returns.
 // From an open function or a hook, which run inside a reload, it is an error.
 func (rt *Runtime) Reload(ctx context.Context) error { return rt.change(ctx, rt.store.Reload) }

@@ -119,7 +119,11 @@ func TestExclusive(t *testing.T) {
 	equal(r, n.Get(r.current(port).host.Snapshot()), 1)
 
 	down = errBroken
+	r.logged()
 	r.fails(r.edit("n = 4"), "going back failed too")
+	if log := r.logged(); !strings.Contains(log, "going back failed too") || strings.Contains(log, "nothing changed") {
+		t.Errorf("a module is gone, and the log says %s", log)
+	}
 	r.fails(port.Use(r.rt, idle), "p failed: broken")
 	r.status("p", framework.Failed)
 	down = nil
