@@ -172,6 +172,10 @@ func exactText(raw any) (string, error) {
 const errLostDigits = refusal("was read as a number, which can lose digits: put it in quotes")
 
 func parseString(raw any, into reflect.Value) error {
+	// YAML's 2024-01-02 would come back as 2024-01-02T00:00:00Z.
+	if _, isTime := raw.(time.Time); isTime {
+		return refusal("was read as a time, which changes its spelling: put it in quotes")
+	}
 	text, err := exactText(raw)
 	into.SetString(text)
 	return err

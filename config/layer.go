@@ -132,12 +132,19 @@ func (l *layer) flatten(s *schema, tree map[string]any, path []string, at Origin
 }
 
 func (l *layer) descend(s *schema, key string, raw any, path []string, at Origin) error {
-	// Flat providers keep koanf's usual delimiter in their keys.
-	here := append(slices.Clip(path), strings.ReplaceAll(key, ".", "_"))
+	// Flat providers keep koanf's usual delimiter in their keys, and YAML's often have dashes.
+	here := append(slices.Clip(path), strings.ReplaceAll(strings.ReplaceAll(key, ".", "_"), "-", "_"))
 	if table, ok := raw.(map[string]any); ok && !s.takesWhole(here) {
 		return l.flatten(s, table, here, at)
 	}
-	l.entries = append(l.entries, entry{name: strings.Join(here, "_"), raw: raw, origin: at})
+	name := strings.Join(here, "_")
+	// In YAML, a section whose lines are all commented out is a null. A filter's name is a section's too.
+	if raw == nil && s.tables()[strings.ToLower(name)] {
+		if d, known := s.find(name); !known || d.members != nil {
+			return nil
+		}
+	}
+	l.entries = append(l.entries, entry{name: name, raw: raw, origin: at})
 	return nil
 }
 

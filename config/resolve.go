@@ -134,7 +134,7 @@ func (r *resolver) collect(from *layer, rank int32) {
 		if known {
 			r.report.Checked++
 			r.file(meaning.param, bid{entry: int32(i), rank: rank, role: meaning.role})
-		} else if !e.incidental {
+		} else if !e.incidental || e.origin.Kind == KindFlag && r.ownerOfField(e.name) != nil {
 			r.report.Checked++
 			r.report.Unknown++
 			if problem, found := r.unknown(e, from, r.lenient); found {

@@ -46,7 +46,7 @@ func Provider(name string, provider koanf.Provider) Source {
 }
 
 // Optional returns a source that counts as empty when its file or folder does not exist,
-// and draws only a warning when its provider gives no answer.
+// and draws only a warning when its provider gives no answer or cannot be watched.
 func (s Source) Optional() Source {
 	s.optional = true
 	return s
@@ -118,7 +118,7 @@ func valuesLayer(s *schema, values map[string]string) *layer {
 
 // Flags is the flags of a *flag.FlagSet or *pflag.FlagSet that the user gave. It is read when
 // a store opens, so parse the set before that. The flag --cache-size sets cache_size; a flag
-// that names no parameter is ignored.
+// that names no parameter is ignored, or draws a warning if it names a field of a structured one.
 func Flags[F any](set interface{ Visit(func(*F)) }) Source {
 	// Both packages' Flag types have these fields, and using them links neither package.
 	for _, field := range []string{"Name", "Value"} {

@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -53,13 +54,48 @@ func (s *schema) hint(name string) string {
 	if _, known := s.spellings[plain]; known {
 		return "; did you mean " + plain + "?"
 	}
+	if d := s.ownerOfField(plain); d != nil {
+		return setAsAWhole(d)
+	}
 	if near := s.names().Nearest(plain); near != "" {
 		return "; did you mean " + near + "?"
 	}
 	for _, d := range s.params {
 		if s.structured && d.codec.name == structuredType && strings.HasPrefix(plain, d.info.Name+"_") {
-			return "; " + d.info.Name + " is set as a whole, by a table or as JSON"
+			return setAsAWhole(d)
 		}
 	}
 	return ""
+}
+
+func setAsAWhole(d *declaration) string {
+	return "; " + d.info.Name + " is set as a whole, by a table or as JSON"
+}
+
+// ownerOfField returns the structured parameter of which a lower-case name spells one field,
+// as db_host may of db, and else nil.
+func (s *schema) ownerOfField(name string) *declaration {
+	if !s.structured {
+		return nil
+	}
+	for _, d := range s.params {
+		if rest, ok := strings.CutPrefix(name, d.info.Name+"_"); ok && d.codec.name == structuredType && hasField(d.def.Type(), separators.Replace(rest)) {
+			return d
+		}
+	}
+	return nil
+}
+
+// hasField reports whether path, in lower case and without separators, leads to a field of t.
+func hasField(t reflect.Type, path string) (found bool) {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if t.Kind() == reflect.Struct {
+		eachField(reflect.Zero(t), func(key string, field reflect.Value) {
+			rest, ok := strings.CutPrefix(path, separators.Replace(strings.ToLower(key)))
+			found = found || ok && rest != path && (rest == "" || hasField(field.Type(), rest))
+		})
+	}
+	return found
 }
