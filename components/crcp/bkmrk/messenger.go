@@ -44,6 +44,14 @@ func (t *tally) count()           { t.word.Add(1 << callBits) }
 func (t *tally) calls() uint64    { return t.word.Load() % (1 << callBits) }
 func (t *tally) messages() uint64 { return t.word.Load() >> callBits }
 
+func (t *tally) end(passed bool) {
+	if passed {
+		t.complete()
+	} else {
+		t.abandon()
+	}
+}
+
 func (m *messenger) Connect(ctx context.Context, job *rte.Roster) error {
 	if m.sent == nil {
 		m.rank, m.sent, m.received = job.Rank(), make([]tally, job.Size()), make([]tally, job.Size()+1)
@@ -77,11 +85,16 @@ func (m *messenger) lockRunning(ctx context.Context) error {
 }
 
 // beginSend counts a call before it looks for a pause, so that a pause either sees it or is seen.
-func (m *messenger) beginSend(ctx context.Context, t *tally) error {
-	if t.begin(); !m.pausing.Load() {
-		return nil
-	}
-	m.endSend(t, false)
+// Unless it reports true, sitOut must follow. The two are apart so that this one is inlined.
+func (m *messenger) beginSend(t *tally) bool {
+	t.begin()
+	return !m.pausing.Load()
+}
+
+// sitOut puts a send off until the pause is over.
+func (m *messenger) sitOut(ctx context.Context, t *tally) error {
+	t.abandon()
+	m.wakePause()
 	if err := m.lockRunning(ctx); err != nil {
 		return err
 	}
@@ -90,12 +103,7 @@ func (m *messenger) beginSend(ctx context.Context, t *tally) error {
 	return nil
 }
 
-func (m *messenger) endSend(t *tally, sent bool) {
-	if sent {
-		t.complete()
-	} else {
-		t.abandon()
-	}
+func (m *messenger) wakePause() {
 	if m.pausing.Load() {
 		select {
 		case m.sendEnded <- struct{}{}:
@@ -109,11 +117,14 @@ func (m *messenger) Send(ctx context.Context, to pml.Envelope, data []byte, mode
 		return m.Messenger.Send(ctx, to, data, mode) // which says what is wrong
 	}
 	t := &m.sent[to.Rank]
-	err := m.beginSend(ctx, t)
-	if err == nil {
-		err = m.Messenger.Send(ctx, to, data, mode)
-		m.endSend(t, err == nil)
+	if !m.beginSend(t) {
+		if err := m.sitOut(ctx, t); err != nil {
+			return err
+		}
 	}
+	err := m.Messenger.Send(ctx, to, data, mode)
+	t.end(err == nil)
+	m.wakePause()
 	return err
 }
 
@@ -122,11 +133,14 @@ func (m *messenger) StartSend(ctx context.Context, to pml.Envelope, data []byte,
 		return m.Messenger.StartSend(ctx, to, data, mode)
 	}
 	t := &m.sent[to.Rank]
-	if err := m.beginSend(ctx, t); err != nil {
-		return nil, err
+	if !m.beginSend(t) {
+		if err := m.sitOut(ctx, t); err != nil {
+			return nil, err
+		}
 	}
 	request, err := m.Messenger.StartSend(ctx, to, data, mode)
-	m.endSend(t, err == nil)
+	t.end(err == nil)
+	m.wakePause()
 	return request, err
 }
 
@@ -135,15 +149,23 @@ func (m *messenger) receiving(rank int) *tally {
 	return &m.received[min(uint(rank), uint(len(m.received)-1))]
 }
 
-// beginRecv returns the drained message that answers a receive, or else counts the call as open.
-func (m *messenger) beginRecv(ctx context.Context, from pml.Envelope) (*replayed, error) {
-	t := m.receiving(from.Rank)
+// beginDirect counts a receive as open, if it can go straight to the pml.
+func (m *messenger) beginDirect(t *tally) bool {
 	// The first look keeps a call that a pause holds back from counting as open, even for a moment.
 	if !m.diverted.Load() {
 		if t.begin(); !m.diverted.Load() {
-			return nil, nil
+			return true
 		}
 		t.abandon()
+	}
+	return false
+}
+
+// beginRecv counts a receive as open, and returns the drained message that answers it, if any.
+func (m *messenger) beginRecv(ctx context.Context, from pml.Envelope) (*replayed, error) {
+	t := m.receiving(from.Rank)
+	if m.beginDirect(t) {
+		return nil, nil
 	}
 	if err := m.lockRunning(ctx); err != nil {
 		return nil, err
@@ -183,16 +205,23 @@ func (m *messenger) Recv(ctx context.Context, from pml.Envelope, buf []byte) (pm
 	if m.received == nil {
 		return m.Messenger.Recv(ctx, from, buf)
 	}
-	old, err := m.beginRecv(ctx, from)
-	switch {
-	case err != nil:
-		return pml.Status{}, err
-	case old != nil:
-		defer m.receiving(from.Rank).abandon() // it was counted when it was drained
-		return old.copyTo(buf)
+	t := m.receiving(from.Rank)
+	if !m.beginDirect(t) {
+		switch old, err := m.beginRecv(ctx, from); {
+		case err != nil:
+			return pml.Status{}, err
+		case old != nil:
+			status, err := old.copyTo(buf)
+			t.abandon() // it was counted when it was drained
+			return status, err
+		}
 	}
 	status, err := m.Messenger.Recv(ctx, from, buf)
-	m.endRecv(from.Rank, status, err)
+	if err == nil && status.Rank == from.Rank {
+		t.complete() // the usual case, without a call
+	} else {
+		m.endRecv(from.Rank, status, err)
+	}
 	return status, err
 }
 
