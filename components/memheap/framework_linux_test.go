@@ -17,6 +17,7 @@ import (
 	"github.com/mca/mca/components/memheap/ptmalloc"
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
+	"github.com/mca/mca/framework/frameworktest"
 )
 
 const mib = 1 << 20
@@ -41,6 +42,16 @@ func start(t *testing.T, environ ...string) (*process, error) {
 		p.heap = h
 		return nil
 	})
+}
+
+func heapWith(t *testing.T, settings map[string]string) (heap memheap.Heap) {
+	t.Helper()
+	rt := frameworktest.Open(t, framework.Options{}, settings, buddy.Component, ptmalloc.Component)
+	check(t, memheap.Framework.Use(rt, func(h memheap.Heap) error {
+		heap = h // the framework is fixed, so its module lasts as long as the runtime
+		return nil
+	}))
+	return heap
 }
 
 func mustStart(t *testing.T, environ ...string) *process {
@@ -72,6 +83,17 @@ func mappings(t *testing.T) []string {
 	smaps, err := os.ReadFile("/proc/self/smaps")
 	check(t, err)
 	return regexp.MustCompile(`(?s)memfd:mca-memheap.*?VmFlags`).FindAllString(string(smaps), -1)
+}
+
+func TestAUsedHeapConforms(t *testing.T) {
+	for _, component := range []*framework.Component{buddy.Component, ptmalloc.Component} {
+		frameworktest.Conform(t, nil, func(rt *framework.Runtime) error {
+			return memheap.Framework.Use(rt, func(h memheap.Heap) error {
+				_, err := h.Alloc(mib)
+				return err
+			})
+		}, component)
+	}
 }
 
 func TestSelection(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 )
 
 func newHeap(t *testing.T, allocator, size string) memheap.Heap {
-	return mustStart(t, "OMPI_MCA_memheap="+allocator, "OMPI_MCA_memheap_base_size="+size).heap
+	return heapWith(t, map[string]string{"memheap": allocator, "memheap_base_size": size})
 }
 
 func withEachAllocator(t *testing.T, size string, test func(*testing.T, memheap.Heap)) {

@@ -58,7 +58,7 @@ func TestAttachRefusesWhatIsNotThePeersHeap(t *testing.T) {
 }
 
 func TestWindowThatCannotFit(t *testing.T) {
-	h := mustStart(t, "OMPI_MCA_memheap_mr_interleave_factor=1024").heap
+	h := heapWith(t, map[string]string{"memheap_mr_interleave_factor": "1024"})
 	for _, peers := range []int{1 << 16, 1 << 40} {
 		if _, err := h.Share(peers, func() {}); err == nil || !strings.Contains(err.Error(), "memheap_mr_interleave_factor = 1024") {
 			t.Errorf("%d peers gave %v", peers, err)
@@ -67,7 +67,7 @@ func TestWindowThatCannotFit(t *testing.T) {
 }
 
 func TestWindowOutlivesItsHeap(t *testing.T) {
-	p, peer := mustStart(t), share(t, mustStart(t).heap, 0)
+	p, peer := mustStart(t), share(t, heapWith(t, nil), 0)
 	var own []byte
 	w, err := p.heap.Share(1, func() {
 		if own[0] != 1 {

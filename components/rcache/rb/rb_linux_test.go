@@ -11,6 +11,7 @@ import (
 	"github.com/mca/mca/components/rcache"
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
+	"github.com/mca/mca/framework/frameworktest"
 )
 
 func openRuntime(t *testing.T, source config.Source) *framework.Runtime {
@@ -71,8 +72,20 @@ func TestEditingTheFileTrimsALiveCache(t *testing.T) {
 	}
 }
 
+func TestAUsedCacheConforms(t *testing.T) {
+	frameworktest.Conform(t, nil, func(rt *framework.Runtime) error {
+		return rcache.Framework.Use(rt, func(c rcache.Cache) error {
+			register(t, c, alignedPages(2)).Release()
+			wantLocked(t, 2)
+			frameworktest.Set(t, rt, "rcache_rb_mru_len", "0")
+			wantLocked(t, 0)
+			return nil
+		})
+	}, Component)
+}
+
 func TestCheckpointFilterLeavesNoCache(t *testing.T) {
-	rt := openRuntime(t, config.Values(map[string]string{"mca_base_component_distill_checkpoint_ready": "1"}))
+	rt := frameworktest.Open(t, framework.Options{}, map[string]string{"mca_base_component_distill_checkpoint_ready": "1"}, Component)
 	if err := rcache.Framework.Use(rt, func(rcache.Cache) error { return nil }); err == nil {
 		t.Error("rb passed the filter")
 	}
