@@ -12,6 +12,7 @@ import (
 	"github.com/mca/mca/components/rte/launch/runcmd"
 	"github.com/mca/mca/framework"
 	"github.com/mca/mca/framework/cli"
+	"github.com/mca/mca/framework/cli/remote"
 )
 
 func main() {
@@ -25,6 +26,7 @@ func main() {
 		root.Version = build.Main.Version + ", built with " + build.GoVersion
 	}
 	commands := cli.Mount(root, framework.Options{}, job.Components()...)
+	remote.Mount(root)
 	root.AddCommand(runcmd.New(commands, job.Components()...))
 	os.Exit(commands.Execute(context.Background(), os.Args[1:]))
 }

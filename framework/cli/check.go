@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mca/mca/config"
+	"github.com/mca/mca/framework/cli/internal/backend"
 )
 
 func (c *Commands) checkCommand() *cobra.Command {
@@ -22,21 +23,21 @@ func (c *Commands) checkCommand() *cobra.Command {
 	asJSON := jsonFlag(cmd, "print a JSON list of all the problems")
 	strict := cmd.Flags().Bool("strict", false, "treat warnings as errors")
 	cmd.RunE = reporting(func(cmd *cobra.Command, files []string) error {
-		found, err := c.judge(cmd.Context(), files, *strict)
+		found, err := c.findings(cmd, files, *strict)
 		if err != nil {
 			return err
 		}
 		// Errors come first, so that they are among the few that are printed.
-		slices.SortStableFunc(found.problems, func(a, b config.Problem) int { return cmp.Compare(a.Severity, b.Severity) })
+		slices.SortStableFunc(found.Problems, func(a, b config.Problem) int { return cmp.Compare(a.Severity, b.Severity) })
 		if *asJSON {
-			err = printList(cmd.OutOrStdout(), found.problems)
+			err = printList(cmd.OutOrStdout(), found.Problems)
 		} else {
 			p := newPage(cmd.OutOrStdout())
 			p.findings(found)
 			err = p.flush()
 		}
-		if err == nil && len(errorsAmong(found.problems)) > 0 {
-			return reported{&config.Error{Problems: found.problems}}
+		if err == nil && len(errorsAmong(found.Problems)) > 0 {
+			return reported{&config.Error{Problems: found.Problems}}
 		}
 		return err
 	})
@@ -47,9 +48,9 @@ func errorsAmong(problems []config.Problem) []config.Problem {
 	return slices.DeleteFunc(slices.Clone(problems), func(p config.Problem) bool { return p.Severity != config.SeverityError })
 }
 
-func (p *page) findings(found findings) {
-	p.problems(found.problems)
-	errs := len(errorsAmong(found.problems))
+func (p *page) findings(found backend.Findings) {
+	p.problems(found.Problems)
+	errs := len(errorsAmong(found.Problems))
 	p.line(fmt.Sprintf("%s checked, %d unknown to this program: %s, %s",
-		count(found.checked, "setting"), found.unknown, count(errs, "error"), count(len(found.problems)-errs, "warning")))
+		count(found.Checked, "setting"), found.Unknown, count(errs, "error"), count(len(found.Problems)-errs, "warning")))
 }

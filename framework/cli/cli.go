@@ -19,6 +19,7 @@ import (
 
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
+	"github.com/mca/mca/framework/cli/internal/backend"
 )
 
 // Commands is the commands that [Mount] added to one root, with the flags that the user gave.
@@ -45,11 +46,15 @@ type Commands struct {
 func Mount(root *cobra.Command, opts framework.Options, components ...*framework.Component) *Commands {
 	c := &Commands{root: root, opts: opts, components: slices.Clone(components)}
 	c.settings.name = cmp.Or(opts.Standard.Flag, "mca")
-	for _, cmd := range []*cobra.Command{
-		c.paramsCommand(), c.getCommand(), c.explainCommand(), c.componentsCommand(), c.checkCommand(), c.watchCommand(),
-		c.initCommand(), c.schemaCommand(),
-	} {
+	commands := []*cobra.Command{
+		c.paramsCommand(), c.getCommand(), c.explainCommand(), c.componentsCommand(), c.checkCommand(), c.initCommand(), c.schemaCommand(),
+	}
+	for _, cmd := range commands {
+		cmd.Annotations = map[string]string{backend.Heeds: backend.Any}
+	}
+	for _, cmd := range append(commands, c.watchCommand()) {
 		cmd.Flags().VisitAll(markAsOurs)
+		c.refuseStrayBackend(cmd)
 		root.AddCommand(cmd)
 	}
 	if opts.Sources == nil {
@@ -90,6 +95,7 @@ func (c *Commands) Execute(ctx context.Context, args []string) int {
 	c.root.SetArgs(c.joinSettings(args))
 	c.root.InitDefaultCompletionCmd(args...)
 	eachCommand(c.root, markFailures)
+	eachCommand(c.root, c.refuseStrayBackend)
 	cmd, err := c.root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mca/mca/config"
+	"github.com/mca/mca/framework/internal/shape"
 )
 
 func (c *Commands) getCommand() *cobra.Command {
@@ -59,7 +60,7 @@ func (c *Commands) explainCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		e := explanations(files, setting)[0]
+		e := shape.Explain(files, setting)[0]
 		if *asJSON {
 			return printJSON(cmd.OutOrStdout(), e, "  ")
 		}
@@ -79,27 +80,13 @@ func (c *Commands) lookUp(cmd *cobra.Command, name string) (config.Setting, []co
 	return setting, all.Files(), err
 }
 
-type explanation struct {
-	config.Setting
-	Files []config.FileStatus `json:"files"`
-}
-
-func explanations(files []config.FileStatus, settings ...config.Setting) []explanation {
-	files = append([]config.FileStatus{}, files...)
-	var all []explanation
-	for _, setting := range settings {
-		all = append(all, explanation{setting, files})
-	}
-	return all
-}
-
 var appliesInWords = map[config.Applies]string{
 	config.AppliesLive:        "applies on reload, and reopens nothing",
 	config.AppliesByReopening: "applies on reload, and reopens the components that depend on it",
 	config.AppliesAtRestart:   "needs a restart",
 }
 
-func (p *page) explanation(e explanation) {
+func (p *page) explanation(e shape.Explanation) {
 	var rows []row
 	add := func(label string, tone colour, texts ...string) {
 		for _, text := range texts {

@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/mca/mca/framework/cli/internal/backend"
 )
 
 func (c *Commands) addSourceFlags() {
@@ -119,7 +121,8 @@ type programFlags struct{ root *cobra.Command }
 func (p programFlags) Visit(visit func(*pflag.Flag)) {
 	eachCommand(p.root, func(cmd *cobra.Command) {
 		cmd.Flags().Visit(func(flag *pflag.Flag) {
-			if _, ours := flag.Annotations[oursAnnotation]; !ours {
+			_, isBackend := flag.Value.(backend.Backend)
+			if _, ours := flag.Annotations[oursAnnotation]; !ours && !isBackend {
 				visit(flag)
 			}
 		})

@@ -3,38 +3,24 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/spf13/cobra"
 
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
+	"github.com/mca/mca/framework/cli/internal/backend"
 )
 
-// This file gets the commands' data from the program itself. The others only render it.
+// This file gets the commands' data from the program itself.
 
-// An inventory is what params, get and explain show.
-type inventory interface {
-	Settings() []config.Setting
-	Lookup(name string) (config.Setting, error)
-	Files() []config.FileStatus
-}
-
-// findings is what check shows.
-type findings struct {
-	problems         []config.Problem
-	checked, unknown int
-}
-
-// inventory loads the settings and prints their warnings. It opens no component.
-func (c *Commands) inventory(cmd *cobra.Command) (inventory, error) {
-	report, err := framework.Load(cmd.Context(), c.Options(), c.components...)
+// localInventory loads the settings. It opens no component.
+func (c *Commands) localInventory(ctx context.Context) (backend.Inventory, error) {
+	report, err := framework.Load(ctx, c.Options(), c.components...)
 	if err != nil {
-		return nil, err
+		return backend.Inventory{}, err
 	}
 	// Someone who has yet to set a required parameter needs these commands most.
 	problems := slices.Clone(report.Problems)
@@ -44,17 +30,16 @@ func (c *Commands) inventory(cmd *cobra.Command) (inventory, error) {
 		}
 	}
 	if len(errorsAmong(problems)) > 0 {
-		return nil, report.Err()
+		return backend.Inventory{}, report.Err()
 	}
-	warn(cmd, problems)
-	return report.Snapshot, nil
+	return backend.Inventory{Values: report.Snapshot, Components: c.infos(), Problems: problems}, nil
 }
 
 // unset reports whether a setting has no value at all: a required one's default does not count.
 func unset(s config.Setting) bool { return s.Required && s.Source.Kind == config.KindDefault }
 
 // declarations returns the parameters with their defaults. It reads no source.
-func (c *Commands) declarations(ctx context.Context) (inventory, error) {
+func (c *Commands) declarations(ctx context.Context) (backend.Values, error) {
 	opts := c.opts
 	opts.Sources = []config.Source{}
 	report, err := framework.Load(ctx, opts, c.components...)
@@ -71,25 +56,26 @@ func (c *Commands) infos() []framework.Info {
 	return infos
 }
 
-// judge checks each of the files by itself or, without any, the sources as they stand.
-func (c *Commands) judge(ctx context.Context, files []string, strict bool) (findings, error) {
+// localFindings checks each of the files by itself or, without any, the sources as they stand.
+func (c *Commands) localFindings(ctx context.Context, files []string, strict bool) (backend.Findings, error) {
 	opts := c.Options()
 	opts.Strict = opts.Strict || strict
 	if len(files) == 0 {
 		report, err := framework.Load(ctx, opts, c.components...)
-		return findings{report.Problems, report.Checked, report.Unknown}, err
+		return backend.Findings{Problems: report.Problems, Checked: report.Checked, Unknown: report.Unknown}, err
 	}
-	var all findings
+	var all backend.Findings
 	for _, file := range files {
 		parser := opts.Standard.Parsers[strings.ToLower(filepath.Ext(file))]
 		opts.Sources = []config.Source{config.File(file).Parser(parser)}
 		report, err := framework.Load(ctx, opts, c.components...)
 		if err != nil {
-			return findings{}, err
+			return backend.Findings{}, err
 		}
 		// What the file leaves unset, another source may set.
 		own := slices.DeleteFunc(report.Problems, func(p config.Problem) bool { return p.Source.Kind == config.KindDefault })
-		all = findings{append(all.problems, own...), all.checked + report.Checked, all.unknown + report.Unknown}
+		all.Problems = append(all.Problems, own...)
+		all.Checked, all.Unknown = all.Checked+report.Checked, all.Unknown+report.Unknown
 	}
 	return all, nil
 }
@@ -107,9 +93,9 @@ func (c *Commands) open(ctx context.Context, cmd *cobra.Command, opts framework.
 	return rt, err
 }
 
-// statuses opens one framework, or all for "", and closes it again. If that fails it may
+// localStatuses opens one framework, or all for "", and closes it again. If that fails it may
 // still have states to show.
-func (c *Commands) statuses(cmd *cobra.Command, name string) ([]framework.Status, error) {
+func (c *Commands) localStatuses(cmd *cobra.Command, name string) ([]framework.Status, error) {
 	opts := c.Options()
 	opts.Watch = false
 	if name != "" {
@@ -118,46 +104,12 @@ func (c *Commands) statuses(cmd *cobra.Command, name string) ([]framework.Status
 		}
 		opts.Only = []string{name}
 	}
-	var statuses []framework.Status
 	rt, err := c.open(cmd.Context(), cmd, opts)
-	if err == nil {
-		statuses = rt.Components()
-		err = rt.Close(cmd.Context())
-	} else if failed, ok := errors.AsType[*framework.OpenError](err); ok {
-		statuses = failed.Components
+	if failed, ok := errors.AsType[*framework.OpenError](err); ok {
+		return failed.Components, err
+	} else if err != nil {
+		return nil, err
 	}
-	return slices.DeleteFunc(statuses, func(s framework.Status) bool { return name != "" && s.Framework != name }), err
-}
-
-func frameworkNames(infos []framework.Info) []string {
-	var names []string
-	for _, info := range infos {
-		names = append(names, info.Framework)
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-func knownFramework(name string, names []string) error {
-	switch {
-	case slices.Contains(names, name):
-		return nil
-	case len(names) == 0:
-		return fmt.Errorf("unknown framework %q; this program has none", name)
-	}
-	return fmt.Errorf("unknown framework %q; %sthis program has %s", name, hint(name, names), strings.Join(names, ", "))
-}
-
-// hint suggests the nearest of names, as the start of a sentence, if any is near.
-func hint(typed string, names []string) string {
-	best, shortest := "", min(3, len(typed))
-	for _, name := range names {
-		if distance := levenshtein.ComputeDistance(typed, name); distance < shortest {
-			best, shortest = name, distance
-		}
-	}
-	if best == "" {
-		return ""
-	}
-	return "did you mean " + best + "? "
+	statuses := rt.Components()
+	return statuses, rt.Close(cmd.Context())
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mca/mca/config"
+	"github.com/mca/mca/framework/cli/internal/backend"
+	"github.com/mca/mca/framework/internal/shape"
 )
 
 const highestLevel = 9
@@ -45,11 +47,11 @@ func (c *Commands) paramsCommand() *cobra.Command {
 			return s.Level > *level || *changed && s.Source.Kind == config.KindDefault
 		})
 		if *asJSON {
-			return printList(cmd.OutOrStdout(), explanations(all.Files(), settings...))
+			return printList(cmd.OutOrStdout(), shape.Explain(all.Files(), settings...))
 		}
 		p := newPage(cmd.OutOrStdout())
 		if *parsable {
-			p.parsable(settings, all, c.infos())
+			p.parsable(settings, all, all.Components)
 		} else {
 			p.params(settings)
 		}
@@ -62,7 +64,7 @@ func (c *Commands) paramsCommand() *cobra.Command {
 func flatName(typed string) string { return strings.ReplaceAll(strings.ToLower(typed), ".", "_") }
 
 // withPrefix returns the settings of which any name starts with the typed prefix.
-func withPrefix(all inventory, typed string) ([]config.Setting, error) {
+func withPrefix(all backend.Values, typed string) ([]config.Setting, error) {
 	prefix := flatName(typed)
 	var found []config.Setting
 	var prefixes []string

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
+	"github.com/mca/mca/framework/cli/internal/backend"
 )
 
 // openMPITypes maps our types to those of ompi_info. All others are strings there.
@@ -18,7 +19,7 @@ var openMPITypes = map[string]string{
 }
 
 // parsable prints settings as ompi_info --parsable does, after the versions of their components.
-func (p *page) parsable(settings []config.Setting, all inventory, components []framework.Info) {
+func (p *page) parsable(settings []config.Setting, all backend.Values, components []framework.Info) {
 	owners := make([]framework.Info, len(settings))
 	versioned := map[[2]string]bool{}
 	for i, s := range settings {
@@ -97,7 +98,7 @@ func ownerOf(name string, components []framework.Info) framework.Info {
 	return owner
 }
 
-func ruledOut(component framework.Info, all inventory) bool {
+func ruledOut(component framework.Info, all backend.Values) bool {
 	if component.Component == "" {
 		return false
 	}

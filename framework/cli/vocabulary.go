@@ -5,6 +5,7 @@ import (
 
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
+	"github.com/mca/mca/framework/cli/internal/backend"
 )
 
 // A vocabulary is what init and schema describe: all that a file can say, whatever is set now.
@@ -18,11 +19,18 @@ type vocabulary struct {
 }
 
 func (c *Commands) vocabulary(cmd *cobra.Command) (vocabulary, error) {
-	all, err := c.declarations(cmd.Context())
+	other, _ := c.backends()
+	all := backend.Inventory{Components: c.infos()}
+	var err error
+	if other != nil {
+		all, err = other.Inventory(cmd.Context())
+	} else {
+		all.Values, err = c.declarations(cmd.Context())
+	}
 	if err != nil {
 		return vocabulary{}, err
 	}
-	v := vocabulary{components: c.infos(), noDefault: map[string]bool{}}
+	v := vocabulary{components: all.Components, noDefault: map[string]bool{}, foreign: other != nil}
 	for _, s := range all.Settings() {
 		v.params = append(v.params, s.Info)
 		v.noDefault[s.Name] = s.Secret || s.Required

@@ -15,6 +15,7 @@ import (
 
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
+	"github.com/mca/mca/framework/internal/shape"
 )
 
 func (c *Commands) watchCommand() *cobra.Command {
@@ -85,21 +86,14 @@ type journal struct {
 	asJSON bool
 }
 
-type entry struct {
-	Event      string              `json:"event"`
-	Time       time.Time           `json:"time"`
-	Changes    []config.Change     `json:"changes,omitempty"`
-	Errors     []config.Problem    `json:"errors,omitempty"`
-	Components []framework.Status  `json:"components,omitempty"`
-	Files      []config.FileStatus `json:"files,omitempty"`
-}
+var eventColours = map[string]colour{shape.Applied: green, shape.Pending: yellow, shape.Outranked: yellow, shape.Rejected: red}
 
-func (j journal) print(e entry, tone colour, text string) error {
+func (j journal) print(e shape.Entry) error {
 	if j.asJSON {
 		return printJSON(j.out, e, "")
 	}
 	p := newPage(j.out)
-	p.line(p.paint(faint, e.Time.Format(time.TimeOnly)) + " " + p.paint(tone, escape(text)))
+	p.line(p.paint(faint, e.Time.Format(time.TimeOnly)) + " " + p.paint(eventColours[e.Event], escape(e.Text)))
 	return p.flush()
 }
 
@@ -125,35 +119,18 @@ func (j journal) ready(statuses []framework.Status, files []config.FileStatus) e
 	if absent := len(files) - len(found); absent > 0 && len(found) == 0 {
 		text += fmt.Sprintf("; watching for %s, none there yet", count(absent, "file"))
 	}
-	return j.print(entry{Event: "ready", Time: time.Now(), Components: statuses, Files: files}, plain, text)
+	return j.print(shape.Entry{Event: "ready", Time: time.Now(), Components: statuses, Files: files, Text: text})
 }
 
 func (j journal) unchanged() error {
-	return j.print(entry{Event: "unchanged", Time: time.Now()}, plain, "reloaded, nothing changed")
+	return j.print(shape.Entry{Event: "unchanged", Time: time.Now(), Text: "reloaded, nothing changed"})
 }
 
-// reload prints a line for each kind of outcome that the event has.
 func (j journal) reload(event config.Event) error {
-	var errs []error
-	say := func(e entry, tone colour, part config.Event) {
-		if e.Time = event.Time; len(e.Changes)+len(e.Errors) > 0 {
-			errs = append(errs, j.print(e, tone, part.String()))
+	for _, entry := range shape.Entries(event) {
+		if err := j.print(entry); err != nil {
+			return err
 		}
 	}
-	say(entry{Event: "applied", Changes: event.Changes}, green, config.Event{Changes: event.Changes})
-	say(entry{Event: "pending", Changes: event.Pending}, yellow, config.Event{Pending: event.Pending})
-	say(entry{Event: "outranked", Changes: event.Outranked}, yellow, config.Event{Outranked: event.Outranked})
-	say(entry{Event: "rejected", Errors: problemsOf(event.Err)}, red, config.Event{Err: event.Err})
-	return errors.Join(errs...)
-}
-
-// problemsOf gives a veto or a failure to open the shape of a bad setting, without a place.
-func problemsOf(err error) []config.Problem {
-	if err == nil {
-		return nil
-	}
-	if bad, ok := errors.AsType[*config.Error](err); ok {
-		return errorsAmong(bad.Problems)
-	}
-	return []config.Problem{{Severity: config.SeverityError, Source: config.Origin{Kind: config.KindDefault}, Message: err.Error()}}
+	return nil
 }

@@ -1,8 +1,8 @@
 // Package backend lets the commands speak of something other than the program that they are in.
 //
 // A persistent flag whose pflag.Value implements [Backend] takes over params, get, explain,
-// check and components when the user gives it. Two such flags at once are a usage error, and
-// so is one with watch.
+// check, components, init and schema when the user gives it. Two such flags at once are a usage
+// error, and so is one with a command that does not heed it.
 package backend
 
 import (
@@ -12,9 +12,17 @@ import (
 	"github.com/mca/mca/framework"
 )
 
+// Heeds is the key of a command's annotation that names the backend's flag which it heeds, or [Any].
+const (
+	Heeds = "mca_backend"
+	Any   = "*"
+)
+
 // Backend is where the commands get their data. Its methods may block until ctx ends.
 type Backend interface {
-	// Inventory serves params, get and explain.
+	// ReadsSources reports whether --file and --mca have a meaning here.
+	ReadsSources() bool
+	// Inventory serves params, get, explain, init and schema.
 	Inventory(ctx context.Context) (Inventory, error)
 	// Findings serves check: for each of the files by itself or, without any, for the sources as
 	// they stand. The command applies --strict.
