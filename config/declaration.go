@@ -29,7 +29,7 @@ type Applies string
 // The ways in which a change takes effect.
 const (
 	AppliesByReopening Applies = "reopen"  // the component that owns the parameter is opened again
-	AppliesLive        Applies = "live"    // see [Param.Live] and [Options.Owned]
+	AppliesLive        Applies = "live"    // see [Param.Live] and [Hooks.Owned]
 	AppliesAtRestart   Applies = "restart" // see [Param.Fixed]
 )
 

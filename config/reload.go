@@ -138,11 +138,11 @@ func (s *Store) apply(ctx context.Context, layers []*layer, assigned map[string]
 	}
 	next := report.Snapshot
 	var commit func()
-	if s.opts.Prepare != nil {
+	if s.opts.Hooks.Prepare != nil {
 		preparing, done := context.WithCancel(context.Background())
 		defer done()
 		var err error
-		if commit, err = s.opts.Prepare(context.WithValue(ctx, turnKey{s}, preparing), next); err != nil {
+		if commit, err = s.opts.Hooks.Prepare(context.WithValue(ctx, turnKey{s}, preparing), next); err != nil {
 			return Event{}, redacted(err, next, before)
 		}
 	}
@@ -174,7 +174,7 @@ func (s *Store) holdBack(before *Snapshot, report Report) Report {
 		if before.values[i].equal(wanted.values[i].reading) {
 			continue
 		}
-		if param.info.Applies == AppliesAtRestart || s.schema.fixed[param] || s.opts.Defer != nil && s.opts.Defer(param.info.Name, wanted) {
+		if param.info.Applies == AppliesAtRestart || s.schema.fixed[param] || s.opts.Hooks.Defer != nil && s.opts.Hooks.Defer(param.info.Name, wanted) {
 			if values == nil {
 				values = slices.Clone(wanted.values)
 			}

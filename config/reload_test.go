@@ -71,8 +71,8 @@ func TestFixedValuesWaitForARestart(t *testing.T) {
 	fixed := config.New("count", 7, "").Fixed()
 	for _, opts := range []config.Options{
 		{Params: params{fixed, port}},
-		{Params: params{count, port}, Fixed: params{count}},
-		{Params: params{count, port}, Defer: func(name string, _ *config.Snapshot) bool { return name == "count" }},
+		{Params: params{count, port}, Hooks: config.Hooks{Fixed: params{count}}},
+		{Params: params{count, port}, Hooks: config.Hooks{Defer: func(name string, _ *config.Snapshot) bool { return name == "count" }}},
 	} {
 		opts.Checks = []config.Check{ordered(opts.Params[0].(*config.Param[int]), port)}
 		s, edit := editable(t, opts, "")
@@ -89,7 +89,7 @@ func TestFixedValuesWaitForARestart(t *testing.T) {
 func TestPrepareCanVetoButNotReload(t *testing.T) {
 	var s running
 	commits := 0
-	s = open(t, config.Options{Params: params{count}, Sources: sources{}, Prepare: func(ctx context.Context, next *config.Snapshot) (func(), error) {
+	s = open(t, config.Options{Params: params{count}, Sources: sources{}, Hooks: config.Hooks{Prepare: func(ctx context.Context, next *config.Snapshot) (func(), error) {
 		switch count.Get(next) {
 		case 1:
 			return nil, s.Reload(ctx)
@@ -97,7 +97,7 @@ func TestPrepareCanVetoButNotReload(t *testing.T) {
 			panic("boom")
 		}
 		return func() { commits++ }, nil
-	}})
+	}}})
 	says(t, fmt.Sprint(s.Set(t.Context(), "count", "1")), "inside a reload")
 	says(t, fmt.Sprint(s.Set(t.Context(), "count", "2")), "boom")
 	equal(t, count.Get(s.Snapshot()), 7)

@@ -54,8 +54,8 @@ func newSchema(opts Options) *schema {
 	for _, param := range opts.Params {
 		s.add(param.declared())
 	}
-	s.fixed, s.owned = setOf(opts.Fixed), setOf(opts.Owned)
-	for _, space := range opts.Namespaces {
+	s.fixed, s.owned = setOf(opts.Hooks.Fixed), setOf(opts.Hooks.Owned)
+	for _, space := range opts.Hooks.Namespaces {
 		s.namespaces = append(s.namespaces, space.Prefix+"_")
 		for _, alias := range space.Aliases {
 			s.namespaces = append(s.namespaces, alias+"_")

@@ -61,7 +61,7 @@ type textError string
 func (e textError) Error() string { return string(e) }
 
 func TestNoReloadShowsASecret(t *testing.T) {
-	s := open(t, config.Options{Params: params{token}, Sources: sources{}, Prepare: func(_ context.Context, next *config.Snapshot) (func(), error) {
+	s := open(t, config.Options{Params: params{token}, Sources: sources{}, Hooks: config.Hooks{Prepare: func(_ context.Context, next *config.Snapshot) (func(), error) {
 		switch value := token.Get(next); {
 		case strings.HasPrefix(value, "veto"):
 			return nil, textError(value)
@@ -69,7 +69,7 @@ func TestNoReloadShowsASecret(t *testing.T) {
 			panic(value)
 		}
 		return func() {}, nil
-	}})
+	}}})
 	s.Subscribe(func(e config.Event) { panic(token.Get(e.Snapshot)) })
 	for _, start := range []string{"fine", "veto", "panic"} {
 		conceals(t, s.Set(t.Context(), "token", start+secret), receive(t, s.events), s.Store, s.Stats())

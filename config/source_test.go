@@ -128,7 +128,7 @@ func TestNamesInFiles(t *testing.T) {
 		t.Run(c[1], func(t *testing.T) {
 			expect(t, config.Load(t.Context(), config.Options{
 				Params: params{depth, store}, Sources: sources{file(t, c[0], c[1])},
-				Namespaces: []config.Namespace{{Prefix: "queue_ring", Aliases: []string{"queue_loop"}}},
+				Hooks: config.Hooks{Namespaces: []config.Namespace{{Prefix: "queue_ring", Aliases: []string{"queue_loop"}}}},
 			}), c[2], c[3])
 		})
 	}
@@ -206,7 +206,7 @@ func TestWarningsSurviveAVetoedOpen(t *testing.T) {
 	log, logger := newJournal()
 	_, err := config.Open(t.Context(), config.Options{
 		Params: params{count}, Sources: sources{env("APP_cuont=1")}, Logger: logger,
-		Prepare: func(context.Context, *config.Snapshot) (func(), error) { return nil, os.ErrPermission },
+		Hooks: config.Hooks{Prepare: func(context.Context, *config.Snapshot) (func(), error) { return nil, os.ErrPermission }},
 	})
 	equal(t, err, os.ErrPermission)
 	equal(t, strings.Count(log.String(), "did you mean count"), 1)

@@ -33,14 +33,19 @@ type Options struct {
 	Lenient bool
 	// Logger gets the warnings, and one line for each reload. Nil means standard error.
 	Logger *zerolog.Logger
+	// Hooks is not for programs, which leave it out.
+	Hooks Hooks
+}
 
-	// The rest serves code that builds on a store, as package framework does.
+// Hooks lets a library run components on a store, as package framework does. Use keyed fields.
+type Hooks struct {
+	_ struct{}
 
 	Namespaces []Namespace
-	// Owned are those of Params that a component reads. A change to any other reopens nothing,
+	// Owned are those of [Options.Params] that a component reads. A change to any other reopens nothing,
 	// so settings list it as live, unless it is fixed.
 	Owned []Descriptor
-	// Fixed are those of Params that this store treats as if they were declared with [Param.Fixed].
+	// Fixed are those of [Options.Params] that this store treats as if they were declared with [Param.Fixed].
 	Fixed []Descriptor
 	// Defer is asked about each parameter that a reload would change. If it returns true, the
 	// parameter keeps its value and shows as pending restart, as a fixed one does.
@@ -87,7 +92,7 @@ type sighting struct {
 }
 
 // Load reads the sources once and reports all that it finds. It logs nothing, and neither
-// watches nor calls Prepare. It panics on a wrong declaration.
+// watches nor calls [Hooks.Prepare]. It panics on a wrong declaration.
 func Load(ctx context.Context, opts Options) Report {
 	s := newStore(opts)
 	return s.resolve(layersOf(s.readAll(ctx)), nil)

@@ -13,11 +13,11 @@ import (
 // Host is what a runtime gives to one module. The module may keep it until it is closed.
 // Its methods are safe for concurrent use and do not block.
 type Host struct {
-	module     *module
-	snapshot   atomic.Pointer[config.Snapshot]
-	previous   atomic.Pointer[module]
-	log        zerolog.Logger
-	inspecting bool
+	module   *module
+	snapshot atomic.Pointer[config.Snapshot]
+	previous atomic.Pointer[module]
+	log      zerolog.Logger
+	dryRun   bool
 
 	mu    sync.Mutex
 	hooks hooks
@@ -43,10 +43,10 @@ func (h *Host) Snapshot() *config.Snapshot { return h.snapshot.Load() }
 // Logger returns the component's logger, whose level follows its verbosity parameter.
 func (h *Host) Logger() *zerolog.Logger { return &h.log }
 
-// Inspecting reports whether the module is opened only to see that it opens, as the commands
+// DryRun reports whether the module is opened only to see that it opens, as the commands
 // components and watch do. The program itself may be running beside it, so the open function
 // should not take its ports or change its data.
-func (h *Host) Inspecting() bool { return h.inspecting }
+func (h *Host) DryRun() bool { return h.dryRun }
 
 // OnClose adds a step to closing the module. The steps run once, last first, after its last
 // caller and its dependents have gone. They also run if the open function fails.

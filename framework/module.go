@@ -33,7 +33,7 @@ func (rt *Runtime) openModule(ctx context.Context, c *member, s *config.Snapshot
 	}
 	h := &m.host
 	h.module, h.log = m, c.logger(rt.log, h.Snapshot)
-	h.inspecting = rt.inspecting
+	h.dryRun = rt.dryRun
 	h.snapshot.Store(s)
 	h.previous.Store(old)
 	defer h.previous.Store(nil)

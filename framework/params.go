@@ -53,10 +53,10 @@ func (p *plan) storeOptions(opts Options) config.Options {
 		store.Params = append(append(store.Params, f.filter, f.verbose), f.params...)
 		store.Checks = append(append(store.Checks, f.checks...), p.listChecks(f)...)
 		if f.pinned {
-			store.Fixed = append(store.Fixed, p.distill)
+			store.Hooks.Fixed = append(store.Hooks.Fixed, p.distill)
 		}
 		if f.pinned && !f.rearranges() {
-			store.Fixed = append(store.Fixed, f.selectors()...)
+			store.Hooks.Fixed = append(store.Hooks.Fixed, f.selectors()...)
 		}
 		for _, m := range f.members {
 			store.Params = append(append(store.Params, m.rank, m.verbose), m.params...)
@@ -65,13 +65,13 @@ func (p *plan) storeOptions(opts Options) config.Options {
 			for _, alias := range m.aliases {
 				space.Aliases = append(space.Aliases, f.name+"_"+alias)
 			}
-			store.Namespaces = append(store.Namespaces, space)
+			store.Hooks.Namespaces = append(store.Hooks.Namespaces, space)
 			if f.pinned {
-				store.Fixed = append(store.Fixed, m.reopening...)
+				store.Hooks.Fixed = append(store.Hooks.Fixed, m.reopening...)
 			}
 		}
 	}
-	store.Owned = store.Params[len(opts.Params):]
+	store.Hooks.Owned = store.Params[len(opts.Params):]
 	return store
 }
 

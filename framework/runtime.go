@@ -36,8 +36,8 @@ type Options struct {
 	// Only names the frameworks to open, with those that they need. Empty means all.
 	// [Runtime.Require] opens another later.
 	Only []string
-	// Inspect tells the modules, through [Host.Inspecting], that they are opened only to be looked at.
-	Inspect bool
+	// DryRun tells the modules, through [Host.DryRun], that they are opened only to be looked at.
+	DryRun bool
 	// Timeout ends the context of an open function during a reload, and that of a module's
 	// closing steps. The default is 30 seconds.
 	Timeout time.Duration
@@ -57,7 +57,7 @@ type Runtime struct {
 	store                 *config.Store
 	log                   zerolog.Logger
 	timeout, drainTimeout time.Duration
-	inspecting            bool
+	dryRun                bool
 	retirement            retirement
 	// reloading run a reload, and awaited a subscriber or a closing step.
 	reloading, awaited goroutines
@@ -97,7 +97,7 @@ func Open(ctx context.Context, opts Options, components ...*Component) (*Runtime
 		return nil, errors.New("the options Timeout and DrainTimeout cannot be negative")
 	}
 	rt := &Runtime{
-		plan: p, indexes: map[*definition]int{}, log: baseLogger(opts.Logger), done: make(chan struct{}), inspecting: opts.Inspect,
+		plan: p, indexes: map[*definition]int{}, log: baseLogger(opts.Logger), done: make(chan struct{}), dryRun: opts.DryRun,
 		timeout: cmp.Or(opts.Timeout, 30*time.Second), drainTimeout: cmp.Or(opts.DrainTimeout, 5*time.Second),
 	}
 	rt.retirement.lingering = map[*view]struct{}{}
@@ -109,8 +109,8 @@ func Open(ctx context.Context, opts Options, components ...*Component) (*Runtime
 		rt.indexes[f.definition] = f.index
 	}
 	store := p.storeOptions(opts)
-	store.Logger, store.Prepare = &rt.log, rt.prepare
-	store.Defer = func(name string, next *config.Snapshot) bool { return p.needsRestart(rt.state.Load(), name, next) }
+	store.Logger, store.Hooks.Prepare = &rt.log, rt.prepare
+	store.Hooks.Defer = func(name string, next *config.Snapshot) bool { return p.needsRestart(rt.state.Load(), name, next) }
 	if rt.store, err = config.Open(ctx, store); err != nil {
 		rt.giveUp()
 		rt.end()

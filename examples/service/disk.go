@@ -43,7 +43,7 @@ func openDisk(_ context.Context, h *framework.Host) (Store, error) {
 	}
 	s := &diskStore{folder: folder, folders: foldersSoFar(h)}
 	// The mounted commands may run beside the service, so a swap in one must not overwrite its folder.
-	if h.Inspecting() {
+	if h.DryRun() {
 		return s, nil
 	}
 	keys, err := s.Keys()

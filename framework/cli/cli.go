@@ -39,7 +39,7 @@ type Commands struct {
 //
 // The commands components and watch call the real open functions, in a process of their own.
 // Beside the running program, one that binds a port or writes files could disturb it, unless
-// it heeds [framework.Host.Inspecting].
+// it heeds [framework.Host.DryRun].
 //
 // Run root with [Commands.Execute]. Its own Execute method works too, with cobra's error
 // messages, if Mount comes after the program's own commands and flags.

@@ -17,7 +17,7 @@ func TestListings(t *testing.T) {
 	const longName = "a_name_that_is_much_longer_than_a_third_of_the_page_is_wide"
 	shared := config.New("shelves", 1, "read by the program and by a component")
 	careful := stores.Component("careful", 1, func(_ context.Context, h *framework.Host) (int, error) {
-		if !h.Inspecting() {
+		if !h.DryRun() {
 			return 0, errors.New("opened in earnest")
 		}
 		return 0, nil

@@ -83,7 +83,7 @@ func (c *Commands) localFindings(ctx context.Context, files []string, strict boo
 // open opens the components, with their logs and the warnings on the command's standard error.
 func (c *Commands) open(ctx context.Context, cmd *cobra.Command, opts framework.Options) (*framework.Runtime, error) {
 	log := newLog(cmd.ErrOrStderr())
-	opts.Logger, opts.Inspect = log.logger(), true
+	opts.Logger, opts.DryRun = log.logger(), true
 	rt, err := framework.Open(ctx, opts, c.components...)
 	// The error for bad settings has their warnings too, so what was held would be said twice.
 	// An OpenError has none, although a mistyped name may be its cause.
