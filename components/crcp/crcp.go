@@ -37,8 +37,8 @@ type Coordinator interface {
 	// The purpose is a word for the log. A rank with an open receive returns [ErrOpenReceive] at once,
 	// and the others when all have called.
 	//
-	// After any error the job's messages are intact. If ctx ends before work begins, or in an
-	// Exchange, the ranks are out of step and cannot pause again.
+	// After any error the job's messages are intact. If ctx ends while this rank waits for the others,
+	// or work panics, they get an error in place of its answer, and the job cannot pause again.
 	Pause(ctx context.Context, purpose string, work func(context.Context, Quiet) error) error
 }
 

@@ -24,7 +24,7 @@ var (
 // functions that they are given must make none.
 //
 // A failure on one rank is an error on all, after which the job goes on with its messages intact.
-// If a context ends halfway, that rank's later calls on checkpoints fail.
+// If one rank's context ends halfway, all later calls on checkpoints fail too, on every rank.
 type Checkpoints struct{ store *checkpoint.Store }
 
 // OpenCheckpoints makes the folder if need be, which all ranks must share, and locks it until rank 0

@@ -72,7 +72,9 @@ var pingPong = newRole(func(r rank) {
 	}))
 })
 
-func BenchmarkPingPong(b *testing.B) { report(b, 2, pingPong, "btl=self,sm", "bkmrk-ns", "none-ns", "ratio") }
+func BenchmarkPingPong(b *testing.B) {
+	report(b, 2, pingPong, "btl=self,sm", "bkmrk-ns", "none-ns", "ratio")
+}
 
 // save256 has the plain writes keep as many files as there are checkpoints.
 var save256 = newRole(func(r rank) {

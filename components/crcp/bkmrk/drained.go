@@ -9,59 +9,63 @@ import (
 )
 
 // drainedList holds the messages that were taken in at a pause. They are older than all in the pml.
-type drainedList struct {
-	order list.List // of crcp.Message
-	// exact spares a receive without wildcards the search.
-	exact map[pml.Envelope][]*list.Element
+// It has a queue of *drainedMessage for each envelope, with wildcards or without, that matches any.
+type drainedList map[pml.Envelope]*list.List
+
+type drainedMessage struct {
+	crcp.Message
+	// places has its element in the queue of each of its matches.
+	places []*list.Element
 }
 
-func messageOf(e *list.Element) crcp.Message { return e.Value.(crcp.Message) }
+var everything = pml.Envelope{Context: pml.AnyContext}
 
-func (l *drainedList) add(message crcp.Message) {
-	if l.exact == nil {
-		l.exact = map[pml.Envelope][]*list.Element{}
+// matches returns the envelopes of the receives that would take a message.
+func matches(sent pml.Envelope) []pml.Envelope {
+	all := []pml.Envelope{everything}
+	for _, rank := range []int{sent.Rank, pml.AnySource} {
+		all = append(all, pml.Envelope{Context: sent.Context, Rank: rank, Tag: sent.Tag})
+		if sent.Tag >= 0 {
+			all = append(all, pml.Envelope{Context: sent.Context, Rank: rank, Tag: pml.AnyTag})
+		}
 	}
-	l.exact[message.Envelope] = append(l.exact[message.Envelope], l.order.PushBack(message))
+	return all
+}
+
+func (l drainedList) add(message crcp.Message) {
+	d := &drainedMessage{Message: message}
+	for _, from := range matches(message.Envelope) {
+		if l[from] == nil {
+			l[from] = list.New()
+		}
+		d.places = append(d.places, l[from].PushBack(d))
+	}
 }
 
 // find returns the oldest message that matches from, or nil.
-func (l *drainedList) find(from pml.Envelope) *list.Element {
+func (l drainedList) find(from pml.Envelope) *drainedMessage {
 	if from.Context == pml.AnyContext {
-		return l.order.Front()
+		from = everything
 	}
-	if from.Rank != pml.AnySource && from.Tag != pml.AnyTag {
-		if queue := l.exact[from]; len(queue) > 0 {
-			return queue[0]
-		}
-		return nil
-	}
-	for e := l.order.Front(); e != nil; e = e.Next() {
-		sent := messageOf(e).Envelope
-		sourceFits := from.Rank == pml.AnySource || from.Rank == sent.Rank
-		tagFits := from.Tag == sent.Tag || from.Tag == pml.AnyTag && sent.Tag >= 0
-		if from.Context == sent.Context && sourceFits && tagFits {
-			return e
-		}
+	if queue := l[from]; queue != nil {
+		return queue.Front().Value.(*drainedMessage)
 	}
 	return nil
 }
 
-// remove takes out what find returned, which is always the oldest with its envelope.
-func (l *drainedList) remove(e *list.Element) crcp.Message {
-	message := messageOf(e)
-	if queue := l.exact[message.Envelope]; len(queue) > 1 {
-		queue[0], l.exact[message.Envelope] = nil, queue[1:]
-	} else {
-		delete(l.exact, message.Envelope)
+func (l drainedList) remove(d *drainedMessage) {
+	for i, from := range matches(d.Envelope) {
+		if l[from].Remove(d.places[i]); l[from].Len() == 0 {
+			delete(l, from)
+		}
 	}
-	l.order.Remove(e)
-	return message
 }
 
-func (l *drainedList) all() []crcp.Message {
-	messages := make([]crcp.Message, 0, l.order.Len())
-	for e := l.order.Front(); e != nil; e = e.Next() {
-		messages = append(messages, messageOf(e))
+func (l drainedList) all() (messages []crcp.Message) {
+	if queue := l[everything]; queue != nil {
+		for e := queue.Front(); e != nil; e = e.Next() {
+			messages = append(messages, e.Value.(*drainedMessage).Message)
+		}
 	}
 	return messages
 }

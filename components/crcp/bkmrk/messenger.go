@@ -183,9 +183,9 @@ func (m *messenger) takeDrained(from pml.Envelope) *replayed {
 	if found == nil {
 		return nil
 	}
-	message := m.drained.remove(found)
-	m.diverted.Store(m.drained.order.Len() > 0)
-	return &replayed{message}
+	m.drained.remove(found)
+	m.diverted.Store(len(m.drained) > 0)
+	return &replayed{found.Message}
 }
 
 // endRecv closes a receive from the pml, and credits its message to the rank that sent it.

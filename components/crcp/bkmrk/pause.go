@@ -63,7 +63,7 @@ func (c *coordinator) Pause(ctx context.Context, purpose string, work func(conte
 		watch.lap("drain")
 	}
 	if err != nil {
-		c.outOfStep = err
+		c.giveUp(ctx, err)
 		return err
 	}
 	if err := c.compare(ctx, bookmarks); err != nil {
@@ -71,11 +71,23 @@ func (c *coordinator) Pause(ctx context.Context, purpose string, work func(conte
 	}
 	watch.lap("compare")
 	c.host.Logger().Info().Int("rank", c.messenger.rank).Int("drained", len(c.Drained())).Str("for", purpose).Msg("paused")
-	err = work(ctx, c)
+	err = c.run(ctx, work)
 	watch.lap(purpose)
 	if c.messenger.rank == 0 && timing.Get(c.host.Snapshot()) {
 		watch.log(c.host)
 	}
+	return err
+}
+
+func (c *coordinator) run(ctx context.Context, work func(context.Context, crcp.Quiet) error) error {
+	returned := false
+	defer func() {
+		if !returned {
+			c.giveUp(ctx, errors.New("it panicked"))
+		}
+	}()
+	err := work(ctx, c)
+	returned = true
 	return err
 }
 
@@ -89,8 +101,9 @@ func openReceiveOn(rank int) error {
 // refuse tells the peers of an open receive. It must not drain, which could take the message of a
 // receive that is just being posted. So it must not wait either, for a peer may be stuck in a send.
 func (c *coordinator) refuse(ctx context.Context) error {
-	if _, c.outOfStep = c.tell(ctx, false, func(int) []byte { return []byte(refusal) }); c.outOfStep != nil {
-		return c.outOfStep
+	if err := c.tell(ctx, false, func(int) []byte { return []byte(refusal) }); err != nil {
+		c.giveUp(ctx, err)
+		return err
 	}
 	c.unread++
 	return openReceiveOn(c.messenger.rank)
@@ -118,7 +131,7 @@ func (m *messenger) resume() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.pausing.Store(false)
-	m.diverted.Store(m.drained.order.Len() > 0)
+	m.diverted.Store(len(m.drained) > 0)
 	close(m.resumed)
 	m.resumed = nil
 }
@@ -136,9 +149,8 @@ func (c *coordinator) swapBookmarks(ctx context.Context) ([][]byte, error) {
 		if err := m.awaitSends(ctx); err != nil {
 			return err
 		}
-		// A rank need not be able to reach itself, unless it has done so. The sends are not waited
-		// for, since a rank that refuses reads its bookmarks only at the next pause.
-		bookmarks, _, err = c.exchange(ctx, m.sent[m.rank].messages() > 0, func(rank int) []byte { return m.sent[rank].bookmark() })
+		// A rank need not be able to reach itself, unless it has done so.
+		bookmarks, err = c.exchange(ctx, m.sent[m.rank].messages() > 0, func(rank int) []byte { return m.sent[rank].bookmark() })
 		return err
 	})
 	swapping.Go(func() error {
@@ -169,7 +181,7 @@ func (m *messenger) awaitSends(ctx context.Context) error {
 func (c *coordinator) drain(ctx, looking context.Context, wait bool) error {
 	m := c.messenger
 	for {
-		claimed, err := m.Messenger.Claim(looking, pml.Envelope{Context: pml.AnyContext}, wait)
+		claimed, err := m.Messenger.Claim(looking, everything, wait)
 		if claimed == nil {
 			return err
 		}

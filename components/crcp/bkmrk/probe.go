@@ -45,7 +45,7 @@ func (m *messenger) probe(ctx context.Context, old func() bool, live func(contex
 func (m *messenger) Probe(ctx context.Context, from pml.Envelope, wait bool) (status pml.Status, found bool, err error) {
 	err = m.probe(ctx, func() bool {
 		if old := m.drained.find(from); old != nil {
-			status, found = replayed{messageOf(old)}.status(), true
+			status, found = replayed{old.Message}.status(), true
 		}
 		return found
 	}, func(ctx context.Context) (err error) {
