@@ -9,19 +9,12 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/mca/mca/tests/need"
 )
 
-// build returns a folder that holds the programs.
-func build(tb testing.TB, packages ...string) string {
-	folder := tb.TempDir()
-	if out, err := exec.Command("go", append([]string{"build", "-o", folder}, packages...)...).CombinedOutput(); err != nil {
-		tb.Fatalf("%v: %s", err, out)
-	}
-	return folder
-}
-
 func TestScripts(t *testing.T) {
-	bin := build(t, "../../cmd/mca")
+	bin := need.Built(t, "../../cmd/mca")
 	testscript.Run(t, testscript.Params{Dir: "testdata", Setup: func(env *testscript.Env) error {
 		env.Setenv("PATH", bin+string(os.PathListSeparator)+env.Getenv("PATH"))
 		return nil
@@ -30,7 +23,7 @@ func TestScripts(t *testing.T) {
 
 // BenchmarkStart runs mca get and an empty cobra program in turn, so that both meet the same load.
 func BenchmarkStart(b *testing.B) {
-	bin := build(b, "../../cmd/mca", "./testdata/empty")
+	bin := need.Built(b, "../../cmd/mca", "./testdata/empty")
 	run := func(program string, args ...string) time.Duration {
 		cmd := exec.Command(filepath.Join(bin, program), args...)
 		cmd.Dir = "../.."

@@ -7,10 +7,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/mca/mca/tests/need"
 )
 
 func TestOversizedFilesAreRefusedByName(t *testing.T) {
-	folder := build(t, "../../cmd/mca")
+	folder := need.Built(t, "../../cmd/mca")
 	var many strings.Builder
 	for i := range 300_000 {
 		fmt.Fprintf(&many, "key%d = 1\n", i)

@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/mca/mca/tests/need"
 )
 
 func must(t *testing.T, err error) {
@@ -20,7 +22,7 @@ func must(t *testing.T, err error) {
 }
 
 func TestWatch(t *testing.T) {
-	folder := build(t, "../../cmd/mca")
+	folder := need.Built(t, "../../cmd/mca")
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, filepath.Join(folder, "mca"), "watch", "--json")

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/mca/mca/tests/need"
 )
 
 var (
@@ -15,10 +17,7 @@ var (
 
 // The facts come from the built program's help, so that they cover all that its main adds.
 func TestCommandsAndFlags(t *testing.T) {
-	bin := t.TempDir()
-	if out, err := exec.Command("go", "build", "-o", bin, "../../cmd/mca").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
+	bin := need.Built(t, "../../cmd/mca")
 	today := facts{}
 	var visit func(args ...string)
 	visit = func(args ...string) {

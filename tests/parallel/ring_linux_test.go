@@ -1,17 +1,15 @@
 package parallel_test
 
 import (
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"testing"
+
+	"github.com/mca/mca/tests/need"
 )
 
 func TestRingUnderEveryLauncher(t *testing.T) {
-	bin := t.TempDir()
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s", "-o", bin, "../../cmd/mca", "../../examples/ring").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
+	bin := need.Built(t, "../../cmd/mca", "../../examples/ring")
 	mcaRun := func(flags ...string) launcher {
 		return func(_ *testing.T, ranks int) []string {
 			return append([]string{filepath.Join(bin, "mca"), "run", "-n", strconv.Itoa(ranks)}, flags...)
