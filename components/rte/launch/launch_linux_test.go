@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -138,4 +140,26 @@ func TestLostOutputIsAnError(t *testing.T) {
 	if err := launch.Run(t.Context(), job); !errors.Is(err, syscall.ENOSPC) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestRanksShareTheCPUsUnlessUnbound(t *testing.T) {
+	all := runtime.NumCPU()
+	if all < 2 {
+		t.Skip("one CPU cannot be shared out")
+	}
+	counting := func(ranks int, unbound bool) launch.Job {
+		job := script(ranks, "env -u OMP_NUM_THREADS -u OMP_THREAD_LIMIT nproc")
+		job.Unbound = unbound
+		return job
+	}
+	counts := func(cpus ...int) (lines []string) {
+		for _, n := range cpus {
+			lines = append(lines, strconv.Itoa(n))
+		}
+		slices.Sort(lines)
+		return lines
+	}
+	wantOutput(t, counting(2, false), counts(all/2, all-all/2)...)
+	wantOutput(t, counting(2, true), counts(all, all)...)
+	wantOutput(t, counting(all+1, false), counts(slices.Repeat([]int{all}, all+1)...)...)
 }
