@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"image/png"
 	"os"
 	"os/exec"
@@ -52,11 +53,23 @@ func TestCommandLine(t *testing.T) {
 		{args: "-n 3 -steps 100 -checkpoint saved", want: "^resumed at step 100\n" + sum + "$"},
 		{args: "-n 3 -steps 99 -checkpoint saved", want: "at step 100, past -steps 99", status: 1},
 		{args: "-n 2 -checkpoint saved", want: "job of size 3, and this job has size 2", status: 1},
+		{args: "-checkpoint saved/mca-checkpoint.lock", want: "is not a folder", status: 1},
+		{args: "-steps 100 -png missing/plate.png", want: "^" + sum + ".*missing/plate.png", status: 1},
 		{args: "-every 0", want: "usage", status: 2},
 	} {
 		out, status := heat(t, folder, c.args, strings.Fields(c.variable)...)
 		if status != c.status || !regexp.MustCompile(c.want).MatchString(out) {
 			t.Errorf("%+v gave status %d:\n%s", c, status, out)
+		}
+	}
+}
+
+func TestAStateOfAnotherSizeIsRefused(t *testing.T) {
+	s := &strip{rows: 1, now: make([]float64, 3*width)}
+	const fits = 8 + 8*width
+	for _, size := range []int{0, 8, fits - 1, fits, fits + 1} {
+		if err := s.read(bytes.NewReader(make([]byte, size))); (err == nil) != (size == fits) || err != nil && !strings.Contains(err.Error(), "not of a plate") {
+			t.Errorf("%d bytes gave %v", size, err)
 		}
 	}
 }

@@ -37,14 +37,11 @@ func (p plan) solve(ctx context.Context, j *job.Job) error {
 	if err != nil || j.Rank() != 0 {
 		return err
 	}
-	if p.picture != "" {
-		if err := writePicture(p.picture, plate); err != nil {
-			return err
-		}
-	}
 	sum := sha256.Sum256(job.Bytes(plate))
-	_, err = fmt.Fprintf(p.report, "checksum=%x\n", sum[:16])
-	return err
+	if _, err := fmt.Fprintf(p.report, "checksum=%x\n", sum[:16]); err != nil || p.picture == "" {
+		return err
+	}
+	return writePicture(p.picture, plate)
 }
 
 // begin leaves each strip's edges on their way to its neighbours: from a checkpoint, or newly sent.
@@ -62,7 +59,7 @@ func (p plan) begin(ctx context.Context, j *job.Job, s *strip) (*job.Checkpoints
 	case !found:
 		return checkpoints, s.sendEdges(ctx)
 	case s.step > p.steps:
-		return nil, fmt.Errorf("the checkpoint in %q is at step %d, past -steps %d", p.folder, s.step, p.steps)
+		return nil, fmt.Errorf("the checkpoint in %q is at step %d, past -steps %d; use another folder to start afresh", p.folder, s.step, p.steps)
 	}
 	_, err = fmt.Fprintln(p.report, "resumed at step", s.step)
 	return checkpoints, err

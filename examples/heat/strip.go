@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"encoding/binary"
+	"errors"
+	"fmt"
 	"io"
 	"slices"
 
@@ -105,10 +107,14 @@ func (s *strip) write(w io.Writer) error {
 }
 
 func (s *strip) read(r io.Reader) error {
-	if err := binary.Read(r, binary.LittleEndian, &s.step); err != nil {
-		return err
+	err := binary.Read(r, binary.LittleEndian, &s.step)
+	if err == nil {
+		_, err = io.ReadFull(r, job.Bytes(s.own()))
 	}
-	_, err := io.ReadFull(r, job.Bytes(s.own()))
+	// The library vouches for the bytes, but not that this program wrote them.
+	if extra, _ := r.Read(make([]byte, 1)); extra > 0 || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("the checkpoint is not of a plate of %d by %d", side, side)
+	}
 	return err
 }
 

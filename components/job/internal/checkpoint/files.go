@@ -52,8 +52,14 @@ func syncFolder(path string) error {
 // makeFolder is os.MkdirAll whose folders outlast a power cut.
 func makeFolder(path string) error {
 	parent := filepath.Dir(path)
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) || parent == path {
+	switch info, err := os.Stat(path); {
+	case err == nil && !info.IsDir():
+		return fmt.Errorf("%q is not a folder", path)
+	case !errors.Is(err, fs.ErrNotExist) || parent == path:
 		return err
+	}
+	if target, err := os.Readlink(path); err == nil {
+		return fmt.Errorf("%q is a link to %q, which is missing", path, target)
 	}
 	if err := makeFolder(parent); err != nil {
 		return err

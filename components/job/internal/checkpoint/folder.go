@@ -2,7 +2,6 @@ package checkpoint
 
 import (
 	"cmp"
-	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -12,15 +11,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
-
-	"github.com/gofrs/flock"
 )
 
-const (
-	lockName     = "mca-checkpoint.lock"
-	manifestName = "manifest"
-)
+const manifestName = "manifest"
 
 var (
 	// A number has one spelling, and fits an int64.
@@ -42,30 +35,6 @@ func (f folder) rankFile(checkpoint string, rank int) string {
 
 // temporaryFor is new each time, so that a dying rank of an earlier job cannot write into it.
 func temporaryFor(name string) string { return name + "." + rand.Text()[:16] + ".tmp" }
-
-// newLock returns a lock that the kernel drops when this process ends.
-func (f folder) newLock() *flock.Flock {
-	return flock.New(f.path(lockName), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
-}
-
-func (f folder) take(ctx context.Context, lock *flock.Flock, patience time.Duration) error {
-	if err := makeFolder(string(f)); err != nil {
-		return err
-	}
-	for limit := time.Now().Add(patience); ; {
-		if locked, err := lock.TryLock(); locked || err != nil {
-			return err
-		}
-		if time.Now().After(limit) {
-			return fmt.Errorf("a running job is using %q, and has not let go of it within crcp_base_lock_wait, %v", f, patience)
-		}
-		select {
-		case <-time.After(10 * time.Millisecond):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-}
 
 // An entry is a committed checkpoint.
 type entry struct {
@@ -111,11 +80,7 @@ type draft struct {
 	Keep            int
 }
 
-func (f folder) begin(ranks, keep int) (draft, error) {
-	older, err := f.list(ranks)
-	if err != nil {
-		return draft{}, err
-	}
+func (f folder) begin(older []entry, keep int) (draft, error) {
 	var newest int64
 	if len(older) > 0 {
 		newest = older[0].number

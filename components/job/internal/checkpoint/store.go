@@ -19,6 +19,8 @@ type Store struct {
 	coordinator crcp.Coordinator
 	rank, size  int
 	folder      folder
+	// lock is rank 0's alone, since only it commits and removes.
+	lock *folderLock
 	// sound has this rank's files as they looked when it wrote or verified them, by checkpoint. Pauses take
 	// turns, which guards it.
 	sound map[string]os.FileInfo
@@ -41,20 +43,15 @@ func (s *Store) pause(ctx context.Context, purpose string, work func(context.Con
 // Open makes the folder, locks it until the coordinator closes, and checks that its checkpoints suit the job.
 func Open(ctx context.Context, coordinator crcp.Coordinator, rank, size int, path string) (*Store, error) {
 	s := &Store{coordinator: coordinator, rank: rank, size: size, sound: map[string]os.FileInfo{}}
-	unlock := func() error { return nil }
 	err := s.pause(ctx, "open", func(ctx context.Context, q crcp.Quiet) error {
 		absolute, err := filepath.Abs(path)
 		if s.folder = folder(absolute); path == "" {
 			err = errors.New("the folder has no name")
 		}
-		// Only rank 0 needs the lock, since only it commits and removes.
 		if err == nil && rank == 0 {
-			lock := s.folder.newLock()
-			unlock = lock.Unlock
-			q.Host().OnClose(func(context.Context) error { return lock.Unlock() })
-			if err = s.folder.take(ctx, lock, crcp.LockWait.Get(q.Host().Snapshot())); err == nil {
-				_, err = s.folder.list(size)
-			}
+			s.lock = s.folder.newLock()
+			q.Host().OnClose(func(context.Context) error { return s.lock.Unlock() })
+			_, err = s.list(ctx, q)
 		}
 		if err := agree(ctx, q, rank, err); err != nil {
 			return err
@@ -62,10 +59,21 @@ func Open(ctx context.Context, coordinator crcp.Coordinator, rank, size int, pat
 		_, err = os.Stat(s.folder.path(lockName))
 		return agree(ctx, q, rank, unshared(err))
 	})
-	if err != nil {
-		return nil, errors.Join(err, unlock())
+	if err == nil {
+		return s, nil
 	}
-	return s, nil
+	if s.lock != nil {
+		err = errors.Join(err, s.lock.Unlock())
+	}
+	return nil, err
+}
+
+// list is how rank 0 begins each call: it sees to the lock, and returns the checkpoints.
+func (s *Store) list(ctx context.Context, q crcp.Quiet) ([]entry, error) {
+	if err := s.lock.hold(ctx, crcp.LockWait.Get(q.Host().Snapshot())); err != nil {
+		return nil, err
+	}
+	return s.folder.list(s.size)
 }
 
 // unshared explains why a rank cannot see what rank 0 has just made.
@@ -79,17 +87,23 @@ func unshared(err error) error {
 // Save commits a checkpoint, and then removes those that are no longer needed.
 func (s *Store) Save(ctx context.Context, state func(io.Writer) error) error {
 	return s.pause(ctx, "checkpoint", func(ctx context.Context, q crcp.Quiet) error {
-		// Leftovers go first as well, since they may hold the room that this one needs.
-		s.sweep(q)
-		d, err := lead(ctx, q, s.rank, func() (draft, error) { return s.folder.begin(s.size, crcp.Keep.Get(q.Host().Snapshot())) })
-		if err == nil {
-			err = s.write(ctx, q, d, state)
+		d, err := lead(ctx, q, s.rank, func() (draft, error) {
+			older, err := s.list(ctx, q)
+			if err != nil {
+				return draft{}, err
+			}
+			// Leftovers go first as well, since they may hold the room that this one needs.
+			s.sweep(q)
+			return s.folder.begin(older, crcp.Keep.Get(q.Host().Snapshot()))
+		})
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			err = s.retireOld(ctx, q, d)
+		defer s.sweep(q)
+		if err := s.write(ctx, q, d, state); err != nil {
+			return err
 		}
-		s.sweep(q)
-		return err
+		return s.retireOld(ctx, q, d)
 	})
 }
 
@@ -179,7 +193,7 @@ func (s *Store) Restore(ctx context.Context, state func(io.Reader) error) (found
 		if err := agree(ctx, q, s.rank, stray); err != nil {
 			return err
 		}
-		entries, err := lead(ctx, q, s.rank, func() ([]entry, error) { return s.folder.list(s.size) })
+		entries, err := lead(ctx, q, s.rank, func() ([]entry, error) { return s.list(ctx, q) })
 		if err != nil || len(entries) == 0 {
 			return err
 		}
