@@ -41,14 +41,9 @@ func publish(t *testing.T) (repository, commit string) {
 func newUser(t *testing.T, repository string) shell {
 	here := shell{t: t, folder: checkout}
 	here.run("go", "mod", "download")
-	return shell{t, t.TempDir(), []string{
-		// What the README asks for.
-		"GOPRIVATE=" + module,
-		"GIT_CONFIG_COUNT=1",
-		"GIT_CONFIG_KEY_0=url." + fileURL(repository) + ".insteadOf",
-		"GIT_CONFIG_VALUE_0=https://" + module,
-
-		"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_ALLOW_PROTOCOL=file",
+	user := shell{t, t.TempDir(), []string{
+		"REPOSITORY=" + fileURL(repository),
+		"GIT_CONFIG_GLOBAL=" + filepath.Join(t.TempDir(), "gitconfig"), "GIT_CONFIG_NOSYSTEM=1", "GIT_ALLOW_PROTOCOL=file",
 		"GOENV=off", "GOWORK=off", "GOTOOLCHAIN=local", "GOSUMDB=off", "GONOPROXY=", "CGO_ENABLED=0",
 		"GOPROXY=" + fileURL(filepath.Join(here.run("go", "env", "GOMODCACHE"), "cache", "download")),
 		"GOMODCACHE=" + t.TempDir(),
@@ -56,6 +51,8 @@ func newUser(t *testing.T, repository string) shell {
 		// Without -trimpath the build cache would go by the temporary folder's name, and never hit.
 		"GOFLAGS=-trimpath -modcacherw",
 	}}
+	private := user.run(need.Program(t, "sh"), "-ec", fromReadme(t, "```sh\n(export GOPRIVATE[^`]*)```")+"echo $GOPRIVATE")
+	return user.in(user.folder, "GOPRIVATE="+private)
 }
 
 func TestInstallFromAGitURL(t *testing.T) {
@@ -68,14 +65,14 @@ func TestInstallFromAGitURL(t *testing.T) {
 
 	t.Run("go install", func(t *testing.T) {
 		bin := t.TempDir()
-		shell{t, user.folder, user.env}.in(user.folder, "GOBIN="+bin).run("go", "install", module+"/cmd/mca@latest")
+		shell{t, user.folder, user.env}.in(user.folder, "GOBIN="+bin).run("sh", "-c", fromReadme(t, "`(go install \\S+@latest)`"))
 		wantWorkingTool(t, bin, commit)
 	})
 	t.Run("go get", func(t *testing.T) {
 		project := shell{t, t.TempDir(), user.env}
-		must(t, os.WriteFile(filepath.Join(project.folder, "main.go"), readmeProgram(t), 0o600))
+		must(t, os.WriteFile(filepath.Join(project.folder, "main.go"), []byte(fromReadme(t, "(?s)```go\n(.*?)```")), 0o600))
 		project.run("go", "mod", "init", "example.com/hello")
-		project.run("go", "get", module+"/framework@latest")
+		project.run("sh", "-c", fromReadme(t, "`(go get \\S+@latest)`"))
 		for greeter, want := range map[string]string{"": "Hello, world.", "loud": "HELLO, WORLD!!!"} {
 			if got := project.in(project.folder, "OMPI_MCA_greeter="+greeter).run("go", "run", "."); got != want {
 				t.Errorf("greeter %q says %q, want %q", greeter, got, want)
@@ -101,17 +98,15 @@ func toolName() string {
 	return "mca"
 }
 
-// readmeProgram returns the first whole program of the README.
-func readmeProgram(t *testing.T) []byte {
+// fromReadme returns the group of the pattern's first match.
+func fromReadme(t *testing.T, pattern string) string {
 	readme, err := os.ReadFile(filepath.Join(checkout, "README.md"))
 	must(t, err)
-	for _, block := range regexp.MustCompile("(?s)```go\r?\n(.*?)```").FindAllSubmatch(readme, -1) {
-		if regexp.MustCompile(`(?m)^package main\b`).Match(block[1]) {
-			return block[1]
-		}
+	match := regexp.MustCompile(pattern).FindSubmatch(readme)
+	if match == nil {
+		t.Fatalf("README.md has nothing like %q", pattern)
 	}
-	t.Fatal("README.md has no whole program")
-	return nil
+	return string(match[1])
 }
 
 // wantWorkingTool runs the tool in a new folder, with neither Go nor git on its path.
