@@ -259,7 +259,7 @@ func TestInterruptedCollective(t *testing.T) {
 }
 
 func sentBy(r rank) (messages uint64) {
-	for _, path := range r.Counters().Paths {
+	for _, path := range r.Stats().Paths {
 		messages += path.Eager + path.Rendezvous + path.SingleCopy
 	}
 	return messages

@@ -108,6 +108,6 @@ func (j *Job) Leave(ctx context.Context) error {
 // Runtime returns the runtime that holds this rank's settings and components. It does not block.
 func (j *Job) Runtime() *framework.Runtime { return j.runtime }
 
-// Counters shows what this rank has sent, in all its groups, by protocol and transport. Its ranks
+// Stats shows what this rank has sent, in all its groups, by protocol and transport. Its ranks
 // are those of the whole job. It waits for no other rank.
-func (j *Job) Counters() pml.Counters { return j.messenger.Counters() }
+func (j *Job) Stats() pml.Stats { return j.messenger.Stats() }

@@ -49,8 +49,8 @@ type Messenger interface {
 	// rank sent. They need not be leaving too. A rank that ends without it counts as lost.
 	Leave(ctx context.Context) error
 
-	// Counters returns the figures so far. It does not block.
-	Counters() Counters
+	// Stats returns the figures so far. It does not block.
+	Stats() Stats
 }
 
 // An Envelope says which messages meet which receives.
@@ -154,12 +154,12 @@ func (e *PeerError) Error() string {
 // Unwrap returns Err.
 func (e *PeerError) Unwrap() error { return e.Err }
 
-// Counters show what a rank has sent, and what it holds.
-type Counters struct {
+// Stats show what a rank has sent, and what it holds.
+type Stats struct {
 	_ struct{}
 
 	// Paths has an entry for each link to each rank, in an order that never changes.
-	Paths []PathCounters
+	Paths []PathStats
 	// Unexpected counts the messages that wait for a receive, and UnexpectedBytes their stored data.
 	Unexpected, UnexpectedBytes int
 	// MostFragments is the most fragments of one message that were ever in flight, and MostPuts the
@@ -169,8 +169,8 @@ type Counters struct {
 	PooledSends, PooledReceives, PooledMessages int
 }
 
-// PathCounters show what was sent over one link.
-type PathCounters struct {
+// PathStats show what was sent over one link.
+type PathStats struct {
 	_ struct{}
 
 	Rank      int

@@ -10,11 +10,11 @@ type carriers struct {
 }
 
 // note must follow every send: two totals taken further apart do not tell which grew first.
-func (c *carriers) note(counters pml.Counters) {
+func (c *carriers) note(stats pml.Stats) {
 	if c.begun == nil {
-		c.begun = make([]uint64, len(counters.Paths))
+		c.begun = make([]uint64, len(stats.Paths))
 	}
-	for i, path := range counters.Paths {
+	for i, path := range stats.Paths {
 		begun := path.Eager + path.Rendezvous + path.SingleCopy
 		if path.Rank != c.rank || begun == c.begun[i] {
 			continue

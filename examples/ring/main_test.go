@@ -100,7 +100,7 @@ func takeTurns(ctx context.Context, j *job.Job, transports ...string) error {
 }
 
 func begunOn(j *job.Job, transport string) (messages uint64) {
-	for _, path := range j.Counters().Paths {
+	for _, path := range j.Stats().Paths {
 		if path.Rank == 1 && path.Transport == transport {
 			messages += path.Eager + path.Rendezvous + path.SingleCopy
 		}

@@ -53,7 +53,7 @@ func sendAll(ctx context.Context, j *job.Job, next *carriers, stop <-chan time.T
 			return sent, err
 		}
 		sent++
-		next.note(j.Counters())
+		next.note(j.Stats())
 		select {
 		case <-stop:
 			return sent, j.Send(ctx, next.rank, endTag, nil)

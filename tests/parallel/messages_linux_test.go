@@ -184,7 +184,7 @@ func TestPipelinesOfDepthOne(t *testing.T) {
 			default:
 				r.receive(0, 0, data)
 			}
-			c := r.Counters()
+			c := r.Stats()
 			if p.singleCopy && r.receiver() {
 				r.expect(c.MostPuts == 1, "%d chunks were asked for at once", c.MostPuts)
 			} else if !p.singleCopy && r.sender() {

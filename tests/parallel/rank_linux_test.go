@@ -92,8 +92,8 @@ func (r rank) passRound(size int) {
 }
 
 // sent adds up what has gone to a rank over a transport.
-func (r rank) sent(to int, transport string) (sum pml.PathCounters) {
-	for _, path := range r.Counters().Paths {
+func (r rank) sent(to int, transport string) (sum pml.PathStats) {
+	for _, path := range r.Stats().Paths {
 		if path.Rank == to && path.Transport == transport {
 			sum.Eager += path.Eager
 			sum.Rendezvous += path.Rendezvous
@@ -111,7 +111,7 @@ func (r rank) wantCarrier(transport string) {
 	before := r.sent(r.next(), transport).Bytes
 	r.passRound(mib)
 	carried := r.sent(r.next(), transport).Bytes - before
-	r.expect(carried >= mib, "%s carried %d bytes: %+v", transport, carried, r.Counters().Paths)
+	r.expect(carried >= mib, "%s carried %d bytes: %+v", transport, carried, r.Stats().Paths)
 }
 
 // until polls for what has no event: a counter, or the state of another process.

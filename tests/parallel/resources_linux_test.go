@@ -36,9 +36,9 @@ func TestFastSenderWaitsForASlowReceiver(t *testing.T) {
 				}
 				return
 			}
-			r.until("the messages pile up", func() bool { return r.Counters().UnexpectedBytes > bound*3/4 })
+			r.until("the messages pile up", func() bool { return r.Stats().UnexpectedBytes > bound*3/4 })
 			time.Sleep(200 * time.Millisecond) // for a sender that does not wait to show itself
-			stored, grown := r.Counters().UnexpectedBytes, liveHeap()-before
+			stored, grown := r.Stats().UnexpectedBytes, liveHeap()-before
 			r.expect(stored <= bound && grown < 2*bound, "it stores %d bytes, and its heap grew by %d", stored, grown)
 			for i := range count {
 				r.receive(0, 0, noise(i, size))

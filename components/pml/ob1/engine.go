@@ -98,7 +98,7 @@ type lane struct {
 	traits btl.Traits
 	sent   uint64 // frames
 	down   bool
-	counts pml.PathCounters
+	counts pml.PathStats
 }
 
 var errNotConnected = errors.New("the rank has not joined its job")
@@ -216,10 +216,10 @@ func (e *engine) admit(ctx context.Context, env pml.Envelope, receiving bool) er
 	return ctx.Err()
 }
 
-func (e *engine) Counters() pml.Counters {
+func (e *engine) Stats() pml.Stats {
 	e.lock()
 	defer e.unlock()
-	c := pml.Counters{
+	c := pml.Stats{
 		Unexpected: e.unexpected.count, UnexpectedBytes: e.unexpected.bytes,
 		MostFragments: e.mostFragments, MostPuts: e.mostPuts,
 		PooledSends: e.sends.made, PooledReceives: e.receives.made, PooledMessages: e.messages.made,

@@ -124,8 +124,8 @@ func noise(seed, size int) []byte {
 }
 
 // sentOver adds up what r has sent over a transport.
-func (r rank) sentOver(transport string) (sum pml.PathCounters) {
-	for _, path := range r.Counters().Paths {
+func (r rank) sentOver(transport string) (sum pml.PathStats) {
+	for _, path := range r.Stats().Paths {
 		if path.Transport == transport {
 			sum.Eager += path.Eager
 			sum.Rendezvous += path.Rendezvous

@@ -135,12 +135,12 @@ func TestPipelineDepths(t *testing.T) {
 	for _, depth := range []int{1, 3} {
 		a, b := overWires(t, settings{"pml_ob1_send_pipeline_depth": fmt.Sprint(depth)}, newWire("w"))
 		transfer(t, a, b, 1, 100_000)
-		if got := a.Counters().MostFragments; got != depth {
+		if got := a.Stats().MostFragments; got != depth {
 			t.Errorf("%d fragments were in flight at depth %d", got, depth)
 		}
 		ranks := overMemory(t, 2, settings{"pml_ob1_recv_pipeline_depth": fmt.Sprint(depth)})
 		transfer(t, ranks[0], ranks[1], 1, 12<<20)
-		if got := ranks[1].Counters().MostPuts; got != depth {
+		if got := ranks[1].Stats().MostPuts; got != depth {
 			t.Errorf("%d chunks were asked for at depth %d", got, depth)
 		}
 	}
@@ -188,7 +188,7 @@ func TestFreeLists(t *testing.T) {
 	var requests []pml.Request
 	for _, want := range []int{2, 2, 5, 5, 5, 6} {
 		requests = append(requests, must(r.StartRecv(ctx, at(0, 0), nil)))
-		if got := r.Counters().PooledReceives; got != want {
+		if got := r.Stats().PooledReceives; got != want {
 			t.Fatalf("%d receives pooled with %d posted, want %d", got, len(requests), want)
 		}
 	}
@@ -245,7 +245,7 @@ func TestAFastSenderWaits(t *testing.T) {
 	// The last one can be received first: only its data waited.
 	buf := make([]byte, 200)
 	must(b.Recv(ctx, at(0, 499), buf))
-	if held := b.Counters().UnexpectedBytes; held > window || requests[400].Done() {
+	if held := b.Stats().UnexpectedBytes; held > window || requests[400].Done() {
 		t.Errorf("the receiver holds %d bytes, or the sender did not wait", held)
 	}
 	for i := range 499 {

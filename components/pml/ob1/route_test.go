@@ -29,7 +29,7 @@ func TestOnlyTheMostExclusiveTransportIsUsed(t *testing.T) {
 	a, b := overWires(t, nil, newWire("other"), top)
 	transfer(t, a, b, 1, 10_000)
 	if a.sentOver("other").Bytes != 0 || a.sentOver("top").Bytes != 10_000 {
-		t.Errorf("sent %+v", a.Counters().Paths)
+		t.Errorf("sent %+v", a.Stats().Paths)
 	}
 }
 
@@ -102,6 +102,6 @@ func TestReroutingUnderLoad(t *testing.T) {
 			return nil
 		})
 	if ranks[0].sentOver("w").Eager < 50 || ranks[0].sentOver("sm").Eager < 50 {
-		t.Errorf("sent %+v, want both transports used", ranks[0].Counters().Paths)
+		t.Errorf("sent %+v, want both transports used", ranks[0].Stats().Paths)
 	}
 }
