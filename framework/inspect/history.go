@@ -65,6 +65,15 @@ type reloads struct {
 	Events   []shape.Entry    `json:"events"`
 }
 
+// LatestErrors returns why the newest change was rejected, unless the settings have been found valid
+// since. A save that only undoes a bad one leaves no event of its own.
+func (r reloads) LatestErrors() []config.Problem {
+	if len(r.Events) == 0 || r.Events[0].Time.Before(r.LastSuccess) {
+		return nil
+	}
+	return r.Events[0].Errors
+}
+
 func (h *handler) reloads() reloads {
 	stats := h.subject.Stats()
 	h.history.mu.Lock()

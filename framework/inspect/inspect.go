@@ -17,7 +17,7 @@ import (
 	"github.com/mca/mca/framework/internal/shape"
 )
 
-// Subject is a *[framework.Runtime] or a *[config.Store].
+// Subject is a *[framework.Runtime] or a *[config.Store], or a type that embeds one.
 type Subject interface {
 	Snapshot() *config.Snapshot
 	Stats() config.Stats
@@ -85,7 +85,7 @@ func reply(w http.ResponseWriter, status int, body any) {
 
 func (h *handler) components() []framework.Status {
 	statuses := []framework.Status{}
-	if rt, ok := h.subject.(*framework.Runtime); ok {
+	if rt, ok := h.subject.(interface{ Components() []framework.Status }); ok {
 		statuses = append(statuses, rt.Components()...)
 	}
 	return statuses

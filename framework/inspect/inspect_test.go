@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rs/zerolog"
 	"go.uber.org/goleak"
@@ -74,14 +75,12 @@ func (p program) get(target string, header ...string) *httptest.ResponseRecorder
 
 // await asks until the answer holds want: the history is written by a subscriber, a moment after a reload.
 func (p program) await(target, want string) string {
-	for {
+	for deadline := time.Now().Add(time.Minute); ; runtime.Gosched() {
 		if body := p.get(target).Body.String(); strings.Contains(body, want) {
 			return body
+		} else if time.Now().After(deadline) {
+			p.Fatalf("%s never held %q:\n%s", target, want, body)
 		}
-		if p.Context().Err() != nil {
-			p.FailNow()
-		}
-		runtime.Gosched()
 	}
 }
 
@@ -137,6 +136,27 @@ func TestARejectionStandsUntilTheFileIsMended(t *testing.T) {
 	}
 	if p.save(""); p.Reload(t.Context()) != nil || strings.Contains(p.get("/").Body.String(), banner) {
 		t.Error("the banner stays")
+	}
+}
+
+func TestUndoingABadSaveClearsTheBanner(t *testing.T) {
+	const banner = "notice error"
+	p := start(t, "")
+	p.save("port = 'eighty'")
+	_ = p.Reload(t.Context())
+	p.await("/", "badge rejected")
+	if p.save(""); p.Reload(t.Context()) != nil || strings.Contains(p.get("/").Body.String(), banner) {
+		t.Error("the banner stays")
+	}
+	_ = p.Set(t.Context(), "port", "ninety")
+	p.await("/", "The latest change was rejected")
+}
+
+func TestATypeThatEmbedsARuntimeShowsItsComponents(t *testing.T) {
+	p := start(t, "")
+	p.handler = inspect.Handler(struct{ *framework.Runtime }{p.Runtime})
+	if page := p.get("/").Body.String(); !strings.Contains(page, "<code>cache/lru</code>") {
+		t.Errorf("no components:\n%s", page)
 	}
 }
 
