@@ -38,10 +38,10 @@ func (p *program) String() string {
 }
 
 func (p *program) Set(text string) error {
-	if !strings.Contains(text, "://") {
+	if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
 		text = "http://" + text
 	}
-	address, err := url.Parse(strings.TrimSpace(text))
+	address, err := url.Parse(text)
 	if err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https" {
 		return errors.New("want an address such as http://127.0.0.1:8080/debug/mca/")
 	}
