@@ -120,7 +120,7 @@ func flatName(name string) string { return strings.ReplaceAll(strings.ToLower(na
 func (s *schema) indexOf(name string) (int, error) {
 	meaning, ok := s.spellings[flatName(name)]
 	if !ok {
-		return 0, fmt.Errorf("%w %s%s", ErrUnknown, printable.Escape(printable.Cut(name)), s.hint(flatName(name)))
+		return 0, fmt.Errorf("%w %s%s", ErrUnknown, printable.Escape(printable.Name(name)), s.hint(flatName(name)))
 	}
 	return int(meaning.param), nil
 }

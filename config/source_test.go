@@ -181,6 +181,13 @@ func TestOtherSources(t *testing.T) {
 	expect(t, load(t, params{hosts}, file(t, "a.toml", "hosts = ['a']"), env("APP_hosts=")), "hosts", "")
 }
 
+func TestAnEmptyNameCanBeSeen(t *testing.T) {
+	r := load(t, nil, config.Values(map[string]string{"": "1"}))
+	says(t, problems(r), `unknown setting ""`)
+	_, err := r.Snapshot.Lookup("")
+	says(t, err.Error(), `unknown setting ""`)
+}
+
 func TestStrictAndLenient(t *testing.T) {
 	opts := config.Options{Params: params{count}, Sources: sources{env("APP_cuont=1", "APP_count=2")}}
 	r := config.Load(t.Context(), opts)

@@ -34,7 +34,7 @@ func (s *schema) unknown(e *entry, from *layer, lenient bool) (Problem, bool) {
 	if ours {
 		severity = SeverityError
 	}
-	return newProblem(severity, e.name, e.origin, ErrUnknown.Error()+" "+printable.Cut(e.name)+s.hint(name)), true
+	return newProblem(severity, e.name, e.origin, ErrUnknown.Error()+" "+printable.Name(e.name)+s.hint(name)), true
 }
 
 // surelyOurs reports whether a TOML key can only be meant for this program.

@@ -2,6 +2,7 @@
 package printable
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -27,6 +28,9 @@ func Escape(text string) string {
 
 // Cut shortens a name or a value that is too long for a message.
 func Cut(text string) string { return cut(text, longest) }
+
+// Name is Cut for a name that stands without quotes, where an empty one could not be seen.
+func Name(name string) string { return cmp.Or(Cut(name), `""`) }
 
 // Excerpt shortens the words of an error that may quote a whole value.
 func Excerpt(text string) string { return cut(text, 4*longest) }
