@@ -12,4 +12,7 @@
 //
 // A declaration holds no value, so any number of stores can share it. A wrong declaration
 // panics. A wrong setting is an [Error] that names it, its place and what would be accepted.
+//
+// Unless a comment says otherwise, a call does not block, is safe for concurrent use, and has
+// changed nothing if it fails.
 package config

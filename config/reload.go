@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// Reload reads every file and provider afresh and applies the result. It waits for a reload
-// in progress. If it fails, nothing has changed.
+// Reload reads every file and provider afresh and applies the result. It blocks until then, and
+// first waits for a reload in progress. If it fails, the old values stay.
 func (s *Store) Reload(ctx context.Context) error {
 	return s.inTurn(ctx, func(ctx context.Context) error {
 		seen := s.readAll(ctx)
@@ -23,8 +23,8 @@ func (s *Store) Reload(ctx context.Context) error {
 }
 
 // Set gives a parameter a value, spelled as in a variable, that outranks every source but an
-// override. It returns once the value applies, and reads no source again. If it fails,
-// nothing has changed.
+// override. It blocks as [Store.Reload] does, but reads no source again. A value that an override
+// outranks, or that waits for a restart, is no error. If it fails, the old values stay.
 func (s *Store) Set(ctx context.Context, name, value string) error {
 	return s.assign(ctx, name, &value)
 }

@@ -20,6 +20,7 @@ import (
 type Options struct {
 	_ struct{}
 
+	// Params are all that the store's snapshots hold, and Checks the rules across them.
 	Params []Descriptor
 	Checks []Check
 	// Sources are ranked in order: later ones win. Nil means those of Standard.
@@ -41,6 +42,7 @@ type Options struct {
 type Hooks struct {
 	_ struct{}
 
+	// Namespaces are the prefixes of the components' names.
 	Namespaces []Namespace
 	// Owned are those of [Options.Params] that a component reads. A change to any other reopens nothing,
 	// so settings list it as live, unless it is fixed.
@@ -91,16 +93,16 @@ type sighting struct {
 	at time.Time
 }
 
-// Load reads the sources once and reports all that it finds. It logs nothing, and neither
-// watches nor calls [Hooks.Prepare]. It panics on a wrong declaration.
+// Load blocks while it reads the sources once, and reports all that it finds. It logs nothing, and
+// neither watches nor calls [Hooks.Prepare]. It panics on a wrong declaration.
 func Load(ctx context.Context, opts Options) Report {
 	s := newStore(opts)
 	return s.resolve(layersOf(s.readAll(ctx)), nil)
 }
 
-// Open reads the sources and returns a store, which the caller must close. The context bounds
-// only this call. Wrong settings give an *[Error], and a wrong declaration panics; in both
-// cases nothing is left open.
+// Open blocks while it reads the sources, and returns a store, which the caller must close. The
+// context bounds only this call. Wrong settings give an *[Error], and a wrong declaration panics;
+// in both cases nothing is left open.
 func Open(ctx context.Context, opts Options) (*Store, error) {
 	s := newStore(opts)
 	s.life, s.end = context.WithCancel(context.WithoutCancel(ctx))
@@ -166,8 +168,10 @@ func (s Source) overrides() int {
 // Snapshot returns the current values, even after Close. It takes no lock and allocates nothing.
 func (s *Store) Snapshot() *Snapshot { return s.current.Load() }
 
-// Stats counts a store's reloads. One that changes nothing counts as neither applied nor rejected.
+// Stats counts a store's reloads, and its calls of Set and Unset. One that changes nothing counts
+// as neither applied nor rejected.
 type Stats struct {
+	// Applied includes the edits that were valid, but are outranked or wait for a restart.
 	Applied, Rejected uint64
 	// LastSuccess is when the sources were last found valid, which may have been at the start.
 	LastSuccess time.Time
@@ -182,7 +186,8 @@ func (s *Store) Stats() Stats { return *s.stats.Load() }
 func (s *Store) Format(f fmt.State, verb rune) { s.Snapshot().Format(f, verb) }
 
 // Close stops watching, cancels a reload in progress, and waits for it and for the
-// subscribers, so a subscriber must not call it. Later calls return the same result.
+// subscribers, so a subscriber must not call it. An error is that of a provider's Unwatch, and
+// the store is closed all the same. Later calls return the same result.
 func (s *Store) Close() error { return s.closed() }
 
 func (s *Store) shutDown() error {

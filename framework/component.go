@@ -158,6 +158,7 @@ type OpenError struct {
 	Err        error
 }
 
+// Error returns the text of Err.
 func (e *OpenError) Error() string { return e.Err.Error() }
 
 // Unwrap returns Err.

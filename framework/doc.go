@@ -19,4 +19,7 @@
 // A reload validates the settings, lets modules veto them, opens the replacements in the
 // order of their needs, publishes them at once, and closes each old module after its last
 // caller. If a step before publishing fails, everything stays as it was.
+//
+// Unless a comment says otherwise, a call does not block, is safe for concurrent use, and has
+// changed nothing if it fails.
 package framework

@@ -54,8 +54,9 @@ func (h *Host) OnClose(step func(context.Context) error) {
 	h.register(func(hooks *hooks) { hooks.closers = append(hooks.closers, step) })
 }
 
-// OnVeto adds a function that sees each candidate in which a live parameter of the module
-// differs. Its error rejects the reload. It must change nothing. A reload from it is an error.
+// OnVeto adds a function that sees each new snapshot in which a live parameter of the module
+// differs, before it applies. Its error rejects the reload. It must change nothing.
+// A reload from it is an error.
 func (h *Host) OnVeto(veto func(next *config.Snapshot) error) {
 	h.register(func(hooks *hooks) { hooks.vetoes = append(hooks.vetoes, veto) })
 }

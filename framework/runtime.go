@@ -15,8 +15,8 @@ import (
 	"github.com/mca/mca/config"
 )
 
-// Options says where a runtime's settings come from. Use keyed fields.
-// The first eight are those of [config.Options].
+// Options says where a runtime's settings come from, and how it opens its components.
+// Use keyed fields.
 type Options struct {
 	_ struct{}
 
@@ -26,11 +26,14 @@ type Options struct {
 	// Sources are ranked in order: later ones win. Nil means those of Standard.
 	Sources  []config.Source
 	Standard config.Standard
-	Watch    bool
-	Strict   bool
-	Lenient  bool
-	// Logger is also the parent of each component's logger, whose level is the component's
-	// verbosity. Nil means standard error.
+	// Watch reloads whenever a file, a folder or a provider that can watch changes.
+	Watch bool
+	// Strict makes every warning an error.
+	Strict bool
+	// Lenient passes over names that may be another program's in silence.
+	Lenient bool
+	// Logger gets the warnings, and one line for each reload. It is the parent of each component's
+	// logger, whose level is the component's verbosity. Nil means standard error.
 	Logger *zerolog.Logger
 
 	// Only names the frameworks to open, with those that they need. Empty means all.
@@ -75,8 +78,8 @@ type Runtime struct {
 	closeErr error
 }
 
-// Load reads and checks the settings of the components, as [config.Load] does, and opens none
-// of them. Its error is about the declarations, such as a cycle; the report has the rest.
+// Load blocks while it reads and checks the components' settings, as [config.Load] does, and opens
+// none of them. Its error is about the declarations, such as a cycle; the report has the rest.
 func Load(ctx context.Context, opts Options, components ...*Component) (config.Report, error) {
 	p, err := newPlan(components, opts.Only)
 	if err != nil {
@@ -85,9 +88,9 @@ func Load(ctx context.Context, opts Options, components ...*Component) (config.R
 	return config.Load(ctx, p.storeOptions(opts)), nil
 }
 
-// Open reads the settings and opens the components that they select. The caller must close the
-// runtime. The context bounds only this call. Wrong settings give a *[config.Error], and
-// components that do not open an *[OpenError]; after any error nothing is left open.
+// Open blocks while it reads the settings and opens the components that they select. The caller
+// must close the runtime. The context bounds only this call. Wrong settings give a *[config.Error],
+// and components that do not open an *[OpenError]; after any error nothing is left open.
 func Open(ctx context.Context, opts Options, components ...*Component) (*Runtime, error) {
 	p, err := newPlan(components, opts.Only)
 	if err != nil {
@@ -138,11 +141,13 @@ func (rt *Runtime) Subscribe(notify func(config.Event)) (cancel func()) {
 // Stats is as [config.Store.Stats].
 func (rt *Runtime) Stats() config.Stats { return rt.store.Stats() }
 
-// Reload reads the sources afresh and swaps the modules that the changes touch. If it fails,
-// the old settings and modules still serve, but for any that closed for an exclusive swap and
-// could not open again, as the error then says. If it succeeds, it waits up to a second for the
-// replaced modules to close; one that a caller holds for longer closes when that call returns.
-// From an open function or a hook, which run inside a reload, it is an error.
+// Reload reads the sources afresh and swaps the modules that the changes touch. It blocks until
+// then, and first waits for a reload in progress. From an open function or a hook, which run
+// inside a reload, it is an error.
+//
+// If it fails, the old settings and modules still serve, but for any that closed for an exclusive
+// swap and could not open again, as the error then says. If it succeeds, it waits up to a second for
+// the replaced modules to close; one that a caller holds for longer closes when that call returns.
 func (rt *Runtime) Reload(ctx context.Context) error { return rt.change(ctx, rt.store.Reload) }
 
 // Set is as [config.Store.Set], and swaps modules as [Runtime.Reload] does.

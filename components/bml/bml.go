@@ -19,7 +19,8 @@ type Router interface {
 	// called once. If any two ranks cannot reach each other, it fails on all.
 	//
 	// Before it returns, and again after each edit that changes the transports in use, it calls
-	// follow with the routes, by rank. A path outside its rank's route may still bring frames.
+	// follow with the routes, by rank, one call at a time. A path outside its rank's route may still
+	// bring frames.
 	Connect(ctx context.Context, job *rte.Roster, follow func([]Route)) ([][]Path, error)
 }
 
@@ -49,6 +50,7 @@ type Share struct {
 }
 
 // Stripe splits length bytes over the bulk paths, and calls part for each piece in turn.
+// It does not block, and is safe for concurrent use.
 func (r Route) Stripe(length int, part func(path, size int)) {
 	var sizes [MaxStripes]int
 	left := length

@@ -19,10 +19,11 @@ var Framework = framework.NewMany[Transport]("btl", "carry bytes between ranks")
 
 // A Transport connects this rank to some of the others. Opening one contacts nobody.
 //
-// Each rank calls Listen, Dial and Links once and in that order, and no rank goes on to the next step
-// until all have finished the last. After that, nothing blocks. A transport belongs to one pml, which
-// serves any number of goroutines and calls it and its links from one at a time; so the hot path
-// needs no lock of its own.
+// Each rank calls Listen, Dial and Links once and in that order. They may block, and no rank goes on to
+// the next step until all have finished the last. After that, nothing blocks.
+//
+// A transport belongs to one pml, which serves any number of goroutines and calls it and its links
+// from one at a time; so the hot path needs no lock of its own.
 type Transport interface {
 	// Name returns the component's name.
 	Name() string
@@ -47,7 +48,8 @@ type Transport interface {
 // Header is the part of a frame that says what its payload is. Only the pml reads it.
 type Header struct{ A, B, C, D uint64 }
 
-// A Link carries frames to and from one rank, in order.
+// A Link carries frames to and from one rank, in order. Its methods do not block, and need not be
+// safe for concurrent use.
 type Link interface {
 	// Traits describes the link. They never change.
 	Traits() Traits
@@ -74,7 +76,7 @@ type Traits struct {
 }
 
 // A Receiver gets the frames of one link. Its methods are called only inside the transport's Poll,
-// and may call Send on any link.
+// do not block, and may call Send on any link.
 type Receiver interface {
 	// Place returns where the payload of a frame belongs, if that is known, and else nil. A transport
 	// that would have to buffer the payload can read it into that place, and then deliver it from there.
@@ -90,7 +92,9 @@ type Receiver interface {
 // the peer. After an error, any part of the range may have been copied.
 type Memory interface {
 	Link
+	// Read fills local from the peer's address remote, and returns once it has.
 	Read(local []byte, remote uint64) error
+	// Write copies local to the peer's address remote, and returns once it has.
 	Write(local []byte, remote uint64) error
 	// Revoke fails the peer's later copies, and any Read of its that has not finished.
 	Revoke()

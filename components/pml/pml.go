@@ -22,7 +22,8 @@ var Framework = framework.NewOne[Messenger]("pml", "matches messages to receives
 // When a rank is lost, every pending and later call fails with a *[PeerError] that names it.
 // What a failed receive leaves in its buffer is undefined.
 type Messenger interface {
-	// Connect joins the job, and blocks until every rank has. It comes before any other call.
+	// Connect joins the job, and blocks until every rank has. It comes before any other call,
+	// and works once: after a failure the messenger is of no use.
 	Connect(ctx context.Context, job *rte.Roster) error
 
 	// Send blocks until data may be reused. If it returns the context's error, the message will
@@ -144,6 +145,7 @@ type PeerError struct {
 	Err error
 }
 
+// Error names the rank, and says how it went.
 func (e *PeerError) Error() string {
 	if errors.Is(e.Err, ErrLeft) {
 		return fmt.Sprintf("rank %d %v", e.Rank, e.Err)

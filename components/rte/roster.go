@@ -26,7 +26,8 @@ type introduction struct {
 	PublicKey []byte
 }
 
-// Meet introduces the ranks of a job to each other. It is one Exchange, which every rank must make.
+// Meet introduces the ranks of a job to each other. It is one [Launcher.Exchange], which every rank
+// must make, and blocks and fails as that does.
 func Meet(ctx context.Context, launcher Launcher) (*Roster, error) {
 	private, err := ecdh.X25519().GenerateKey(rand.Reader)
 	if err != nil {
@@ -47,7 +48,7 @@ func Meet(ctx context.Context, launcher Launcher) (*Roster, error) {
 	return &Roster{Launcher: launcher, members: members, private: private}, nil
 }
 
-// Share is [Launcher.Exchange] for a value that JSON can carry.
+// Share is [Launcher.Exchange] for a value that JSON can carry. It blocks and fails as that does.
 func Share[T any](ctx context.Context, launcher Launcher, mine T) ([]T, error) {
 	encoded, err := json.Marshal(mine)
 	if err != nil {
