@@ -21,11 +21,14 @@ var (
 //
 // Its methods are collectives of the whole job, and block until every rank has done its part. They
 // are safe for concurrent use and take turns. Meanwhile this rank's sends and receives wait, so the
-// functions that they are given must make none.
+// functions that they are given must make none. A collective of the whole job, such as [Alloc], fails there.
 //
 // A failure on one rank is an error on all, after which the job goes on with its messages intact.
 // If one rank's context ends halfway, all later calls on checkpoints fail too, on every rank.
-type Checkpoints struct{ store *checkpoint.Store }
+type Checkpoints struct {
+	store       *checkpoint.Store
+	collectives *collectiveState
+}
 
 // OpenCheckpoints makes the folder if need be, which all ranks must share, and locks it until rank 0
 // leaves the job or dies. It is a collective like the methods of [Checkpoints].
@@ -41,16 +44,17 @@ func (j *Job) OpenCheckpoints(ctx context.Context, folder string) (*Checkpoints,
 	if err != nil {
 		return nil, fmt.Errorf("OpenCheckpoints: %w", err)
 	}
-	return &Checkpoints{store}, nil
+	return &Checkpoints{store, &j.collectives}, nil
 }
 
 // Save stores what write writes on each rank, and the messages that have been sent and not yet
-// received. Those stay to be received, though their sends are done, even synchronous ones.
+// received. Those stay to be received, though their sends are done, even synchronous ones. What an
+// interrupted collective has left in transit is not stored.
 //
 // When it returns nil the checkpoint is committed and on disk. After an error the last one that was
 // committed is still usable.
 func (c *Checkpoints) Save(ctx context.Context, write func(io.Writer) error) error {
-	if err := c.store.Save(ctx, write); err != nil {
+	if err := c.store.Save(ctx, ofCollective, withoutCollectives(c.collectives, write)); err != nil {
 		return fmt.Errorf("Save: %w", err)
 	}
 	return nil
@@ -64,8 +68,20 @@ func (c *Checkpoints) Save(ctx context.Context, write func(io.Writer) error) err
 // that is made in the same way: from the same parent, after as many of its Splits, with the same color.
 // After an error no message is restored, but read may have been called.
 func (c *Checkpoints) Restore(ctx context.Context, read func(io.Reader) error) (found bool, err error) {
-	if found, err = c.store.Restore(ctx, read); err != nil {
+	if found, err = c.store.Restore(ctx, withoutCollectives(c.collectives, read)); err != nil {
 		return false, fmt.Errorf("Restore: %w", err)
 	}
 	return found, nil
+}
+
+// ofCollective finds what an interrupted collective has left. The first one of a resumed job would take it.
+func ofCollective(m crcp.Message) bool { return m.Tag == collectiveTag }
+
+// withoutCollectives makes those that the program's function calls fail, since they would wait for it.
+func withoutCollectives[S any](state *collectiveState, use func(S) error) func(S) error {
+	return func(stream S) error {
+		state.inCheckpoint.Store(true)
+		defer state.inCheckpoint.Store(false)
+		return use(stream)
+	}
 }

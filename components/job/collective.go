@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mca/mca/components/pml"
 )
@@ -19,6 +20,8 @@ type collectiveState struct {
 	// interrupted is why a collective stopped halfway. A later one would take its messages.
 	interrupted error
 	splits      uint64
+	// inCheckpoint holds while the program writes or reads its state.
+	inCheckpoint atomic.Bool
 }
 
 type callKind int
@@ -57,6 +60,9 @@ var ErrMismatch = errors.New("mismatched collective")
 // its own arguments: the others must hear of it, or they would wait for ever.
 func (g *Group) collective(ctx context.Context, c call, wrong error, move func() error) error {
 	state, name := &g.collectives, callNames[c.kind]
+	if state.inCheckpoint.Load() {
+		return fmt.Errorf("%s: this rank is in a checkpoint's Save or Restore; make the call before or after that", name)
+	}
 	if !state.running.TryLock() {
 		return fmt.Errorf("%s: this rank is in another collective of the group; Split gives each goroutine its own", name)
 	}

@@ -84,8 +84,8 @@ func unshared(err error) error {
 	return err
 }
 
-// Save commits a checkpoint, and then removes those that are no longer needed.
-func (s *Store) Save(ctx context.Context, state func(io.Writer) error) error {
+// Save commits a checkpoint without the messages that are void, and then removes those that are no longer needed.
+func (s *Store) Save(ctx context.Context, void func(crcp.Message) bool, state func(io.Writer) error) error {
 	return s.pause(ctx, "checkpoint", func(ctx context.Context, q crcp.Quiet) error {
 		d, err := lead(ctx, q, s.rank, func() (draft, error) {
 			older, err := s.list(ctx, q)
@@ -100,20 +100,20 @@ func (s *Store) Save(ctx context.Context, state func(io.Writer) error) error {
 			return err
 		}
 		defer s.sweep(q)
-		if err := s.write(ctx, q, d, state); err != nil {
+		if err := s.write(ctx, q, d, slices.DeleteFunc(slices.Clone(q.Drained()), void), state); err != nil {
 			return err
 		}
 		return s.retireOld(ctx, q, d)
 	})
 }
 
-func (s *Store) write(ctx context.Context, q crcp.Quiet, d draft, state func(io.Writer) error) error {
+func (s *Store) write(ctx context.Context, q crcp.Quiet, d draft, messages []crcp.Message, state func(io.Writer) error) error {
 	path := s.folder.rankFile(d.Temporary, s.rank)
 	var mine seal
 	var written os.FileInfo
 	_, err := os.Stat(filepath.Dir(path))
 	if err = unshared(err); err == nil {
-		mine, err = writeRank(ctx, path, q.Drained(), state)
+		mine, err = writeRank(ctx, path, messages, state)
 	}
 	if err == nil {
 		written, err = os.Stat(path)
@@ -177,6 +177,9 @@ func (s *Store) examine(ctx context.Context, q crcp.Quiet, e entry, trusted os.F
 		s.sound[e.Name], damage = verifyRank(ctx, path, e.Ranks[s.rank])
 	}
 	err = agree(ctx, q, s.rank, damage)
+	if damage != nil && errors.Is(damage, ctx.Err()) {
+		return nil, damage // the file may be sound
+	}
 	if found, ok := errors.AsType[rankError](err); ok {
 		return found.err, nil
 	}
