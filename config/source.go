@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/csv"
 	"fmt"
 	"maps"
 	"reflect"
@@ -132,15 +133,34 @@ func Flags[F any](set interface{ Visit(func(*F)) }) Source {
 			flag := reflect.ValueOf(f).Elem()
 			name, value := flag.FieldByName("Name").String(), flag.FieldByName("Value").Interface()
 			e := entry{name: flatName(strings.ReplaceAll(name, "-", "_")), origin: Origin{Kind: KindFlag, Name: "--" + name}, incidental: true}
-			if list, isList := value.(interface{ GetSlice() []string }); isList {
-				e.raw = list.GetSlice()
-			} else {
-				e.raw = fmt.Sprint(value)
-			}
+			e.raw = rawOfFlag(value)
 			given = append(given, e)
 		})
 		return given.layer(s, Origin{Kind: KindFlag})
 	}}
+}
+
+// rawOfFlag returns a flag's text, or the items of one of pflag's lists or maps.
+func rawOfFlag(value any) any {
+	if list, isList := value.(interface{ GetSlice() []string }); isList {
+		return list.GetSlice()
+	}
+	text := fmt.Sprint(value)
+	typed, isTyped := value.(interface{ Type() string })
+	if !isTyped || !slices.Contains([]string{"stringToString", "stringToInt", "stringToInt64"}, typed.Type()) {
+		return text
+	}
+	// A map shows its items only as text: a line of CSV in brackets.
+	items, err := csv.NewReader(strings.NewReader(strings.TrimSuffix(strings.TrimPrefix(text, "["), "]"))).Read()
+	if err != nil {
+		return text
+	}
+	table := map[string]any{}
+	for _, item := range items {
+		key, value, _ := strings.Cut(item, "=")
+		table[key] = value
+	}
+	return table
 }
 
 // taggingParser lets a provider's wrong answer be told from its giving none.

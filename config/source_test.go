@@ -105,6 +105,17 @@ func TestFlagsCountOnlyWhenGiven(t *testing.T) {
 	expect(t, config.Load(t.Context(), config.Options{Params: params{hosts}, Standard: all}), "hosts", `["a,b","c"]`)
 }
 
+func TestAFlagGivesAMap(t *testing.T) {
+	headers, weights := config.New("headers", map[string]string{}, ""), config.New("weights", map[string]int{}, "")
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.StringToString("headers", nil, "")
+	flags.StringToInt("weights", nil, "")
+	must(t, flags.Parse([]string{`--headers=X-A=1,"b.c=[x,y=z]"`, "--headers=d=", "--weights=a=1,b=-2"}))
+	r := load(t, params{headers, weights}, config.Flags(flags))
+	expect(t, r, "headers", `{"X-A":"1","b.c":"[x,y=z]","d":""}`)
+	expect(t, r, "weights", `{"a":1,"b":-2}`)
+}
+
 func TestNamesInFiles(t *testing.T) {
 	for _, c := range [][4]string{
 		{"a.toml", "[queue.ring]\ndepth = 2", "ring_depth", "2"},
