@@ -49,7 +49,7 @@ func newUser(t *testing.T, repository string) shell {
 		"GOMODCACHE=" + t.TempDir(),
 		"GOCACHE=" + here.run("go", "env", "GOCACHE"),
 		// Without -trimpath the build cache would go by the temporary folder's name, and never hit.
-		"GOFLAGS=-trimpath -modcacherw",
+		"GOFLAGS=" + here.run("go", "env", "GOFLAGS") + " -trimpath -modcacherw",
 	}}
 	private := user.run(need.Program(t, "sh"), "-ec", fromReadme(t, "```sh\n(export GOPRIVATE[^`]*)```")+"echo $GOPRIVATE")
 	return user.in(user.folder, "GOPRIVATE="+private)
