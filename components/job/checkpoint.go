@@ -33,8 +33,8 @@ type Checkpoints struct {
 // OpenCheckpoints makes the folder if need be, which all ranks must share, and locks it until rank 0
 // leaves the job or dies. It is a collective like the methods of [Checkpoints].
 //
-// It refuses a folder with checkpoints of another job size or a newer format, and one that another job
-// still holds after crcp_base_lock_wait. After an error nothing is locked.
+// It refuses a folder with checkpoints of another job size or a newer format, one that is itself a checkpoint,
+// and one that another job still holds after crcp_base_lock_wait. After an error nothing is locked.
 func (j *Job) OpenCheckpoints(ctx context.Context, folder string) (*Checkpoints, error) {
 	coordinator, err := fixedModule(j.runtime, crcp.Framework)
 	if err != nil {

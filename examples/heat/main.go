@@ -6,6 +6,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -26,7 +27,12 @@ func main() {
 	flags := flag.NewFlagSet("heat", flag.ExitOnError)
 	ranks := flags.Int("n", 1, "number of ranks to start, if no launcher did")
 	flags.Int64Var(&p.steps, "steps", 20000, "number of time steps")
-	flags.StringVar(&p.folder, "checkpoint", "", "`folder` to save checkpoints in, and to resume from")
+	flags.Func("checkpoint", "`folder` to save checkpoints in, and to resume from", func(folder string) error {
+		if p.folder = folder; folder == "" {
+			return errors.New("the folder has no name") // as from a shell's variable that is not set
+		}
+		return nil
+	})
 	flags.Int64Var(&p.every, "every", 1000, "steps from one checkpoint to the next")
 	flags.StringVar(&p.picture, "png", "", "`file` to write a picture of the result to")
 	flags.Usage = func() {

@@ -55,6 +55,7 @@ func TestCommandLine(t *testing.T) {
 		{args: "-n 2 -checkpoint saved", want: "job of size 3, and this job has size 2", status: 1},
 		{args: "-checkpoint saved/mca-checkpoint.lock", want: "is not a folder", status: 1},
 		{args: "-steps 100 -png missing/plate.png", want: "^" + sum + ".*missing/plate.png", status: 1},
+		{args: "-checkpoint=", want: "has no name", status: 2},
 		{args: "-every 0", want: "usage", status: 2},
 	} {
 		out, status := heat(t, folder, c.args, strings.Fields(c.variable)...)

@@ -44,3 +44,13 @@ func TestWhatIsNoFolderIsNamed(t *testing.T) {
 	s.check(os.WriteFile(s.folder, nil, 0o600))
 	s.do("save:a").all(`link" is not a folder`)
 }
+
+func TestOneCheckpointIsNotTakenForAnEmptyFolder(t *testing.T) {
+	s := newSite(t, 2)
+	s.do("save:a")
+	s.folder = s.path(1, "")
+	s.do("restore save:b").all(`00000001" is one checkpoint; give the folder that holds it`)
+	if items := must(os.ReadDir(s.folder)); len(items) != 3 {
+		t.Errorf("the checkpoint now holds %v", items)
+	}
+}

@@ -3,6 +3,7 @@ package checkpoint_test
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -220,10 +221,10 @@ func TestLeavingUnlocks(t *testing.T) {
 
 var streams = newRole(func(r rank) {
 	c := r.open()
-	state := make([]byte, 32<<20)
+	state, text := make([]byte, 8<<20), strings.Repeat("x", 8<<20)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	r.must(c.Save(r.ctx, func(w io.Writer) error { return errorOf(w.Write(state)) }))
+	r.must(c.Save(r.ctx, func(w io.Writer) error { return cmp.Or(errorOf(w.Write(state)), errorOf(io.WriteString(w, text))) }))
 	must(c.Restore(r.ctx, func(from io.Reader) error { return errorOf(io.ReadFull(from, state)) }))
 	runtime.ReadMemStats(&after)
 	r.expect(after.TotalAlloc-before.TotalAlloc < 2<<20, "allocated %d bytes", after.TotalAlloc-before.TotalAlloc)

@@ -33,6 +33,12 @@ func (f folder) rankFile(checkpoint string, rank int) string {
 	return f.path(checkpoint, "rank-"+strconv.Itoa(rank))
 }
 
+// isCheckpoint catches a user who names the checkpoint to resume from, and would get a fresh start.
+func (f folder) isCheckpoint() bool {
+	start, _ := readStart(f.path(manifestName), int64(len(manifestWords)))
+	return string(start) == manifestWords
+}
+
 // temporaryFor is new each time, so that a dying rank of an earlier job cannot write into it.
 func temporaryFor(name string) string { return name + "." + rand.Text()[:16] + ".tmp" }
 

@@ -61,6 +61,12 @@ func (f *eagerFile) Write(data []byte) (int, error) {
 	return n, err
 }
 
+// A stateWriter hides the buffer's other methods. Without WriteString, a state in a string would be copied.
+type stateWriter struct {
+	io.Writer
+	io.StringWriter
+}
+
 func writeRank(ctx context.Context, path string, messages []crcp.Message, state func(io.Writer) error) (seal, error) {
 	sum := &sealer{ctx: ctx}
 	err := createSynced(path, func(f *os.File) error {
@@ -72,7 +78,7 @@ func writeRank(ctx context.Context, path string, messages []crcp.Message, state 
 			_ = binary.Write(w, binary.LittleEndian, messageHeader{m.Context, int32(m.Rank), int32(m.Tag), uint64(len(m.Data))})
 			_, _ = w.Write(m.Data)
 		}
-		if err := state(struct{ io.Writer }{w}); err != nil {
+		if err := state(stateWriter{w, w}); err != nil {
 			return err
 		}
 		return w.Flush()

@@ -48,6 +48,9 @@ func Open(ctx context.Context, coordinator crcp.Coordinator, rank, size int, pat
 		if s.folder = folder(absolute); path == "" {
 			err = errors.New("the folder has no name")
 		}
+		if err == nil && s.folder.isCheckpoint() {
+			err = fmt.Errorf("%q is one checkpoint; give the folder that holds it", s.folder)
+		}
 		if err == nil && rank == 0 {
 			s.lock = s.folder.newLock()
 			q.Host().OnClose(func(context.Context) error { return s.lock.Unlock() })
