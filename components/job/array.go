@@ -20,7 +20,10 @@ import (
 // [WaitUntil] blocks. They fail, having touched nothing, with [ErrOutOfBounds], [ErrUnreachable],
 // [ErrFreed] or [ErrLeft]. One that is overtaken by Free, Realloc or [Job.Leave] fails too, but
 // may have touched the memory that the array had.
-type Array[T any] struct{ allocation }
+type Array[T any] struct {
+	_ [0]*T // or an array could be converted to one of larger elements, and reach past its end
+	allocation
+}
 
 // An allocation is the part of an array that does not depend on its type.
 type allocation struct {
@@ -65,7 +68,7 @@ func AllocAligned[T any](ctx context.Context, j *Job, n, alignment int) (*Array[
 }
 
 func newArray[T any](h *symmetricHeap, block []byte, offset, n int) *Array[T] {
-	return &Array[T]{allocation{heap: h, bases: h.bases, block: block, offset: offset, length: n}}
+	return &Array[T]{allocation: allocation{heap: h, bases: h.bases, block: block, offset: offset, length: n}}
 }
 
 // arrayCall describes a call for n elements, and objects to one that no heap could serve.

@@ -9,6 +9,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/mca/mca/components/memheap/internal/region"
+	"github.com/mca/mca/config"
 )
 
 const (
@@ -21,6 +22,8 @@ type area struct {
 	Allocator
 	name  string
 	start int
+	// remedy ends the error for a block that does not fit.
+	remedy string
 }
 
 type heap struct {
@@ -46,8 +49,8 @@ func mapHeap(size int, mode region.Mode, newAllocator func(size int) Allocator, 
 	return &heap{
 		logger:  logger,
 		region:  mapped,
-		user:    area{user, "user", 0},
-		private: area{private, "private", user.Size()},
+		user:    area{user, "user", 0, "; raise memheap_base_size"},
+		private: area{private, "private", user.Size(), ""},
 	}, nil
 }
 
@@ -215,8 +218,8 @@ func (a *area) admit(alignment, size int) error {
 }
 
 func (a *area) noSpace(alignment, size int) error {
-	return fmt.Errorf("%w: no room for %d bytes aligned to %d in the %s area of %d bytes",
-		ErrNoSpace, size, alignment, a.name, a.Size())
+	return fmt.Errorf("%w: no room for %d bytes aligned to %d in the %s area of %v%s",
+		ErrNoSpace, size, alignment, a.name, config.Size(a.Size()), a.remedy)
 }
 
 func address(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"reflect"
 	"runtime"
 	"slices"
 	"sync"
@@ -105,6 +106,12 @@ func TestBounds(t *testing.T) {
 		r.barrier()
 		r.expect(slices.Equal(slices.Concat(local(r, a), local(r, after)), make([]int64, 8)), "a refused access wrote")
 	})
+}
+
+func TestAnArrayKeepsItsElementType(t *testing.T) {
+	if reflect.TypeFor[*job.Array[byte]]().ConvertibleTo(reflect.TypeFor[*job.Array[string]]()) {
+		t.Error("a conversion would get round the checks of bounds and pointers")
+	}
 }
 
 func TestAccessesDoNotAllocate(t *testing.T) {

@@ -99,7 +99,7 @@ func TestWrongCallsLeaveTheHeapAsItWas(t *testing.T) {
 		}
 
 		r.refused(errorOf(job.AllocAligned[byte](ctx, j, 1, 3)), nil, "power of two")
-		r.refused(errorOf(job.Alloc[byte](ctx, j, 2*mib)), job.ErrNoSpace, "no room")
+		r.refused(errorOf(job.Alloc[byte](ctx, j, 2*mib)), job.ErrNoSpace, "area of 2MiB; raise memheap_base_size")
 		r.refused(errorOf(job.Alloc[int64](ctx, j, math.MaxInt)), job.ErrNoSpace, "no room")
 		r.refused(errorOf(a.Realloc(ctx, mib)), job.ErrNoSpace, "no room")
 		r.refused(errorOf(job.Alloc[string](ctx, j, 1)), nil, "string holds Go pointers")
