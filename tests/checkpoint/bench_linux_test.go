@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -76,7 +77,7 @@ func BenchmarkPingPong(b *testing.B) {
 	report(b, 2, pingPong, "btl=self,sm", "bkmrk-ns", "none-ns", "ratio")
 }
 
-// save256 has the plain writes keep as many files as there are checkpoints.
+// save256 has the plain writes keep as many files as there are checkpoints. Its peak memory includes the state.
 var save256 = newRole(func(r rank) {
 	c, state := r.open(), bytes.Repeat([]byte("0123456789abcdef"), 256<<20/16)
 	save := func() { r.must(c.Save(r.ctx, func(w io.Writer) error { return errorOf(w.Write(state)) })) }
@@ -94,9 +95,13 @@ var save256 = newRole(func(r rank) {
 	save()
 	plain()
 	r.compare(7, int(time.Millisecond), save, plain)
+	var usage syscall.Rusage
+	r.must(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	fmt.Println(usage.Maxrss >> 10)
 })
 
 func BenchmarkSave256MiB(b *testing.B) {
-	b.Run("adding", func(b *testing.B) { report(b, 1, save256, "crcp_base_keep=8", "save-ms", "plain-ms", "ratio") })
-	b.Run("replacing", func(b *testing.B) { report(b, 1, save256, "crcp_base_keep=1", "save-ms", "plain-ms", "ratio") })
+	units := []string{"save-ms", "plain-ms", "ratio", "peak-MiB"}
+	b.Run("adding", func(b *testing.B) { report(b, 1, save256, "crcp_base_keep=8", units...) })
+	b.Run("replacing", func(b *testing.B) { report(b, 1, save256, "crcp_base_keep=1", units...) })
 }

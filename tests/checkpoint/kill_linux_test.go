@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/mca/mca/tests/need"
 )
 
 // progress returns the number of the newest committed checkpoint, and whether the next is being written.
@@ -41,10 +43,7 @@ func childrenOf(pid int) (children []int) {
 func TestHeatSurvivesTwentyKills(t *testing.T) {
 	const kills, every = 20, 25
 	s := newSite(t, 3)
-	program := filepath.Join(t.TempDir(), "heat")
-	if out, err := exec.Command("go", "build", "-o", program, "../../examples/heat").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	program := filepath.Join(need.Built(t, "../../examples/heat"), "heat")
 	heat := func(steps, turn int, args ...string) *exec.Cmd {
 		cmd := exec.CommandContext(s.bounded(), program, append(args, "-n", "3", "-steps", fmt.Sprint(steps), "-every", fmt.Sprint(every))...)
 		cmd.Env = []string{"OMPI_MCA_mca_base_param_files=none", "OMPI_MCA_btl=self," + []string{"sm", "tcp"}[turn%2]}
