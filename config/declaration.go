@@ -44,6 +44,9 @@ type Info struct {
 	Default string `json:"default"`
 	Min     string `json:"min,omitempty"`
 	Max     string `json:"max,omitempty"`
+	// DefaultUnknown says that Default is empty only because it is not known, as for a parameter
+	// that was read from Open MPI's dump after a file had set it.
+	DefaultUnknown bool `json:"default_unknown,omitempty"`
 	// Accepts says in words which values are allowed.
 	Accepts    string   `json:"accepts"`
 	Choices    []Choice `json:"choices,omitempty"`

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/mca/mca/config/conffile"
+	"github.com/mca/mca/config/internal/conflex"
 	"github.com/mca/mca/config/internal/limit"
 	"github.com/mca/mca/config/internal/printable"
 	"github.com/mca/mca/config/internal/tomlfile"
@@ -178,12 +179,12 @@ func (p confParser) Unmarshal(text []byte) (map[string]any, error) {
 	const mostErrors = 1000
 	given := make(pairs, 0, min(bytes.Count(text, []byte("\n"))+1, limit.Settings))
 	at := p.file
-	for token := range conffile.Lex(text) {
+	for token := range conflex.Lex(text) {
 		at.Line = token.Line
 		switch token.Kind {
-		case conffile.Setting, conffile.Option:
+		case conflex.Setting, conflex.Option:
 			given = append(given, entry{name: token.Name, raw: token.Value, origin: at})
-		case conffile.Invalid:
+		case conflex.Invalid:
 			p.layer.fail(at, token.Err.Error())
 			if errors.Is(token.Err, limit.ErrSettings) {
 				given = nil

@@ -1,3 +1,12 @@
+// Package conffile reads and writes Open MPI's parameter and tune files.
+//
+//	# a comment, as are // this and /* this */
+//	btl = self,tcp
+//	--mca pml ob1 -x LD_LIBRARY_PATH
+//
+// Open MPI makes quotes, trailing comments and carriage returns part of a value.
+// This package leaves them out, and refuses a line that could mean two things.
+// There are no escapes, continuation lines or sections.
 package conffile
 
 import (
@@ -9,6 +18,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/mca/mca/config/internal/conflex"
 	"github.com/mca/mca/config/internal/limit"
 )
 
@@ -32,13 +42,13 @@ func (parser) Unmarshal(data []byte) (map[string]any, error) {
 		return nil, fmt.Errorf("decoding the text: %w", err)
 	}
 	settings := map[string]any{}
-	for t := range Lex(text) {
+	for t := range conflex.Lex(text) {
 		switch t.Kind {
-		case Invalid:
+		case conflex.Invalid:
 			return nil, fmt.Errorf("line %d: %w", t.Line, t.Err)
-		case Setting, Option:
+		case conflex.Setting, conflex.Option:
 			settings[t.Name] = t.Value
-		case Export, Comment:
+		case conflex.Export, conflex.Comment:
 		}
 	}
 	return settings, nil
@@ -59,30 +69,10 @@ func (parser) Marshal(settings map[string]any) ([]byte, error) {
 	return text, nil
 }
 
-// settingLine returns the plainest line that reads back as the given setting.
 func settingLine(name string, value any) ([]byte, error) {
-	if _, rest := cutName(name); name == "" || rest != "" || name[0] == '-' {
-		return nil, errName
-	}
 	switch value.(type) {
 	case string, bool, int, int8, int16, int32, int64, uint, uint8, uint16, uint32, uint64, float32, float64:
-	default:
-		return nil, fmt.Errorf("cannot write a %T; give a string, a boolean or a number", value)
+		return conflex.Line(name, fmt.Sprint(value))
 	}
-	text := fmt.Sprint(value)
-	if err := checkValue(text); err != nil {
-		return nil, err
-	}
-	if text == "" {
-		return []byte(name + " =\n"), nil
-	}
-	for _, quote := range [...]string{"", `"`, `'`} {
-		line := []byte(name + " = " + quote + text + quote + "\n")
-		for t := range Lex(line) {
-			if t.Kind == Setting && t.Line == 1 && t.Value == text {
-				return line, nil
-			}
-		}
-	}
-	return nil, errUnwritable
+	return nil, fmt.Errorf("cannot write a %T; give a string, a boolean or a number", value)
 }

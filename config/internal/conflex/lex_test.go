@@ -1,4 +1,4 @@
-package conffile
+package conflex
 
 import (
 	"errors"
@@ -12,30 +12,30 @@ import (
 func lexAll(text string) []Token { return slices.Collect(Lex([]byte(text))) }
 
 func TestSettingValues(t *testing.T) {
-	for _, c := range []struct{ line, value, raw, comment string }{
-		{"k=v", "v", "v", ""},
-		{" \tk \t= \ta=b c \t", "a=b c", "a=b c", ""},
-		{"k =", "", "", ""},
-		{"k =\r", "", "\r", ""},
-		{"k = v \r", "v", "v \r", ""},
-		{`k = " v "`, " v ", `" v "`, ""},
-		{`k = 'say "#1"' # c`, `say "#1"`, `'say "#1"' # c`, "c"},
-		{"k = \"\u00a0\"", "\u00a0", "\"\u00a0\"", ""},
-		{"k = 8 #c\r", "8", "8 #c\r", "c"},
-		{"k = 8 // c", "8", "8 // c", "c"},
-		{"k = 8 /* c */", "8", "8 /* c */", "c"},
-		{"k = # c", "", "# c", "c"},
-		{"k = it's # c", "it's", "it's # c", "c"},
-		{"k = http://h/a#b", "http://h/a#b", "http://h/a#b", ""},
-		{"k = //host/share", "//host/share", "//host/share", ""},
-		{"k = /*/lib/*/", "/*/lib/*/", "/*/lib/*/", ""},
-		{`k = C:\new\; x`, `C:\new\; x`, `C:\new\; x`, ""},
+	for _, c := range []struct{ line, value, comment string }{
+		{"k=v", "v", ""},
+		{" \tk \t= \ta=b c \t", "a=b c", ""},
+		{"k =", "", ""},
+		{"k =\r", "", ""},
+		{"k = v \r", "v", ""},
+		{`k = " v "`, " v ", ""},
+		{`k = 'say "#1"' # c`, `say "#1"`, "# c"},
+		{"k = \"\u00a0\"", "\u00a0", ""},
+		{"k = 8 #c\r", "8", "#c"},
+		{"k = 8 // c", "8", "// c"},
+		{"k = 8 /* c */", "8", "/* c */"},
+		{"k = # c", "", "# c"},
+		{"k = it's # c", "it's", "# c"},
+		{"k = http://h/a#b", "http://h/a#b", ""},
+		{"k = //host/share", "//host/share", ""},
+		{"k = /*/lib/*/", "/*/lib/*/", ""},
+		{`k = C:\new\; x`, `C:\new\; x`, ""},
 	} {
 		for _, end := range []string{"", "\n"} {
 			got := lexAll(c.line + end)
-			want := []Token{{Kind: Setting, Line: 1, Name: "k", Value: c.value, Raw: c.raw}}
+			want := []Token{{Kind: Setting, Line: 1, Name: "k", Value: c.value}}
 			if c.comment != "" {
-				want = append(want, Token{Kind: Comment, Line: 1, Value: c.comment, Raw: got[len(got)-1].Raw})
+				want = append(want, Token{Kind: Comment, Line: 1, Value: c.comment})
 			}
 			if !slices.Equal(got, want) {
 				t.Errorf("%q:\n got %#v\nwant %#v", c.line+end, got, want)
@@ -47,25 +47,25 @@ func TestSettingValues(t *testing.T) {
 func TestTokens(t *testing.T) {
 	for text, want := range map[string][]Token{
 		"\r\n \n":           nil,
-		"# caf\xe9\n// k=v": {{Comment, 1, "", "caf\xe9", "# caf\xe9", nil}, {Comment, 2, "", "k=v", "// k=v", nil}},
+		"# caf\xe9\n// k=v": {{Comment, 1, "", "# caf\xe9", nil}, {Comment, 2, "", "// k=v", nil}},
 		"/* a\r\n\nb */ k = v\n/**/j=1": {
-			{Comment, 1, "", "a\r\n\nb", "/* a\r\n\nb */", nil}, {Setting, 3, "k", "v", "v", nil},
-			{Comment, 4, "", "", "/**/", nil}, {Setting, 4, "j", "1", "1", nil},
+			{Comment, 1, "", "/* a\r\n\nb */", nil}, {Setting, 3, "k", "v", nil},
+			{Comment, 4, "", "/**/", nil}, {Setting, 4, "j", "1", nil},
 		},
-		"k = v\n/*/\nj = 1\n": {{Setting, 1, "k", "v", "v", nil}, {Invalid, 2, "", "", "", errOpenBlock}},
+		"k = v\n/*/\nj = 1\n": {{Setting, 1, "k", "v", nil}, {Invalid, 2, "", "", errOpenBlock}},
 		"--mca a -1 -mca b 'x' # c": {
-			{Option, 1, "a", "-1", "-1", nil}, {Option, 1, "b", "x", "x", nil}, {Comment, 1, "", "c", "# c", nil},
+			{Option, 1, "a", "-1", nil}, {Option, 1, "b", "x", nil}, {Comment, 1, "", "# c", nil},
 		},
-		`-x A -x B=1 -x C=""`: {{Export, 1, "A", "", "", nil}, {Export, 1, "B", "1", "1", nil}, {Export, 1, "C", "", `""`, nil}},
-		"--mca a 1\r\n":       {{Option, 1, "a", "1", "1\r", nil}},
-		"--mca a 'x'\r\n":     {{Option, 1, "a", "x", "x", nil}},
-		`--mca a " x y " `:    {{Option, 1, "a", " x y ", "x y", nil}},
-		`--mca a "x y"`:       {{Option, 1, "a", "x y", "x", nil}},
+		`-x A -x B=1 -x C=""`: {{Export, 1, "A", "", nil}, {Export, 1, "B", "1", nil}, {Export, 1, "C", "", nil}},
+		"--mca a 1\r\n":       {{Option, 1, "a", "1", nil}},
+		"--mca a 'x'\r\n":     {{Option, 1, "a", "x", nil}},
+		`--mca a " x y " `:    {{Option, 1, "a", " x y ", nil}},
+		`--mca a "x y"`:       {{Option, 1, "a", "x y", nil}},
 		`--mca a "x y" --mca b "z" `: {
-			{Option, 1, "a", "x y", `x y" --mca b "z`, nil}, {Option, 1, "b", "z", "z", nil},
+			{Option, 1, "a", "x y", nil}, {Option, 1, "b", "z", nil},
 		},
-		"--mca a 1 b = 2": {{Option, 1, "a", "1", "1", nil}, {Invalid, 1, "", "", "", errOption}},
-		"k = \"v\n?":      {{Invalid, 1, "k", "", "", errOpenQuote}, {Invalid, 2, "", "", "", errName}},
+		"--mca a 1 b = 2": {{Option, 1, "a", "1", nil}, {Invalid, 1, "", "", errOption}},
+		"k = \"v\n?":      {{Invalid, 1, "k", "", errOpenQuote}, {Invalid, 2, "", "", errName}},
 	} {
 		if got := lexAll(text); !slices.Equal(got, want) {
 			t.Errorf("%q:\n got %#v\nwant %#v", text, got, want)
@@ -99,7 +99,7 @@ func TestInvalidLineNamesItsCauseAndLexingGoesOn(t *testing.T) {
 		for _, line := range lines {
 			got := lexAll(line + "\nnext = 1")
 			if len(got) != 2 || got[0].Kind != Invalid || got[0].Line != 1 || !errors.Is(got[0].Err, want) ||
-				got[1] != (Token{Setting, 2, "next", "1", "1", nil}) {
+				got[1] != (Token{Setting, 2, "next", "1", nil}) {
 				t.Errorf("%.40q: got %.80v, want %q and the next setting", line, got, want)
 			}
 		}
@@ -130,14 +130,14 @@ func FuzzLex(f *testing.F) {
 		line, lines := 1, strings.Count(text, "\n")+1
 		for token := range Lex([]byte(text)) {
 			if token.Line < line || token.Line > lines || (token.Kind == Invalid) != (token.Err != nil) ||
-				!strings.Contains(text, token.Value) || !strings.Contains(text, token.Raw) {
+				!strings.Contains(text, token.Value) {
 				t.Fatalf("after line %d: %#v", line, token)
 			}
 			line = token.Line
 		}
-		if written, err := Parser().Marshal(map[string]any{"k": text}); err == nil {
-			if got, err := Parser().Unmarshal(written); err != nil || len(got) != 1 || got["k"] != text {
-				t.Fatalf("%q reads back as %q, %v", written, got, err)
+		if written, err := Line("k", text); err == nil {
+			if got := lexAll(string(written)); got[0].Kind != Setting || got[0].Value != text {
+				t.Fatalf("%q reads back as %v", written, got)
 			}
 		}
 	})

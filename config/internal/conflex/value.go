@@ -1,4 +1,4 @@
-package conffile
+package conflex
 
 import (
 	"strings"

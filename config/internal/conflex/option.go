@@ -1,4 +1,4 @@
-package conffile
+package conflex
 
 import "strings"
 
@@ -31,11 +31,11 @@ func (l *lexer) option() error {
 
 // optionValue reads one word or quoted value, or returns missing.
 func (l *lexer) optionValue(kind Kind, missing error) error {
-	raw := l.rest
-	if i := strings.IndexAny(raw, blanks); i >= 0 {
-		raw = raw[:i]
+	word := l.rest
+	if i := strings.IndexAny(word, blanks); i >= 0 {
+		word = word[:i]
 	}
-	value, rest := strings.TrimRight(raw, "\r"), l.rest[len(raw):]
+	value, rest := strings.TrimRight(word, "\r"), l.rest[len(word):]
 	var err error
 	switch {
 	case value == "" || value == "=" || value == "#" || isFlag(value):
@@ -46,10 +46,6 @@ func (l *lexer) optionValue(kind Kind, missing error) error {
 		if value, rest, err = cutQuoted(l.rest); err == nil && !atBoundary(rest) {
 			err = unexpected(rest, errAfterQuote)
 		}
-		if raw = l.rawQuoted(raw); kind == Option {
-			// Open MPI trims an option's value on both sides of its quotes.
-			raw = strings.Trim(strings.TrimSuffix(strings.TrimRight(raw[1:], padding), raw[:1]), padding)
-		}
 	default:
 		err = checkBare(value)
 	}
@@ -57,27 +53,8 @@ func (l *lexer) optionValue(kind Kind, missing error) error {
 		return err
 	}
 	l.rest = rest
-	l.emit(Token{Kind: kind, Name: l.name, Value: value, Raw: raw})
+	l.emit(Token{Kind: kind, Name: l.name, Value: value})
 	return nil
-}
-
-// rawQuoted returns what Open MPI takes of the quoted value that starts with word:
-// all up to the line's last such quote that a blank follows, or else the word alone.
-func (l *lexer) rawQuoted(word string) string {
-	start, quote := l.end-len(l.rest), word[0]
-	// Searching once a line keeps a line of many options linear.
-	last, known := l.lastQuote[quote]
-	if !known {
-		last = start + max(strings.LastIndex(l.rest, word[:1]+" "), strings.LastIndex(l.rest, word[:1]+"\t"))
-		if l.lastQuote == nil {
-			l.lastQuote = map[byte]int{}
-		}
-		l.lastQuote[quote] = last
-	}
-	if last <= start {
-		return word
-	}
-	return l.source[start : last+1]
 }
 
 func isFlag(word string) bool { return word == "--mca" || word == "-mca" || word == "-x" }

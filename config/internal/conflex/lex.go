@@ -1,4 +1,4 @@
-package conffile
+package conflex
 
 import (
 	"iter"
@@ -41,11 +41,10 @@ type lexer struct {
 	count   int // tokens other than comments
 
 	line      int
-	end       int          // offset of the line's end in source
-	rest      string       // what is unread of the line
-	name      string       // the name whose value is being read
-	inOptions bool         // the line has had an option
-	lastQuote map[byte]int // see rawQuoted
+	end       int    // offset of the line's end in source
+	rest      string // what is unread of the line
+	name      string // the name whose value is being read
+	inOptions bool   // the line has had an option
 }
 
 func (l *lexer) emit(t Token) {
@@ -66,7 +65,6 @@ func (l *lexer) enterLine(start int) error {
 	l.end = start + len(l.rest)
 	l.line++
 	l.inOptions = false
-	clear(l.lastQuote)
 	return checkLine(l.rest)
 }
 
@@ -120,7 +118,7 @@ func (l *lexer) setting() error {
 	if err != nil {
 		return err
 	}
-	l.emit(Token{Kind: Setting, Name: name, Value: value, Raw: strings.TrimRight(rest, " \t")})
+	l.emit(Token{Kind: Setting, Name: name, Value: value})
 	if remark != "" {
 		l.emit(comment(remark))
 	}
@@ -165,11 +163,4 @@ func commentMarker(text string) string {
 	return ""
 }
 
-func comment(raw string) Token {
-	marker := commentMarker(raw)
-	text := raw[len(marker):]
-	if marker == "/*" {
-		text = strings.TrimSuffix(text, "*/")
-	}
-	return Token{Kind: Comment, Value: strings.TrimSpace(text), Raw: strings.TrimRight(raw, padding)}
-}
+func comment(text string) Token { return Token{Kind: Comment, Value: strings.TrimRight(text, padding)} }
