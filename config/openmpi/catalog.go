@@ -5,7 +5,7 @@
 //
 //	var catalog openmpi.Catalog
 //	err := catalog.ReadDump(dump)
-//	report := catalog.Load(ctx, openmpi.Options{Environ: os.Environ()})
+//	report := catalog.Load(ctx, openmpi.Options{})
 package openmpi
 
 import (
@@ -13,18 +13,22 @@ import (
 	"strings"
 
 	"github.com/mca/mca/config"
+	"github.com/mca/mca/config/internal/suggest"
 )
 
 // Catalog is the parameters and components of one installation. The zero value has none.
-// Once its dumps are read it is safe for concurrent use.
+// Once its dumps are read it is safe for concurrent use. The methods that read files block while
+// they do, for at most a few seconds on one that is still being written, and change nothing.
 type Catalog struct {
 	major      int // of Open MPI's version
 	sysconfdir string
 	pkgdatadir string
 
-	params     []*param          // by name
-	names      map[string]*name  // real names and synonyms, without a project in front
-	components map[string][]unit // by framework, in build order
+	params      []*param         // by name
+	names       map[string]*name // real names and synonyms, without a project in front
+	capitalised map[string]*name // the few of them with capitals, in lower case
+	suggestions func() *suggest.Index
+	components  map[string][]unit // by framework, in build order
 }
 
 // A kind is a way in which Open MPI reads a value. Its text is the type in [config.Info].

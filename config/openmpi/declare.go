@@ -2,19 +2,22 @@ package openmpi
 
 import (
 	"cmp"
+	"maps"
 	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/mca/mca/config"
+	"github.com/mca/mca/config/internal/suggest"
 )
 
 // add declares what a dump has and the catalog lacks.
 func (c *Catalog) add(d *dump) {
 	if c.names == nil {
 		c.major, c.sysconfdir, c.pkgdatadir = d.major, d.sysconfdir, d.pkgdatadir
-		c.names, c.components = map[string]*name{}, map[string][]unit{}
+		c.names, c.capitalised, c.components = map[string]*name{}, map[string]*name{}, map[string][]unit{}
 	}
 	for framework, units := range d.components {
 		for _, u := range units {
@@ -56,6 +59,7 @@ func (c *Catalog) add(d *dump) {
 		}
 	}
 	slices.SortFunc(c.params, func(a, b *param) int { return strings.Compare(a.name, b.name) })
+	c.suggestions = sync.OnceValue(func() *suggest.Index { return suggest.New(slices.Collect(maps.Keys(c.names))) })
 }
 
 func (c *Catalog) declare(text string, r *record) *param {
@@ -73,6 +77,9 @@ func (c *Catalog) name(p *param, text string, r *record) {
 	if c.names[text] == nil {
 		c.names[text] = &name{text: text, project: projectOf(r.framework), deprecated: r.deprecated, param: p}
 		p.names = append(p.names, c.names[text])
+		if lower := strings.ToLower(text); lower != text {
+			c.capitalised[lower] = c.names[text]
+		}
 	}
 }
 

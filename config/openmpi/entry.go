@@ -21,35 +21,50 @@ const (
 
 // An entry is one setting as a source gives it.
 type entry struct {
-	key    string // the name as written
-	raw    string // the value as it reaches Open MPI
+	key    string // the name as Open MPI gets it
+	name   *name  // nil if the catalog lacks key
+	raw    string // the value as Open MPI gets it
 	clean  string // the same without the quotes, comment and CR that its file left in it
 	origin config.Origin
 	syntax syntax
-	// doubtful marks a value in which a quote or a comment marker could mean two things.
-	doubtful bool
+	rank   int // of its source; the strongest has 0
 
-	// The rest is set by a load.
-	name    *name // nil if the catalog lacks key
+	// doubt says why the value could mean two things, if it could.
+	doubt error
+	// ours marks a setting that reaches Open MPI only through us, so that we have spelled raw.
+	ours bool
+	// side is "include" or "exclude" for a framework's list that was given by one of those names.
+	side string
+	// lost marks a setting that Open MPI never gets: its line cannot be read, or ours has no spelling.
+	lost bool
+
 	verdict verdict
-	rank    int  // of its source; the strongest has 0
-	ours    bool // it reaches Open MPI only through us, so we have spelled raw
-	dropped bool // ours, and without a meaning to spell
+}
+
+// subject is the same for all entries that set one thing.
+func (e *entry) subject() string {
+	if e.name != nil {
+		return e.name.param.name
+	}
+	return e.key
 }
 
 // written returns a setting in the syntax of e's source.
 func (e *entry) written(key, value string) string {
-	switch e.syntax {
-	case syntaxOption:
+	switch {
+	case e.syntax == syntaxOption:
 		return "--mca " + key + " " + shellWord(value)
-	case syntaxVariable:
+	case e.syntax == syntaxVariable:
 		return variablePrefix + key + "=" + shellWord(value)
-	case syntaxTOML:
+	case e.side != "":
+		return e.side + ` = ["` + strings.ReplaceAll(strings.TrimLeft(value, "^"), ",", `", "`) + `"]`
+	case e.syntax == syntaxTOML:
 		return key + " = " + printable.Quote(value)
 	}
 	return strings.TrimRight(key+" = "+value, " ")
 }
 
+// shellWord quotes a value for a message, if a shell would need that.
 func shellWord(value string) string {
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,:/=@%^"
 	if value != "" && strings.Trim(value, plain) == "" {
@@ -60,10 +75,6 @@ func shellWord(value string) string {
 
 // String shows the setting at the start of a message.
 func (e *entry) String() string { return printable.Cut(e.key) + " = " + printable.Quote(e.raw) }
-
-func (e *entry) problem(severity config.Severity, message string) config.Problem {
-	return newProblem(severity, e.key, e.origin, message)
-}
 
 func newProblem(severity config.Severity, key string, at config.Origin, message string) config.Problem {
 	return config.Problem{Severity: severity, Name: printable.Escape(printable.Cut(key)), Source: at, Message: printable.Escape(message)}

@@ -20,17 +20,19 @@ func (c *Catalog) filterOf(framework, list string) config.Filter {
 }
 
 // lacking returns the names in a filter that are no component here.
-func (c *Catalog) lacking(framework string, filter config.Filter) []string {
-	return slices.DeleteFunc(slices.Clone(filter.Names), func(word string) bool { return c.has(framework, word) })
+func (l *load) lacking(framework string, filter config.Filter) []string {
+	return slices.DeleteFunc(slices.Clone(filter.Names), func(word string) bool {
+		return l.has(framework, word) || l.allowed(framework+"_"+word+"_") || l.allowed(framework+"_"+word)
+	})
 }
 
-// judgeFilter finds what is fatal or misread in a list. What depends on other settings, or may be
-// allowed by the site, is left to [load.judgeLists].
-func (c *Catalog) judgeFilter(p *param, e *entry) verdict {
+// judgeFilter finds what is fatal or misread in a list. What depends on other settings is
+// left to [load.judgeSelection].
+func (l *load) judgeFilter(p *param, e *entry) verdict {
 	meant, err := p.mean(e.clean)
 	v := verdict{used: e.raw, meant: meant, hasMeant: err == nil}
-	filter := c.filterOf(p.name, e.raw)
-	lacking := c.lacking(p.name, filter)
+	filter := l.filterOf(p.name, e.raw)
+	lacking := l.lacking(p.name, filter)
 	switch {
 	case strings.Contains(strings.TrimLeft(e.raw, "^"), "^"):
 		v.refused = true
@@ -47,17 +49,17 @@ func (c *Catalog) judgeFilter(p *param, e *entry) verdict {
 	case len(lacking) > 0 && !filter.Exclude:
 		v.refused = true
 		outcome := "this installation has no " + p.name + " component " + printable.Quote(lacking[0])
-		if c.componentRemoved(p.name, lacking[0]) {
+		if l.componentRemoved(p.name, lacking[0]) {
 			outcome += " (version 5 removed it)"
 		}
-		v.meant, v.hasMeant = c.repaired(p.name, meant)
+		v.meant, v.hasMeant = l.repaired(p.name, meant)
 		v.fault(config.SeverityError, e, p, outcome+", so Open MPI stops when it opens "+p.name, nil)
 		if !v.hasMeant {
-			v.message = strings.TrimSuffix(v.message, p.accepts()) + "a list of those that it has: " + orNone(c.componentNames(p.name))
+			v.message = strings.TrimSuffix(v.message, p.accepts()) + "a list of those that it has: " + orNone(l.componentNames(p.name))
 		}
 	case err == nil && filter.Exclude:
-		intended := c.filterOf(p.name, meant)
-		kept := slices.DeleteFunc(c.componentNames(p.name), func(name string) bool { return intended.Allows(name) || !filter.Allows(name) })
+		intended := l.filterOf(p.name, meant)
+		kept := slices.DeleteFunc(l.componentNames(p.name), func(name string) bool { return intended.Allows(name) || !filter.Allows(name) })
 		if len(kept) > 0 {
 			outcome := "Open MPI matches names exactly, with their blanks, comment and letter case, so it still uses "
 			v.fault(config.SeverityError, e, p, outcome+strings.Join(kept, ", "), nil)

@@ -127,7 +127,20 @@ func (p *param) meanList(raw any) (string, error) {
 		value, _ := p.read(list)
 		return value, nil
 	}
-	return strings.Join(words, ","), nil
+	return strings.Join(words, p.separator()), nil
+}
+
+const privateNetworks = "opal_net_private_ipv4"
+
+// separator returns what parts the items of a string that is a list.
+func (p *param) separator() string {
+	switch p.name {
+	case privateNetworks, "mca_base_env_list":
+		return ";"
+	case "mca_base_component_path", "mca_base_param_file_path", "mca_base_param_file_path_force":
+		return ":"
+	}
+	return ","
 }
 
 func wordsOf(raw any) ([]string, error) {

@@ -23,18 +23,20 @@ type verdict struct {
 	message  string
 }
 
-// judge reads e's value as Open MPI will. Of e it needs key, raw, clean and syntax.
-// A name that the catalog lacks is read as a string; see [Catalog.unknown] for its finding.
-func (c *Catalog) judge(e *entry) verdict {
-	p := c.paramFor(e.key)
+// judge reads e's value as Open MPI will. A name that the catalog lacks is read as a string.
+func (l *load) judge(e *entry) verdict {
+	p := l.paramFor(e.key)
 	if p.kind == kindFilter {
-		return c.judgeFilter(p, e)
+		return l.judgeFilter(p, e)
 	}
 	used, ok := p.read(e.raw)
+	if e.ours {
+		return verdict{used: used, meant: e.raw, hasMeant: true}
+	}
 	meant, err := p.mean(e.clean)
 	v := verdict{used: used, refused: !ok, meant: meant, hasMeant: err == nil}
 	right, _ := p.read(meant)
-	fallback, fallbackKnown := p.defaultValue()
+	fallback, _ := p.defaultValue()
 	switch zero, octal := errors.AsType[*scalar.LeadingZeroError](err); {
 	case !ok:
 		v.fault(config.SeverityError, e, p, p.refusal(), err)
@@ -58,12 +60,14 @@ func (c *Catalog) judge(e *entry) verdict {
 	case p.kind == kindFlags && e.raw == "" && fallback != "":
 		v.hasMeant = false
 		v.fault(config.SeverityWarning, e, p, "Open MPI turns every flag off", nil)
-	case p.kind == kindString && e.doubtful:
+	case p.kind == kindString && e.doubt != nil:
 		v.severity = config.SeverityWarning
 		v.message = e.String() + ": Open MPI takes all of this as the value, with any quotes, comment and invisible characters"
+	case p.name == privateNetworks && strings.Contains(e.raw, ","):
+		v.meant = strings.ReplaceAll(meant, ",", ";")
+		v.fault(config.SeverityWarning, e, p, "semicolons part this list, so Open MPI uses only its first item", nil)
 	case p.listsInterfaces() && err == nil && strings.Join(splitList(used), ",") == right, err == nil && used == right:
-	case errors.Is(err, scalar.ErrRange) && scalar.Clean(e.clean) == "-1" && fallbackKnown && used == fallback:
-		// The usual way to say "no limit", where that is the default too.
+	case p.isUnlimited(e.clean) && used == fallback:
 		v.meant, v.hasMeant = used, true
 	case p.kind == kindString:
 		v.fault(config.SeverityError, e, p, "Open MPI keeps "+intruder(e)+" as part of the value", err)
@@ -118,11 +122,29 @@ func (v *verdict) fault(severity config.Severity, e *entry, p *param, outcome st
 	switch {
 	case v.hasMeant:
 		v.message += e.correction(v.meant)
-	case why == nil || errors.Is(why, scalar.ErrSyntax) || e.clean == "":
-		v.message += "write " + p.accepts()
+	case e.clean == "":
+		v.message += p.advice(nil)
 	default:
-		v.message += "the value " + why.Error() + ": write " + p.accepts()
+		v.message += p.advice(why)
 	}
+}
+
+// advice says what to write in place of a value without a plain meaning. why is the error of mean.
+func (p *param) advice(why error) string {
+	if zero, ok := errors.AsType[*scalar.LeadingZeroError](why); ok {
+		return "the value " + zero.Error()
+	}
+	if why == nil || errors.Is(why, scalar.ErrSyntax) {
+		return "write " + p.accepts()
+	}
+	return "the value " + why.Error() + ": write " + p.accepts()
+}
+
+// isUnlimited reports whether text is the usual -1 for "no limit", where that is the default too.
+func (p *param) isUnlimited(text string) bool {
+	fallback, known := p.defaultValue()
+	wrapped, ok := p.read("-1")
+	return (p.kind == kindSize || p.kind == kindUnsigned) && scalar.Clean(text) == "-1" && known && ok && wrapped == fallback
 }
 
 func (e *entry) correction(value string) string {

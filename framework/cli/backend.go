@@ -10,6 +10,7 @@ import (
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
 	"github.com/mca/mca/framework/cli/internal/backend"
+	"github.com/mca/mca/framework/cli/internal/screen"
 )
 
 // This file chooses where the commands get their data: from the program, or from a flag's backend.
@@ -60,7 +61,7 @@ func (c *Commands) inventory(cmd *cobra.Command) (backend.Inventory, error) {
 	}
 	all, err := load(cmd.Context())
 	if err == nil {
-		warn(cmd, all.Problems)
+		screen.Warn(cmd, all.Problems)
 	}
 	return all, err
 }

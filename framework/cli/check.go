@@ -9,6 +9,7 @@ import (
 
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework/cli/internal/backend"
+	"github.com/mca/mca/framework/cli/internal/screen"
 )
 
 func (c *Commands) checkCommand() *cobra.Command {
@@ -34,7 +35,7 @@ func (c *Commands) checkCommand() *cobra.Command {
 		} else {
 			p := newPage(cmd.OutOrStdout())
 			p.findings(found)
-			err = p.flush()
+			err = p.Flush()
 		}
 		if err == nil && len(errorsAmong(found.Problems)) > 0 {
 			return reported{&config.Error{Problems: found.Problems}}
@@ -49,8 +50,8 @@ func errorsAmong(problems []config.Problem) []config.Problem {
 }
 
 func (p *page) findings(found backend.Findings) {
-	p.problems(found.Problems)
+	p.Problems(found.Problems)
 	errs := len(errorsAmong(found.Problems))
-	p.line(fmt.Sprintf("%s checked, %d unknown to this program: %s, %s",
-		count(found.Checked, "setting"), found.Unknown, count(errs, "error"), count(len(found.Problems)-errs, "warning")))
+	p.Line(fmt.Sprintf("%s checked, %d unknown to this program: %s, %s",
+		screen.Count(found.Checked, "setting"), found.Unknown, screen.Count(errs, "error"), screen.Count(len(found.Problems)-errs, "warning")))
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
 	"github.com/mca/mca/framework/cli/internal/backend"
+	"github.com/mca/mca/framework/cli/internal/screen"
 )
 
 // Commands is the commands that [Mount] added to one root, with the flags that the user gave.
@@ -155,12 +156,12 @@ func reporting(run runFunc) runFunc {
 func printError(cmd *cobra.Command, err error) {
 	// An error that wraps bad settings has more to say than they do.
 	if bad, ok := errors.AsType[*config.Error](err); ok && bad.Error() == err.Error() {
-		warn(cmd, bad.Problems)
+		screen.Warn(cmd, bad.Problems)
 		return
 	}
 	p := newPage(cmd.ErrOrStderr())
-	p.line(p.paint(red, "error") + ": " + escapeLines(err.Error()))
-	_ = p.flush() // there is nowhere else to say it
+	p.Line(p.Paint(screen.Red, "error") + ": " + escapeLines(err.Error()))
+	_ = p.Flush() // there is nowhere else to say it
 }
 
 func eachCommand(cmd *cobra.Command, visit func(*cobra.Command)) {

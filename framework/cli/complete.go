@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mca/mca/config"
+	"github.com/mca/mca/framework/cli/internal/screen"
 )
 
 // Completion reads no source, so it is quick and works while the settings are broken.
@@ -19,7 +20,7 @@ func (c *Commands) completeName(cmd *cobra.Command, args []string, typed string)
 	var names []cobra.Completion
 	for _, s := range all.Settings() {
 		if strings.HasPrefix(s.Name, typed) {
-			names = append(names, cobra.CompletionWithDesc(s.Name, escape(s.Help)))
+			names = append(names, cobra.CompletionWithDesc(s.Name, screen.Escape(s.Help)))
 		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp

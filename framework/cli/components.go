@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mca/mca/framework"
+	"github.com/mca/mca/framework/cli/internal/screen"
 )
 
 func (c *Commands) componentsCommand() *cobra.Command {
@@ -31,19 +32,19 @@ func (c *Commands) componentsCommand() *cobra.Command {
 		}
 		p := newPage(cmd.OutOrStdout())
 		p.components(statuses)
-		return errors.Join(err, p.flush())
+		return errors.Join(err, p.Flush())
 	})
 	return cmd
 }
 
-var stateColours = map[framework.State]colour{framework.Selected: green, framework.Declined: yellow, framework.Failed: red}
+var stateColours = map[framework.State]screen.Colour{framework.Selected: screen.Green, framework.Declined: screen.Yellow, framework.Failed: screen.Red}
 
 func (p *page) components(statuses []framework.Status) {
 	rows := []row{heading("FRAMEWORK", "COMPONENT", "PRIORITY", "STATE", "REASON")}
 	for _, s := range statuses {
 		rows = append(rows, row{cells: []cell{
-			{escape(s.Framework), plain}, {escape(s.Component), plain}, {strconv.Itoa(s.Priority), plain},
-			{escape(string(s.State)), stateColours[s.State]}, {escape(s.Reason), plain},
+			{screen.Escape(s.Framework), screen.Plain}, {screen.Escape(s.Component), screen.Plain}, {strconv.Itoa(s.Priority), screen.Plain},
+			{screen.Escape(string(s.State)), stateColours[s.State]}, {screen.Escape(s.Reason), screen.Plain},
 		}})
 	}
 	p.table(rows)

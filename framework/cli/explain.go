@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mca/mca/config"
+	"github.com/mca/mca/framework/cli/internal/screen"
 	"github.com/mca/mca/framework/internal/shape"
 )
 
@@ -35,11 +36,11 @@ func (c *Commands) getCommand() *cobra.Command {
 			return printJSON(cmd.OutOrStdout(), setting.Value, "")
 		}
 		p := newPage(cmd.OutOrStdout())
-		if p.terminal {
-			setting.Value = escape(setting.Value)
+		if p.Terminal {
+			setting.Value = screen.Escape(setting.Value)
 		}
-		p.line(setting.Value)
-		return p.flush()
+		p.Line(setting.Value)
+		return p.Flush()
 	})
 	return cmd
 }
@@ -66,7 +67,7 @@ func (c *Commands) explainCommand() *cobra.Command {
 		}
 		p := newPage(cmd.OutOrStdout())
 		p.explanation(e)
-		return p.flush()
+		return p.Flush()
 	})
 	return cmd
 }
@@ -88,15 +89,15 @@ var appliesInWords = map[config.Applies]string{
 
 func (p *page) explanation(e shape.Explanation) {
 	var rows []row
-	add := func(label string, tone colour, texts ...string) {
+	add := func(label string, tone screen.Colour, texts ...string) {
 		for _, text := range texts {
 			if text != "" {
-				rows, label = append(rows, row{cells: []cell{{label, faint}, {text, tone}}}), ""
+				rows, label = append(rows, row{cells: []cell{{label, screen.Faint}, {text, tone}}}), ""
 			}
 		}
 	}
 	from := func(c config.Candidate) string { return readable(e.Info, c.Value) + " from " + placeInWords(c.Source) }
-	value, tone := shownValue(e.Setting, green)
+	value, tone := shownValue(e.Setting, screen.Green)
 	if e.Type == "size" && !unset(e.Setting) && value != e.Value {
 		value += " (" + e.Value + " bytes)"
 	}
@@ -109,32 +110,34 @@ func (p *page) explanation(e shape.Explanation) {
 		if file.Found {
 			state = " (read)"
 		}
-		files = append(files, escape(file.Path)+state)
+		files = append(files, screen.Escape(file.Path)+state)
 	}
 
-	add("name", bold, escape(e.Name))
-	add("purpose", plain, escape(e.Help))
+	add("name", screen.Bold, screen.Escape(e.Name))
+	add("purpose", screen.Plain, screen.Escape(e.Help))
 	add("value", tone, value)
 	if !unset(e.Setting) {
-		add("source", plain, placeInWords(e.Source))
+		add("source", screen.Plain, placeInWords(e.Source))
 	}
-	add("outranks", plain, outranked...)
+	add("outranks", screen.Plain, outranked...)
 	if e.Pending != nil {
-		add("at restart", yellow, from(*e.Pending))
+		add("at restart", screen.Yellow, from(*e.Pending))
 	}
-	if !e.Required {
-		add("default", plain, readable(e.Info, e.Default))
+	if e.DefaultUnknown {
+		add("default", screen.Plain, "not known, since something had set the parameter when the dump was made")
+	} else if !e.Required {
+		add("default", screen.Plain, readable(e.Info, e.Default))
 	}
-	add("type", plain, escape(typeInWords(e.Info)))
+	add("type", screen.Plain, screen.Escape(typeInWords(e.Info)))
 	if !e.ReadOnly {
-		add("accepts", plain, escape(e.Accepts))
-		add("a change", plain, cmp.Or(appliesInWords[e.Applies], escape(string(e.Applies))))
+		add("accepts", screen.Plain, screen.Escape(e.Accepts))
+		add("a change", screen.Plain, cmp.Or(appliesInWords[e.Applies], screen.Escape(string(e.Applies))))
 	}
-	add("level", plain, strconv.Itoa(e.Level))
-	add("synonyms", plain, escape(strings.Join(e.Synonyms, ", ")))
-	add("deprecated", plain, escape(strings.Join(e.Deprecated, ", ")))
-	add("falls back on", plain, escape(strings.Join(e.Variables, ", ")))
-	add("files", plain, files...)
+	add("level", screen.Plain, strconv.Itoa(e.Level))
+	add("synonyms", screen.Plain, screen.Escape(strings.Join(e.Synonyms, ", ")))
+	add("deprecated", screen.Plain, screen.Escape(strings.Join(e.Deprecated, ", ")))
+	add("falls back on", screen.Plain, screen.Escape(strings.Join(e.Variables, ", ")))
+	add("files", screen.Plain, files...)
 	p.table(rows)
 }
 
@@ -142,7 +145,7 @@ func placeInWords(source config.Origin) string {
 	if source.Name == "" {
 		return source.String()
 	}
-	return source.String() + " (" + escape(string(source.Kind)) + ")"
+	return source.String() + " (" + screen.Escape(string(source.Kind)) + ")"
 }
 
 func typeInWords(info config.Info) string {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
+	"github.com/mca/mca/framework/cli/internal/screen"
 )
 
 func (c *Commands) initCommand() *cobra.Command {
@@ -60,7 +61,7 @@ func (c *Commands) initCommand() *cobra.Command {
 		if err := create(path, text); err != nil {
 			return err
 		}
-		_, err = fmt.Fprintln(cmd.OutOrStdout(), "wrote", escape(path))
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), "wrote", screen.Escape(path))
 		return err
 	})
 	return cmd

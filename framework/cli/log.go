@@ -11,6 +11,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/mca/mca/config"
+	"github.com/mca/mca/framework/cli/internal/screen"
 )
 
 // A log puts a runtime's log on a command's standard error. Warnings about settings get the
@@ -61,15 +62,15 @@ func (l *log) print(entry []byte) error {
 		l.held = append(l.held, bytes.Clone(entry))
 		return nil
 	case kind == "count":
-		p.line(escape(message))
-		return p.flush()
+		p.Line(screen.Escape(message))
+		return p.Flush()
 	case kind == "warning":
 		warning := config.Problem{Severity: config.SeverityWarning, Source: config.Origin{Kind: config.KindDefault}, Message: message}
 		if place, ok := fields[config.LogPlaceField].(string); ok {
 			warning.Source, warning.Message = config.Origin{Name: place}, strings.TrimPrefix(message, place+": ")
 		}
-		p.problem(warning)
-		return p.flush()
+		p.Problem(warning)
+		return p.Flush()
 	}
 	var text bytes.Buffer
 	console := zerolog.ConsoleWriter{Out: &text, NoColor: true, TimeFormat: time.TimeOnly}
@@ -79,6 +80,6 @@ func (l *log) print(entry []byte) error {
 	if _, err := console.Write(entry); err != nil {
 		return err
 	}
-	p.line(escape(string(bytes.TrimSuffix(text.Bytes(), []byte("\n")))))
-	return p.flush()
+	p.Line(screen.Escape(string(bytes.TrimSuffix(text.Bytes(), []byte("\n")))))
+	return p.Flush()
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework/cli/internal/backend"
+	"github.com/mca/mca/framework/cli/internal/screen"
 	"github.com/mca/mca/framework/internal/shape"
 )
 
@@ -20,12 +21,13 @@ func (c *Commands) paramsCommand() *cobra.Command {
 		Short: "List the parameters, with their values and sources",
 		Long: "List the parameters whose names start with PREFIX, or all of them, each with its value,\n" +
 			"the place that sets it and what it does. No component is opened.",
-		Example:           c.examples("params", "params "+c.sampleFramework(), "params --changed", "params --level 3 --json"),
+		Example:           c.examples("params", "params "+c.sampleFramework(), "params --changed", "params --search limit", "params --level 3 --json"),
 		ValidArgsFunction: c.completeName,
 	}
 	asJSON := jsonFlag(cmd, "print a JSON list of what explain gives")
 	parsable := cmd.Flags().Bool("parsable", false, "print the lines of ompi_info --parsable")
 	changed := cmd.Flags().Bool("changed", false, "list only what a file, variable or flag sets")
+	search := cmd.Flags().String("search", "", "list only those with each of the `WORDS` in a name or the help")
 	level := cmd.Flags().Int("level", highestLevel, "list up to level `N`: 1-3 for users, 4-6 tuners, 7-9 developers")
 	cmd.MarkFlagsMutuallyExclusive("json", "parsable")
 	cmd.Args = cobra.MatchAll(cobra.MaximumNArgs(1), func(*cobra.Command, []string) error {
@@ -44,7 +46,7 @@ func (c *Commands) paramsCommand() *cobra.Command {
 			return err
 		}
 		settings = slices.DeleteFunc(settings, func(s config.Setting) bool {
-			return s.Level > *level || *changed && s.Source.Kind == config.KindDefault
+			return s.Level > *level || *changed && s.Source.Kind == config.KindDefault || !mentions(s.Info, *search)
 		})
 		if *asJSON {
 			return printList(cmd.OutOrStdout(), shape.Explain(all.Files(), settings...))
@@ -55,9 +57,14 @@ func (c *Commands) paramsCommand() *cobra.Command {
 		} else {
 			p.params(settings)
 		}
-		return p.flush()
+		return p.Flush()
 	})
 	return cmd
+}
+
+func mentions(param config.Info, words string) bool {
+	text := strings.ToLower(strings.Join(slices.Concat([]string{param.Name, param.Help}, param.Synonyms, param.Deprecated), " "))
+	return !slices.ContainsFunc(strings.Fields(strings.ToLower(words)), func(word string) bool { return !strings.Contains(text, word) })
 }
 
 // flatName spells a name as parameters do.
@@ -91,25 +98,25 @@ func withPrefix(all backend.Values, typed string) ([]config.Setting, error) {
 func (p *page) params(settings []config.Setting) {
 	rows := []row{heading("NAME", "VALUE", "SOURCE")}
 	for _, s := range settings {
-		tone := green
+		tone := screen.Green
 		if s.Source.Kind == config.KindDefault {
-			tone = plain
+			tone = screen.Plain
 		}
 		value, tone := shownValue(s, tone)
 		source := s.Source.String()
 		if unset(s) {
 			source = "required"
 		}
-		r := row{[]cell{{escape(s.Name), plain}, {value, tone}, {source, tone}}, escape(s.Help)}
+		r := row{[]cell{{screen.Escape(s.Name), screen.Plain}, {value, tone}, {source, tone}}, screen.Escape(s.Help)}
 		rows = append(rows, r)
 	}
 	p.table(rows)
 }
 
 // shownValue returns a setting's value for people, in the given tone if it has one.
-func shownValue(s config.Setting, tone colour) (string, colour) {
+func shownValue(s config.Setting, tone screen.Colour) (string, screen.Colour) {
 	if unset(s) {
-		return "(not set)", red
+		return "(not set)", screen.Red
 	}
 	return readable(s.Info, s.Value), tone
 }

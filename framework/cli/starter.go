@@ -11,6 +11,7 @@ import (
 
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/config/conffile"
+	"github.com/mca/mca/framework/cli/internal/screen"
 )
 
 // A starter is the file that init writes. Prose follows "##", and a setting follows "#".
@@ -130,7 +131,7 @@ func (s starter) line(key string, param config.Info) (string, bool) {
 
 func prose(out *strings.Builder, text string) {
 	if text = strings.Join(strings.Fields(text), " "); text != "" {
-		for _, line := range wrap(escape(text), 97) {
+		for _, line := range wrap(screen.Escape(text), 97) {
 			out.WriteString("## " + line + "\n")
 		}
 	}

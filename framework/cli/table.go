@@ -7,6 +7,8 @@ import (
 	"unicode"
 
 	"golang.org/x/text/width"
+
+	"github.com/mca/mca/framework/cli/internal/screen"
 )
 
 const (
@@ -17,7 +19,7 @@ const (
 // A cell's text is already escaped.
 type cell struct {
 	text string
-	tone colour
+	tone screen.Colour
 }
 
 // A row of a table may have a note, which is indented below it.
@@ -29,7 +31,7 @@ type row struct {
 func heading(titles ...string) row {
 	var r row
 	for _, title := range titles {
-		r.cells = append(r.cells, cell{title, bold})
+		r.cells = append(r.cells, cell{title, screen.Bold})
 	}
 	return r
 }
@@ -51,12 +53,12 @@ func (p *page) table(rows []row) {
 				if n < len(lines) {
 					text = lines[n]
 				}
-				line += p.paint(r.cells[i].tone, text) + strings.Repeat(" ", widths[i]+gutter-columns(text))
+				line += p.Paint(r.cells[i].tone, text) + strings.Repeat(" ", widths[i]+gutter-columns(text))
 			}
-			p.line(strings.TrimRight(line, " "))
+			p.Line(strings.TrimRight(line, " "))
 		}
 		for _, line := range wrap(r.note, pageWidth-len(noteIndent)) {
-			p.line(noteIndent + p.paint(faint, line))
+			p.Line(noteIndent + p.Paint(screen.Faint, line))
 		}
 	}
 }

@@ -22,7 +22,9 @@ func (c *Commands) vocabulary(cmd *cobra.Command) (vocabulary, error) {
 	other, _ := c.backends()
 	all := backend.Inventory{Components: c.infos()}
 	var err error
-	if other != nil {
+	if declarer, ok := other.(backend.Declarer); ok {
+		all, err = declarer.Declarations(cmd.Context())
+	} else if other != nil {
 		all, err = other.Inventory(cmd.Context())
 	} else {
 		all.Values, err = c.declarations(cmd.Context())
@@ -33,7 +35,7 @@ func (c *Commands) vocabulary(cmd *cobra.Command) (vocabulary, error) {
 	v := vocabulary{components: all.Components, noDefault: map[string]bool{}, foreign: other != nil}
 	for _, s := range all.Settings() {
 		v.params = append(v.params, s.Info)
-		v.noDefault[s.Name] = s.Secret || s.Required
+		v.noDefault[s.Name] = s.Secret || s.Required || s.DefaultUnknown
 	}
 	return v, nil
 }

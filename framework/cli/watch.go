@@ -15,6 +15,7 @@ import (
 
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
+	"github.com/mca/mca/framework/cli/internal/screen"
 	"github.com/mca/mca/framework/internal/shape"
 )
 
@@ -86,15 +87,15 @@ type journal struct {
 	asJSON bool
 }
 
-var eventColours = map[string]colour{shape.Applied: green, shape.Pending: yellow, shape.Outranked: yellow, shape.Rejected: red}
+var eventColours = map[string]screen.Colour{shape.Applied: screen.Green, shape.Pending: screen.Yellow, shape.Outranked: screen.Yellow, shape.Rejected: screen.Red}
 
 func (j journal) print(e shape.Entry) error {
 	if j.asJSON {
 		return printJSON(j.out, e, "")
 	}
 	p := newPage(j.out)
-	p.line(p.paint(faint, e.Time.Format(time.TimeOnly)) + " " + p.paint(eventColours[e.Event], escape(e.Text)))
-	return p.flush()
+	p.Line(p.Paint(screen.Faint, e.Time.Format(time.TimeOnly)) + " " + p.Paint(eventColours[e.Event], screen.Escape(e.Text)))
+	return p.Flush()
 }
 
 func (j journal) ready(statuses []framework.Status, files []config.FileStatus) error {
@@ -117,7 +118,7 @@ func (j journal) ready(statuses []framework.Status, files []config.FileStatus) e
 		text += "; watching " + strings.Join(found, ", ")
 	}
 	if absent := len(files) - len(found); absent > 0 && len(found) == 0 {
-		text += fmt.Sprintf("; watching for %s, none there yet", count(absent, "file"))
+		text += fmt.Sprintf("; watching for %s, none there yet", screen.Count(absent, "file"))
 	}
 	return j.print(shape.Entry{Event: "ready", Time: time.Now(), Components: statuses, Files: files, Text: text})
 }

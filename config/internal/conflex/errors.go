@@ -15,7 +15,7 @@ var (
 	errInvisible  = errors.New("a non-breaking space or other invisible character; use plain spaces")
 	errCurly      = errors.New(`curly quotes; use straight ones (") or none`)
 	errDash       = errors.New("a typographic dash; write --mca or -x with plain hyphens")
-	errOpenBlock  = errors.New("the comment that /* opens here is never closed; end it with */")
+	ErrOpenBlock  = errors.New("the comment that /* opens here is never closed; end it with */")
 	errSection    = errors.New("this syntax has no [sections]; write full names, as in name = value, or use a .toml file")
 	errSemicolon  = errors.New("a semicolon does not start a comment; use #")
 	errColon      = errors.New("a colon does not set a value; write name = value")

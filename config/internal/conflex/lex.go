@@ -94,7 +94,7 @@ func (l *lexer) blockComment() error {
 	body, _, closed := strings.Cut(l.source[start+len("/*"):], "*/")
 	if !closed {
 		l.end = len(l.source)
-		return errOpenBlock
+		return ErrOpenBlock
 	}
 	after := start + len("/*") + len(body) + len("*/")
 	l.emit(comment(l.source[start:after]))
@@ -107,7 +107,7 @@ func (l *lexer) blockComment() error {
 }
 
 func (l *lexer) setting() error {
-	name, rest := cutName(l.rest)
+	name, rest := CutName(l.rest)
 	rest, found := strings.CutPrefix(strings.TrimLeft(rest, blanks), "=")
 	if name == "" || !found {
 		return notASetting(name, rest)
@@ -142,7 +142,8 @@ func notASetting(name, rest string) error {
 	return unexpected(rest, errNoEquals)
 }
 
-func cutName(text string) (name, rest string) {
+// CutName splits text after the characters that a name can have.
+func CutName(text string) (name, rest string) {
 	for i := range len(text) {
 		switch c := text[i]; {
 		case 'a' <= c && c <= 'z', 'A' <= c && c <= 'Z', '0' <= c && c <= '9', c == '_', c == '-', c == '.':

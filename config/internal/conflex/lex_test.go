@@ -52,7 +52,7 @@ func TestTokens(t *testing.T) {
 			{Comment, 1, "", "/* a\r\n\nb */", nil}, {Setting, 3, "k", "v", nil},
 			{Comment, 4, "", "/**/", nil}, {Setting, 4, "j", "1", nil},
 		},
-		"k = v\n/*/\nj = 1\n": {{Setting, 1, "k", "v", nil}, {Invalid, 2, "", "", errOpenBlock}},
+		"k = v\n/*/\nj = 1\n": {{Setting, 1, "k", "v", nil}, {Invalid, 2, "", "", ErrOpenBlock}},
 		"--mca a -1 -mca b 'x' # c": {
 			{Option, 1, "a", "-1", nil}, {Option, 1, "b", "x", nil}, {Comment, 1, "", "# c", nil},
 		},

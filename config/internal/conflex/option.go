@@ -4,11 +4,11 @@ import "strings"
 
 // option reads one --mca or -x.
 func (l *lexer) option() error {
-	flag, rest := cutName(l.rest)
+	flag, rest := CutName(l.rest)
 	if !isFlag(flag) || !atBoundary(rest) {
 		return unexpected(rest, errOption)
 	}
-	name, rest := cutName(strings.TrimLeft(rest, blanks))
+	name, rest := CutName(strings.TrimLeft(rest, blanks))
 	named := name != "" && !isFlag(name)
 	if flag == "-x" {
 		switch {

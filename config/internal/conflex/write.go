@@ -2,7 +2,7 @@ package conflex
 
 // Line returns the plainest line that reads back as the given setting.
 func Line(name, text string) ([]byte, error) {
-	if _, rest := cutName(name); name == "" || rest != "" || name[0] == '-' {
+	if _, rest := CutName(name); name == "" || rest != "" || name[0] == '-' {
 		return nil, errName
 	}
 	if err := checkValue(text); err != nil {

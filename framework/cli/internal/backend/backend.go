@@ -31,6 +31,12 @@ type Backend interface {
 	Statuses(ctx context.Context) ([]framework.Status, error)
 }
 
+// Declarer is a backend that has its parameters even while the settings are broken.
+type Declarer interface {
+	// Declarations serves init and schema, in place of Inventory.
+	Declarations(ctx context.Context) (Inventory, error)
+}
+
 // Values is the parameters with their values, as a *config.Snapshot has them.
 type Values interface {
 	Settings() []config.Setting

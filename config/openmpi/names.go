@@ -1,0 +1,142 @@
+package openmpi
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mca/mca/config"
+	"github.com/mca/mca/config/internal/printable"
+)
+
+// This file judges names.
+
+// unlisted holds names, and with a final _ prefixes, that are valid although no dump has them:
+// they are internal, or only a running job registers them.
+var unlisted = strings.Fields(`async_mpi_finalize async_mpi_init btl_base_thread_multiple_override btl_tcp_bandwidth_
+	btl_tcp_latency_ mca_base_env_list_internal mpool_base_default_hints mpool_base_default_priority ompi_display_comm
+	opal_common_ofi_ opal_common_ucx_ shmem_RUNTIME_QUERY_hint shmem_base_RUNTIME_QUERY_hint`)
+
+// unlistedBefore5 adds those of the launcher that version 5 replaced.
+var unlistedBefore5 = strings.Fields(`crs_base_do_not_select orte_cpu_model orte_cpu_type orte_do_not_barrier
+	orte_in_parallel_debugger orte_precondition_transports plm_base_node_regex_threshold pmix_server_`)
+
+// launcherNames are the starts of the variables that mpirun sets for the processes of a job.
+var launcherNames = strings.Fields(`cpu_type ess initial_wdir mpi_oversubscribe num_procs orte_ pmix prte_`)
+
+func listedIn(patterns []string, key string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		return key == pattern || strings.HasSuffix(pattern, "_") && strings.HasPrefix(key, pattern)
+	})
+}
+
+// fromLauncher reports whether a variable is none of the user's doing.
+func (l *load) fromLauncher(key string) bool {
+	if strings.HasPrefix(key, "SOURCE_") {
+		return true
+	}
+	// Slurm, like a careful site, sets a moved name under both prefixes.
+	if _, both := l.environ[l.movedTo(key)]; both && l.movedTo(key) != "" {
+		return true
+	}
+	_, inJob := l.environ["OMPI_COMM_WORLD_RANK"]
+	return inJob && l.find(key) == nil && slices.ContainsFunc(launcherNames, func(start string) bool { return strings.HasPrefix(key, start) })
+}
+
+// vouchedFor reports whether a name that the catalog lacks is valid all the same.
+func (l *load) vouchedFor(key string) bool {
+	framework, _, _ := strings.Cut(key, "_")
+	if slices.Contains(oshmemFrameworks, framework) || framework == "shmalloc" {
+		return l.names["memheap"] == nil || l.allowed(key)
+	}
+	return l.allowed(key) || listedIn(unlisted, key) || listedIn(unlisted, "opal_"+key) || slices.Contains(readFirst, key) ||
+		l.major < 5 && listedIn(unlistedBefore5, key)
+}
+
+// judgeName reports what is wrong with e's name, and returns whether it is unknown.
+func (l *load) judgeName(e *entry) bool {
+	advice := ""
+	switch {
+	case e.name == nil && l.vouchedFor(e.key):
+		return false
+	case e.name == nil:
+		l.report(config.SeverityWarning, e.key, e.origin, l.unknown(e))
+		return true
+	case e.subject() == "mca_base_override_param_file":
+		advice = "it is a constant, which no setting changes"
+	case !e.name.deprecated || e.tooLate():
+	case e.name.text == oldParamFiles:
+		advice = "under this old name its files rank below the usual ones; write " + e.written(paramFiles, printable.Excerpt(e.clean))
+	case e.name.text == e.subject():
+		advice = "the parameter is deprecated, and a later version may drop it"
+	default:
+		advice = "the name is deprecated; write " + e.written(e.subject(), printable.Excerpt(e.clean))
+	}
+	if advice != "" {
+		l.warn(e, advice)
+	}
+	return false
+}
+
+// unknown words the finding for a name that Open MPI ignores.
+func (l *load) unknown(e *entry) string {
+	key, value := printable.Cut(e.key), printable.Excerpt(e.clean)
+	if instead, gone := l.removal(e.key); gone {
+		return strings.TrimSuffix("version 5 removed "+key+", and ignores it; "+instead, "; ")
+	}
+	if variable := printable.Cut(l.movedTo(e.key)); variable != "" && e.ours {
+		return "version 5 moved " + key + " out of the library, so it is passed on, unchecked, as " + variable
+	} else if variable != "" {
+		return "version 5 moved " + key + " out of the library; set " + variable + "=" + shellWord(value)
+	}
+	start := config.ErrUnknown.Error() + " " + key + ", which Open MPI ignores"
+	plain := strings.NewReplacer("-", "_", ".", "_").Replace(e.key)
+	pasted := len(plain) > len(variablePrefix) && strings.EqualFold(plain[:len(variablePrefix)], variablePrefix)
+	if pasted {
+		plain = plain[len(variablePrefix):]
+	}
+	n, side := l.findLoosely(plain)
+	switch {
+	case side == "exclude":
+		return start + "; write " + e.written(n.text, "^"+strings.TrimLeft(value, "^"))
+	case n != nil && pasted:
+		return start + ": " + variablePrefix + " belongs only once, before a variable; write " + e.written(n.text, value)
+	case n != nil && side == "" && plain == e.key:
+		return start + ": the letter case matters; write " + e.written(n.text, value)
+	case n != nil:
+		return start + "; write " + e.written(n.text, value)
+	}
+	return start + l.hint(plain)
+}
+
+// hint says what a name that is no spelling of a real one may have been meant as.
+func (l *load) hint(key string) string {
+	parts := strings.SplitN(strings.ToLower(key), "_", 3)
+	absent := len(parts) == 3 && l.components[parts[0]] != nil && !l.has(parts[0], parts[1]) && slices.Contains(otherComponents, parts[1])
+	if absent {
+		return ": this installation has no " + parts[0] + " component " + parts[1]
+	}
+	for _, part := range []string{"_major_version", "_minor_version", "_release_version"} {
+		if strings.HasSuffix(key, part) {
+			return ": a component's version is a constant"
+		}
+	}
+	if near := l.nearest(key); near != "" {
+		return "; did you mean " + near + "?"
+	}
+	return ""
+}
+
+func (c *Catalog) nearest(key string) string {
+	if c.suggestions == nil {
+		return ""
+	}
+	// Version 4.1 calls vader what version 5 calls sm.
+	if rest, ok := strings.CutPrefix(key, "btl_sm_"); ok && c.names["btl_vader_"+rest] != nil {
+		return "btl_vader_" + rest
+	}
+	// The wrong project may be in front.
+	if project, rest, _ := strings.Cut(key, "_"); c.names[rest] != nil && (project == "opal" || project == "ompi") {
+		return rest
+	}
+	return c.suggestions().Nearest(key)
+}

@@ -1,0 +1,291 @@
+package openmpi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mca/mca/config"
+	"github.com/mca/mca/config/internal/printable"
+	"github.com/mca/mca/config/internal/tomlfile"
+	"github.com/mca/mca/config/internal/watch"
+)
+
+// This file finds and reads the sources, in Open MPI's order.
+
+// The ranks of the sources. Each file has one of its own, from rankFiles on.
+const (
+	rankOverride = iota
+	rankFlags
+	rankVariables
+	rankFiles
+)
+
+const (
+	paramFiles    = "mca_base_param_files"
+	oldParamFiles = "mca_param_files"
+	tuneFiles     = "mca_base_envar_file_prefix"
+	overrideFile  = "openmpi-mca-params-override.conf"
+)
+
+// readFirst holds the parameters that Open MPI looks up before it has read any file.
+var readFirst = []string{
+	paramFiles, tuneFiles, "mca_base_override_param_file", "mca_base_suppress_override_warning",
+	"mca_base_param_file_prefix", "mca_base_param_file_path", "mca_base_param_file_path_force",
+}
+
+func isTOML(path string) bool { return strings.EqualFold(filepath.Ext(path), ".toml") }
+
+func (l *load) readSources(ctx context.Context) {
+	l.readVariables()
+	l.readFlags()
+	var ours, theirs []string
+	for _, path := range l.opts.Files {
+		if isTOML(path) {
+			ours = append(ours, path)
+		} else {
+			theirs = append(theirs, path)
+		}
+	}
+	if theirs != nil {
+		l.replaceParamFiles(theirs)
+	}
+	listed, oldListed, none := l.ordinaryFiles()
+	override := filepath.Join(l.etc(), overrideFile)
+	if none == "" {
+		l.override.addAll(l.readFile(ctx, override, config.KindOverride, false))
+	} else if _, err := os.Stat(override); err == nil {
+		at := cmp.Or(l.early(paramFiles), l.early(oldParamFiles), &entry{origin: config.Origin{Kind: config.KindEnvironment, Name: none}})
+		l.report(config.SeverityWarning, at.key, at.origin, none+" turns off every file, and so also the site's "+override)
+	}
+	// Package config knows where our files are.
+	standard := config.Standard{Args: []string{}, Environ: []string{}, Files: ours}
+	for _, file := range config.Load(ctx, config.Options{Standard: standard, Lenient: true}).Snapshot.Files() {
+		if file.Kind == config.KindOverride && !file.Found {
+			continue
+		}
+		l.readFile(ctx, file.Path, config.KindFile, slices.Contains(ours, file.Path))
+	}
+	if none == "" {
+		listed = append(l.tuneFiles(), listed...)
+	}
+	l.readList(ctx, l.listed, listed, theirs != nil)
+	l.readList(ctx, l.oldListed, oldListed, false)
+}
+
+func (l *load) etc() string { return cmp.Or(l.environ["OPAL_SYSCONFDIR"], l.sysconfdir) }
+
+func (l *load) readVariables() {
+	for _, variable := range slices.Sorted(maps.Keys(l.environ)) {
+		at := config.Origin{Kind: config.KindEnvironment, Name: variable}
+		key, ok := strings.CutPrefix(variable, variablePrefix)
+		if n := len(variablePrefix); !ok && len(variable) > n && strings.EqualFold(variable[:n], variablePrefix) {
+			l.report(config.SeverityWarning, variable[n:], at, "Open MPI ignores it, since the prefix must be in capitals; write "+
+				variablePrefix+printable.Cut(strings.ToLower(variable[n:])))
+		}
+		if value := l.environ[variable]; ok && !l.fromLauncher(key) {
+			l.addVariable(&entry{key: key, name: l.find(key), raw: value, clean: value, origin: at, syntax: syntaxVariable, rank: rankVariables})
+		}
+	}
+}
+
+func (l *load) readFlags() {
+	for _, setting := range l.opts.Flags {
+		key, value, _ := strings.Cut(setting, "=")
+		at := config.Origin{Kind: config.KindFlag, Name: "--mca " + key}
+		e := &entry{key: key, name: l.find(key), raw: value, clean: value, origin: at, syntax: syntaxOption}
+		if l.exporting {
+			e = l.ourEntry(strings.ReplaceAll(key, ".", "_"), value, at, syntaxOption)
+		}
+		e.rank = rankFlags
+		l.addVariable(e)
+	}
+}
+
+func (l *load) addVariable(e *entry) {
+	l.entries = append(l.entries, e)
+	if !e.lost {
+		l.setVariable(e.key, e)
+	}
+}
+
+// replaceParamFiles makes files, of which the last wins, the ones that Open MPI reads.
+func (l *load) replaceParamFiles(files []string) {
+	var paths []string
+	at := config.Origin{Kind: config.KindFlag, Name: "--file"}
+	for _, path := range slices.Backward(files) {
+		// The job may start in another folder.
+		if absolute, err := filepath.Abs(path); err == nil && l.exporting {
+			path = absolute
+		}
+		if strings.Contains(path, ",") {
+			l.report(config.SeverityError, paramFiles, at, "Open MPI cannot be given "+printable.Quote(path)+", since it splits paths at commas")
+		}
+		paths = append(paths, path)
+	}
+	list := strings.Join(paths, ",")
+	l.chosenFiles = &entry{key: paramFiles, name: l.find(paramFiles), raw: list, clean: list, origin: at, ours: true, rank: rankFlags}
+	l.setVariable(paramFiles, l.chosenFiles)
+	l.setVariable("opal_"+paramFiles, l.chosenFiles)
+}
+
+// early returns the variable or flag that sets one of [readFirst], or nil.
+func (l *load) early(key string) *entry { return l.variables.find(&name{text: key, project: "opal"}) }
+
+// usualFiles returns the default of mca_base_param_files.
+func (l *load) usualFiles() string {
+	system := filepath.Join(l.etc(), "openmpi-mca-params.conf")
+	_, noSystem := l.environ["OPAL_SYS_PARAMS_GIVEN"]
+	_, noUser := l.environ["OPAL_USER_PARAMS_GIVEN"]
+	switch {
+	case l.major >= 5 && noSystem:
+		return "none"
+	case l.major >= 5 && noUser || l.home == "":
+		return system
+	}
+	return filepath.Join(l.home, ".openmpi", "mca-params.conf") + "," + system
+}
+
+// ordinaryFiles returns the files that Open MPI reads, strongest first, and below them those that
+// the old name of the list adds. If it reads no file at all, none says what makes that so.
+func (l *load) ordinaryFiles() (listed, oldListed []string, none string) {
+	current, old := l.early(paramFiles), l.early(oldParamFiles)
+	switch last := cmp.Or(old, current); {
+	case last != nil && last.raw == "none":
+		return nil, nil, last.key + " = none"
+	case last == nil && l.usualFiles() == "none":
+		return nil, nil, "OPAL_SYS_PARAMS_GIVEN"
+	}
+	if listed = splitList(l.usualFiles()); current != nil {
+		listed = l.filesOf(current)
+	}
+	if old != nil {
+		oldListed = l.filesOf(old)
+	}
+	return listed, oldListed, ""
+}
+
+// filesOf splits a list of files, and reports what Open MPI skips in silence.
+func (l *load) filesOf(e *entry) []string {
+	paths := splitList(expandHome(e.raw, l.home))
+	if len(paths) == 0 {
+		l.fault(e, "Open MPI crashes on an empty list of files; write "+e.written(e.key, os.DevNull)+" to read no ordinary file")
+	}
+	if e == l.chosenFiles {
+		return paths
+	}
+	return slices.DeleteFunc(paths, func(path string) bool {
+		_, err := os.Stat(path)
+		switch {
+		case err == nil && isTOML(path):
+			l.fault(e, "Open MPI cannot read TOML; give "+printable.Cut(path)+" to mca with --file, or convert it with --to conf")
+			return true
+		case err == nil:
+		case strings.Contains(path, ":"):
+			l.fault(e, "only commas part the files, so Open MPI reads none of these; write "+
+				e.written(e.key, printable.Excerpt(strings.ReplaceAll(e.raw, ":", ","))))
+		case strings.HasPrefix(path, "~"):
+			l.warn(e, "Open MPI skips "+printable.Quote(path)+", since it expands ~/ only at the very start; write the whole path")
+		default:
+			l.warn(e, "Open MPI skips "+printable.Quote(path)+", which does not exist")
+		}
+		return false
+	})
+}
+
+// tuneFiles returns the files that mpirun --tune names, strongest first.
+func (l *load) tuneFiles() []string {
+	e := l.early(tuneFiles)
+	if e == nil {
+		return nil
+	}
+	folders := []string{filepath.Join(l.pkgdatadir, "amca-param-sets"), "."}
+	if search := l.early("mca_base_param_file_path"); search != nil {
+		folders = strings.Split(search.raw, ":")
+	}
+	base := "."
+	if forced := l.early("mca_base_param_file_path_force"); forced != nil {
+		base, folders = forced.raw, append(strings.Split(forced.raw, ":"), folders...)
+	}
+	var paths []string
+	for _, file := range splitList(expandHome(e.raw, l.home)) {
+		where := folders
+		if filepath.IsAbs(file) {
+			where = []string{""}
+		} else if strings.Contains(file, "/") {
+			where = []string{base}
+		}
+		i := slices.IndexFunc(where, func(folder string) bool {
+			_, err := os.Stat(filepath.Join(folder, file))
+			return err == nil
+		})
+		if i < 0 {
+			l.fault(e, "there is no "+printable.Quote(file)+", so Open MPI reads none of these tune files")
+			return nil
+		}
+		paths = append(paths, filepath.Join(where[i], file))
+	}
+	return paths
+}
+
+// readList reads files, the strongest first, into one table.
+func (l *load) readList(ctx context.Context, into table, paths []string, required bool) {
+	var files [][]*entry
+	for i, path := range paths {
+		if !slices.Contains(paths[:i], path) {
+			files = append(files, l.readFile(ctx, path, config.KindFile, required))
+		}
+	}
+	for _, entries := range slices.Backward(files) {
+		into.addAll(entries)
+	}
+}
+
+// readFile reads a source that ranks below those read so far.
+func (l *load) readFile(ctx context.Context, path string, kind config.Kind, required bool) []*entry {
+	content := watch.Read(ctx, watch.Target{Path: path})
+	file, found := config.Origin{Kind: kind, Name: path}, !errors.Is(content.Err, fs.ErrNotExist)
+	l.files = append(l.files, config.FileStatus{Path: path, Kind: kind, Found: found})
+	if content.Err != nil {
+		if found || required {
+			l.report(config.SeverityError, "", file, "cannot be read: "+content.Err.Error())
+		}
+		return nil
+	}
+	entries, _ := l.parse(file, content.Data)
+	return entries
+}
+
+var errFormat = errors.New("Open MPI reads no YAML or JSON: write a .toml file, or one of key = value lines")
+
+// parse adds a file's settings to the load. It reports false if the file is refused whole.
+func (l *load) parse(file config.Origin, data []byte) (entries []*entry, ok bool) {
+	var err error
+	switch strings.ToLower(filepath.Ext(file.Name)) {
+	case ".toml":
+		entries, err = l.parseTOML(file, data)
+	case ".yaml", ".yml", ".json":
+		err = errFormat
+	default:
+		entries, err = l.parseConf(file, data)
+	}
+	if syntax, ok := errors.AsType[*tomlfile.Error](err); ok {
+		file.Line, err = syntax.Line, errors.New(syntax.Message)
+	}
+	if err != nil {
+		l.report(config.SeverityError, "", file, err.Error())
+	}
+	for _, e := range entries {
+		if e.rank = rankFiles + len(l.files); file.Kind == config.KindOverride {
+			e.rank = rankOverride
+		}
+	}
+	l.entries = append(l.entries, entries...)
+	return entries, err == nil
+}

@@ -1,0 +1,194 @@
+// Package catalog adds the flag --catalog, with which the commands of package cli speak of an
+// installed Open MPI, and the commands convert, env and exec, which drive one from TOML.
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mca/mca/config"
+	"github.com/mca/mca/config/openmpi"
+	"github.com/mca/mca/framework"
+	"github.com/mca/mca/framework/cli"
+	"github.com/mca/mca/framework/cli/internal/backend"
+	"github.com/mca/mca/framework/cli/internal/screen"
+)
+
+const flagName = "catalog"
+
+// Mount adds the flag and the commands to the root on which commands were mounted, and --allow to
+// its check. It does not block, and panics if root has such a flag already.
+func Mount(root *cobra.Command, commands *cli.Commands) {
+	s := &site{root: root, commands: commands}
+	root.PersistentFlags().Var(s, flagName,
+		"speak of the Open MPI whose ompi_info --all --parsable is in `DUMP`; - is standard input, auto runs it; repeatable")
+	for _, cmd := range []*cobra.Command{s.convertCommand(), s.envCommand(), s.execCommand()} {
+		cmd.Annotations = map[string]string{backend.Heeds: flagName}
+		s.addAllow(cmd)
+		root.AddCommand(cmd)
+	}
+	if check, _, err := root.Find([]string{"check"}); err == nil && check != root {
+		s.addAllow(check)
+		check.Args = func(*cobra.Command, []string) error {
+			if len(s.allow) > 0 && len(s.dumps) == 0 {
+				return errors.New("--allow needs --" + flagName)
+			}
+			return nil
+		}
+	}
+}
+
+// A site is the flag's value, and the commands' backend once it is given.
+type site struct {
+	root     *cobra.Command
+	commands *cli.Commands
+	dumps    []string
+	allow    patterns
+	catalog  *openmpi.Catalog // once it is read
+}
+
+var _ interface {
+	backend.Backend
+	backend.Declarer
+} = (*site)(nil)
+
+func (s *site) Type() string   { return "string" }
+func (s *site) String() string { return strings.Join(s.dumps, ",") }
+
+func (s *site) Set(dump string) error {
+	if dump == "" {
+		return errors.New("want a file, - or auto")
+	}
+	// Completion parses the flags twice, and standard input can be read only once.
+	if !slices.Contains(s.dumps, dump) {
+		s.dumps = append(s.dumps, dump)
+	}
+	return nil
+}
+
+// patterns is the value of --allow.
+type patterns []string
+
+func (p *patterns) Type() string   { return "string" }
+func (p *patterns) String() string { return strings.Join(*p, ",") }
+
+func (p *patterns) Set(list string) error {
+	for pattern := range strings.SplitSeq(list, ",") {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return fmt.Errorf("%w; want a name in which * stands for any text", err)
+		}
+		*p = append(*p, strings.TrimSpace(pattern))
+	}
+	return nil
+}
+
+func (s *site) addAllow(cmd *cobra.Command) {
+	cmd.Flags().Var(&s.allow, "allow", "take the names that match `PATTERN`, such as 'coll_hcoll_*', as valid in Open MPI; repeatable")
+}
+
+func (s *site) options() openmpi.Options {
+	given := s.commands.Options().Standard
+	opts := openmpi.Options{Environ: given.Environ, Files: given.Files, Allow: s.allow}
+	for pair := range slices.Chunk(given.Args, 2) {
+		opts.Flags = append(opts.Flags, pair[1])
+	}
+	return opts
+}
+
+func (s *site) ReadsSources() bool { return true }
+
+// load answers even if Open MPI misreads something, since what it then does is the question.
+// It fails only for what Open MPI would never be given.
+func (s *site) load(ctx context.Context) (*openmpi.Report, error) {
+	catalog, err := s.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	opts := s.options()
+	report := catalog.Load(ctx, opts)
+	if slices.ContainsFunc(report.Problems, func(p config.Problem) bool {
+		whole := p.Source.Line == 0 && slices.Contains(opts.Files, p.Source.Name)
+		return isError(p) && (whole || p.Source.Kind == config.KindFile && isTOML(p.Source.Name))
+	}) {
+		return nil, &config.Error{Problems: report.Problems}
+	}
+	return report, nil
+}
+
+func isError(p config.Problem) bool { return p.Severity == config.SeverityError }
+
+func isTOML(path string) bool { return strings.EqualFold(filepath.Ext(path), ".toml") }
+
+func (s *site) Inventory(ctx context.Context) (backend.Inventory, error) {
+	report, err := s.load(ctx)
+	if err != nil {
+		return backend.Inventory{}, err
+	}
+	return inventoryOf(report), nil
+}
+
+func (s *site) Declarations(ctx context.Context) (backend.Inventory, error) {
+	catalog, err := s.open(ctx)
+	if err != nil {
+		return backend.Inventory{}, err
+	}
+	return inventoryOf(catalog.Load(ctx, openmpi.Options{})), nil
+}
+
+func inventoryOf(report *openmpi.Report) backend.Inventory {
+	all := backend.Inventory{Values: report, Problems: report.Problems}
+	for _, c := range report.Components() {
+		all.Components = append(all.Components, infoOf(c))
+	}
+	return all
+}
+
+func infoOf(c openmpi.Component) framework.Info {
+	return framework.Info{Framework: c.Framework, Component: c.Name, Priority: c.Priority, Version: c.Version, Aliases: c.Aliases}
+}
+
+func (s *site) Findings(ctx context.Context, files []string) (backend.Findings, error) {
+	catalog, err := s.open(ctx)
+	if err != nil {
+		return backend.Findings{}, err
+	}
+	var all backend.Findings
+	add := func(report *openmpi.Report) {
+		all.Problems = append(all.Problems, report.Problems...)
+		all.Checked, all.Unknown = all.Checked+report.Checked, all.Unknown+report.Unknown
+	}
+	if len(files) == 0 {
+		add(catalog.Load(ctx, s.options()))
+	}
+	for _, file := range files {
+		add(catalog.LoadFile(ctx, file, s.options()))
+	}
+	return all, nil
+}
+
+// candidate is the state of a component that the lists let through. Only a job can tell more.
+const candidate framework.State = "candidate"
+
+func (s *site) Statuses(ctx context.Context) ([]framework.Status, error) {
+	report, err := s.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	screen.Warn(s.root, report.Problems)
+	var statuses []framework.Status
+	for _, c := range report.Components() {
+		status := framework.Status{Info: infoOf(c), State: candidate, Reason: "no list keeps it out"}
+		if list, err := report.Lookup(c.ExcludedBy); err == nil {
+			status.State, status.Reason = framework.Excluded, fmt.Sprintf("%s = %s (%s)", list.Name, list.Value, list.Source)
+		}
+		statuses = append(statuses, status)
+	}
+	return statuses, nil
+}

@@ -1,0 +1,81 @@
+package catalog
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mca/mca/config"
+	"github.com/mca/mca/config/openmpi"
+)
+
+// open reads the dumps. A command that always needs one takes auto if the user named none.
+func (s *site) open(ctx context.Context) (*openmpi.Catalog, error) {
+	if s.catalog != nil {
+		return s.catalog, nil
+	}
+	dumps := s.dumps
+	if len(dumps) == 0 {
+		dumps = []string{"auto"}
+	}
+	catalog := &openmpi.Catalog{}
+	for _, dump := range dumps {
+		if err := s.read(ctx, catalog, dump); err != nil {
+			return nil, fmt.Errorf("--%s %s: %w", flagName, dump, err)
+		}
+	}
+	s.catalog = catalog
+	return catalog, nil
+}
+
+func (s *site) read(ctx context.Context, catalog *openmpi.Catalog, dump string) error {
+	switch dump {
+	case "-":
+		return catalog.ReadDump(s.root.InOrStdin())
+	case "auto":
+		return s.ask(ctx, catalog)
+	}
+	file, err := os.Open(dump)
+	if err != nil {
+		return fmt.Errorf("%w; make a dump with: ompi_info --all --parsable > FILE", errors.Unwrap(err))
+	}
+	return errors.Join(catalog.ReadDump(file), file.Close())
+}
+
+// ask runs ompi_info without the user's settings and the ordinary files: they would hide the
+// defaults, and some of the mistakes that we look for crash it.
+func (s *site) ask(ctx context.Context, catalog *openmpi.Catalog) error {
+	environ := slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "OMPI_MCA_") })
+	environ = append(environ, "OMPI_MCA_mca_base_param_files="+os.DevNull)
+	if err := runOmpiInfo(ctx, catalog, environ); err != nil {
+		return err
+	}
+	// This one setting decides which components there are.
+	folders, err := catalog.Load(ctx, s.options()).Lookup("mca_base_component_path")
+	if err == nil && folders.Source.Kind != config.KindDefault && folders.Value != folders.Default {
+		return runOmpiInfo(ctx, catalog, append(environ, "OMPI_MCA_"+folders.Name+"="+folders.Value))
+	}
+	return nil
+}
+
+func runOmpiInfo(ctx context.Context, catalog *openmpi.Catalog, environ []string) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	info := exec.CommandContext(ctx, "ompi_info", "--all", "--parsable")
+	info.Env, info.WaitDelay = environ, time.Second
+	dump, err := info.Output()
+	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
+		return fmt.Errorf("ompi_info failed: %w\n%.1000s", errors.Join(ctx.Err(), err), failed.Stderr)
+	} else if errors.Is(err, exec.ErrNotFound) {
+		return errors.New("there is no ompi_info on PATH; load Open MPI, or give --catalog a file made with: ompi_info --all --parsable > FILE")
+	} else if err != nil {
+		return err
+	}
+	return catalog.ReadDump(bytes.NewReader(dump))
+}
