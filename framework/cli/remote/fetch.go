@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"time"
@@ -43,12 +44,12 @@ func fetch[T any](ctx context.Context, p *program, what, name string) (answer T,
 	if response.Header.Get(shape.InspectHeader) == "" {
 		return answer, fmt.Errorf("%s answers with status %d, but is no inspection handler; give the whole path, such as /debug/mca/", p, response.StatusCode)
 	}
-	body := json.NewDecoder(http.MaxBytesReader(nil, response.Body, longestAnswer))
-	if response.StatusCode == http.StatusOK {
-		err = body.Decode(&answer)
-	} else {
+	body, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, longestAnswer))
+	if err == nil && response.StatusCode == http.StatusOK {
+		err = json.Unmarshal(body, &answer)
+	} else if err == nil {
 		var failure shape.Failure
-		if err = body.Decode(&failure); err == nil {
+		if err = json.Unmarshal(body, &failure); err == nil {
 			return answer, fmt.Errorf("%.500s", failure.Error)
 		}
 	}
