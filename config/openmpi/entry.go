@@ -1,6 +1,7 @@
 package openmpi
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/mca/mca/config"
@@ -75,6 +76,14 @@ func shellWord(value string) string {
 
 // String shows the setting at the start of a message.
 func (e *entry) String() string { return printable.Cut(e.key) + " = " + printable.Quote(e.raw) }
+
+// placeFrom names other's place in a message about e.
+func placeFrom(e, other *entry) string {
+	if other.origin.Line > 0 && other.origin.Name == e.origin.Name {
+		return "line " + strconv.Itoa(other.origin.Line)
+	}
+	return other.origin.String()
+}
 
 func newProblem(severity config.Severity, key string, at config.Origin, message string) config.Problem {
 	return config.Problem{Severity: severity, Name: printable.Escape(printable.Cut(key)), Source: at, Message: printable.Escape(message)}

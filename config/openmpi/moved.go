@@ -16,6 +16,7 @@ var renamed = map[string]string{
 	"hwloc_base_slot_list":        "PRTE_MCA_hwloc_default_cpu_list",
 	"hwloc_base_mem_alloc_policy": "PRTE_MCA_hwloc_default_mem_alloc_policy",
 	"hwloc_base_topo_file":        "PRTE_MCA_hwloc_use_topo_file",
+	"plm_rsh_force_rsh":           "PRTE_MCA_plm_ssh_force_ssh",
 	"orte_rsh_agent":              "PRTE_MCA_plm_ssh_agent",
 	"orte_assume_same_shell":      "PRTE_MCA_plm_ssh_assume_same_shell",
 	"rmaps_base_mapping_policy":   "PRTE_MCA_rmaps_default_mapping_policy",
@@ -29,6 +30,23 @@ var (
 		rml routed rtc schizo state`)
 	pmixFrameworks = strings.Fields(`bfrops gds pcompress pdl pfexec pif plog pmdl pmix pnet preg prm psec psensor pshmem psquash pstrg ptl`)
 )
+
+// survivors holds the names, and with a final _ prefixes, of PRRTE 3.0 that the prefix rules lead to.
+var survivors = strings.Fields(`errmgr ess ess_base_ filem filem_ grpcomm grpcomm_ odls odls_base_ oob oob_tcp_disable_ipv4_family
+	oob_tcp_disable_ipv6_family oob_tcp_dynamic_ oob_tcp_if_ oob_tcp_keepalive_ oob_tcp_max_recon_attempts oob_tcp_peer_ oob_tcp_rcvbuf
+	oob_tcp_retry_delay oob_tcp_sndbuf oob_tcp_static_ plm plm_slurm_args plm_ssh_agent plm_ssh_args plm_ssh_assume_same_shell
+	plm_ssh_chdir plm_ssh_daemonize_ plm_ssh_delay plm_ssh_disable_ plm_ssh_no_tree_spawn plm_ssh_num_concurrent plm_ssh_pass_
+	plm_ssh_priority prte_allocation_required prte_allowed_exit_without_sync prte_daemon_cores prte_default_ prte_execute_quiet
+	prte_keep_fqdn_hostnames prte_launch_agent prte_local_tmpdir_base prte_max_vm_size prte_no_session_dirs prte_remote_tmpdir_base
+	prte_report_child_jobs_separately prte_report_silent_errors prte_set_default_slots prte_show_resolved_nodenames
+	prte_timeout_for_stack_trace prte_tmpdir_base ras ras_base_launch_orted_on_hn ras_base_multiplier ras_simulator_ ras_slurm_
+	rmaps rmaps_default_ hwloc_default_ rml_base_ routed_radix rtc rtc_ schizo state state_base_`)
+
+// survives reports whether we know that something reads variable, to which key has moved.
+func survives(key, variable string) bool {
+	name, toPRRTE := strings.CutPrefix(variable, "PRTE_MCA_")
+	return !toPRRTE || renamed[key] != "" || listedIn(survivors, name) || strings.HasSuffix(name, "_base_verbose")
+}
 
 // removed holds names, and with a final _ prefixes, that version 5 has under no name. Each has
 // what takes its place, if anything does.

@@ -14,14 +14,14 @@ import (
 // they are internal, or only a running job registers them.
 var unlisted = strings.Fields(`async_mpi_finalize async_mpi_init btl_base_thread_multiple_override btl_tcp_bandwidth_
 	btl_tcp_latency_ mca_base_env_list_internal mpool_base_default_hints mpool_base_default_priority ompi_display_comm
-	opal_common_ofi_ opal_common_ucx_ shmem_RUNTIME_QUERY_hint shmem_base_RUNTIME_QUERY_hint`)
+	opal_common_ofi_ opal_common_ucx_ ompi_stream_buffering shmem_RUNTIME_QUERY_hint shmem_base_RUNTIME_QUERY_hint`)
 
 // unlistedBefore5 adds those of the launcher that version 5 replaced.
 var unlistedBefore5 = strings.Fields(`crs_base_do_not_select orte_cpu_model orte_cpu_type orte_do_not_barrier
 	orte_in_parallel_debugger orte_precondition_transports plm_base_node_regex_threshold pmix_server_`)
 
 // launcherNames are the starts of the variables that mpirun sets for the processes of a job.
-var launcherNames = strings.Fields(`cpu_type ess initial_wdir mpi_oversubscribe num_procs orte_ pmix prte_`)
+var launcherNames = strings.Fields(`PREFIXES cpu_type ess initial_wdir mpi_oversubscribe num_procs orte_ pmix prte_`)
 
 func listedIn(patterns []string, key string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
@@ -83,9 +83,13 @@ func (l *load) unknown(e *entry) string {
 	if instead, gone := l.removal(e.key); gone {
 		return strings.TrimSuffix("version 5 removed "+key+", and ignores it; "+instead, "; ")
 	}
-	if variable := printable.Cut(l.movedTo(e.key)); variable != "" && e.ours {
+	switch variable := printable.Cut(l.movedTo(e.key)); {
+	case variable == "":
+	case !survives(e.key, variable):
+		return "version 5 moved the launcher's settings to PRTE_MCA_, where " + key + " has no known successor; see prte_info --all"
+	case e.ours:
 		return "version 5 moved " + key + " out of the library, so it is passed on, unchecked, as " + variable
-	} else if variable != "" {
+	default:
 		return "version 5 moved " + key + " out of the library; set " + variable + "=" + shellWord(value)
 	}
 	start := config.ErrUnknown.Error() + " " + key + ", which Open MPI ignores"
@@ -138,5 +142,10 @@ func (c *Catalog) nearest(key string) string {
 	if project, rest, _ := strings.Cut(key, "_"); c.names[rest] != nil && (project == "opal" || project == "ompi") {
 		return rest
 	}
-	return c.suggestions().Nearest(key)
+	near := c.suggestions().Nearest(key)
+	// One framework's name is no slip for another's.
+	if framework, _, _ := strings.Cut(key, "_"); c.components[framework] != nil && !strings.HasPrefix(near, framework) {
+		return ""
+	}
+	return near
 }

@@ -1,8 +1,6 @@
 package openmpi
 
 import (
-	"strconv"
-
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/config/internal/printable"
 )
@@ -37,7 +35,7 @@ func (l *load) reportValue(e *entry, o *outcome) {
 	case v.message == "" || e.name == nil && !e.ours && l.paramFor(e.key).ctype == "":
 		return
 	case e != o.winner && e != o.giver && o.winner != nil:
-		v.severity, v.message = config.SeverityWarning, v.message+" (harmless while "+o.winner.origin.String()+" outranks it)"
+		v.severity, v.message = config.SeverityWarning, v.message+" (harmless while "+placeFrom(e, o.winner)+" outranks it)"
 	case !e.ours && e.name != nil && !l.usable(e.name.param.framework, e.name.param.component):
 		v.severity, v.message = config.SeverityWarning, v.message+" (harmless while "+e.name.param.component+" is not selected)"
 	}
@@ -68,7 +66,7 @@ func (l *load) repeatedFlag(e *entry) bool {
 func (l *load) judgeLoser(e *entry, o *outcome) {
 	winner := o.winner
 	same := l.used(e) == l.used(winner)
-	other := winner.String() + " (" + winner.origin.String() + ")"
+	other := winner.String() + " (" + placeFrom(e, winner) + ")"
 	first := o.entries[0]
 	switch {
 	case winner.rank == rankOverride && e.rank != rankOverride:
@@ -76,14 +74,14 @@ func (l *load) judgeLoser(e *entry, o *outcome) {
 			l.warn(e, "it has no effect, since the override file has "+other)
 		}
 	case e.ours && e.rank == winner.rank && e.side != winner.side && e.side == "exclude":
-		l.warn(e, "the list to include wins over it ("+winner.origin.String()+"); give only one of the two")
+		l.warn(e, "the list to include wins over it ("+placeFrom(e, winner)+"); give only one of the two")
 	case e.ours && e.rank == winner.rank && winner != l.chosenFiles && !same:
 		l.fault(e, "it contradicts "+other+"; keep one of the two")
 	case e.ours:
 	case e == first && e.rank < winner.rank && !same:
 		l.fault(e, "the weaker "+other+" wins, because of how its name is spelled; use "+winner.name.param.name+" in both places")
 	case l.repeated(e) != nil:
-		l.warn(e, "line "+strconv.Itoa(l.repeated(e).origin.Line)+" sets it again, and only the last counts; keep one of the two")
+		l.warn(e, placeFrom(e, l.repeated(e))+" sets it again, and only the last counts; keep one of the two")
 	case e.rank == winner.rank && !same:
 		l.warn(e, "it has no effect, since "+other+" is the same parameter; keep one of the two")
 	}

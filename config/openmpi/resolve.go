@@ -117,6 +117,10 @@ func (l *load) decide(o *outcome) {
 			return
 		}
 		take(cmp.Or(l.variables.find(n), l.listed.find(n), l.oldListed.find(n)))
+		// A parameter that fails to register gets no synonyms.
+		if i == 0 && o.winner != nil && o.giver == nil {
+			break
+		}
 	}
 	if first.lost {
 		o.winner = first

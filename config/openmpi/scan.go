@@ -20,7 +20,7 @@ type sighting struct {
 // A scan is what Open MPI makes of a file.
 type scan struct {
 	settings []sighting
-	// complaints are the lines at which it prints a parse error, in order.
+	// complaints are the first 10,000 lines at which it prints a parse error, in order.
 	complaints []int
 }
 
@@ -51,7 +51,7 @@ type scanner struct {
 func scanFile(text string) scan {
 	s := scanner{rest: text, line: 1, unended: len(text) - 1 - strings.LastIndexByte(text, '\n'), closers: map[byte]int{}}
 	inOptions := false
-	for s.rest != "" && len(s.settings) <= limit.Settings && len(s.complaints) <= limit.Settings {
+	for s.rest != "" && len(s.settings) <= limit.Settings {
 		line := s.line
 		found, key, raw := s.next()
 		switch {
@@ -73,7 +73,7 @@ func scanFile(text string) scan {
 }
 
 func (s *scanner) complain(line int) {
-	if n := len(s.complaints); n == 0 || s.complaints[n-1] != line {
+	if n := len(s.complaints); n == 0 || s.complaints[n-1] != line && n < limit.Settings {
 		s.complaints = append(s.complaints, line)
 	}
 }

@@ -83,7 +83,7 @@ func (l *load) judgeExclusions(framework string, e *entry) {
 		return
 	}
 	if lacking := l.lacking(framework, filter); len(lacking) > 0 {
-		message := "this installation has no " + framework + " component " + printable.Quote(strings.Join(lacking, ",")) + " to exclude"
+		message := "this installation has no " + framework + " component " + quoted(lacking) + " to exclude"
 		if near := l.nearestComponent(framework, strings.TrimSpace(lacking[0])); near != "" && filter.Allows(l.unalias(framework, near)) {
 			message += ", so " + near + " stays; did you mean that?"
 		}
@@ -101,6 +101,15 @@ func (l *load) judgeExclusions(framework string, e *entry) {
 		}
 		return
 	}
+}
+
+// quoted shows the first few of a list's names.
+func quoted(names []string) string {
+	var shown []string
+	for _, name := range names[:min(len(names), 5)] {
+		shown = append(shown, printable.Quote(name))
+	}
+	return strings.Join(shown, " or ")
 }
 
 func (l *load) judgeLateLists() {
@@ -128,13 +137,13 @@ func (l *load) judgeInterfaces() {
 		if include == nil || exclude == nil || stem != "btl_tcp" && (include.raw == "" || exclude.raw == "") {
 			continue
 		}
+		stronger, weaker := exclude, include
 		if include.rank < exclude.rank {
-			include, exclude = exclude, include
+			stronger, weaker = include, exclude
 		}
-		message := "together with " + include.String() + " (" + include.origin.String() + ") it makes Open MPI drop " +
-			p.framework + "/" + p.component + "; set only one of the two"
 		if l.usable(p.framework, p.component) {
-			l.fault(exclude, message)
+			l.fault(stronger, "together with "+weaker.String()+" ("+placeFrom(stronger, weaker)+") it makes Open MPI drop "+
+				p.framework+"/"+p.component+"; set only one of the two")
 		}
 	}
 }

@@ -64,9 +64,11 @@ func (p *param) readNamed(raw string) (int64, bool) {
 		return 0, false
 	}
 	word := strings.TrimLeft(raw, cBlanks)
-	n, rest := strtol(word, 10)
+	magnitude, negative, overflow, rest := scanInteger(word, 10)
+	zero := magnitude == 0 && !overflow
 	switch {
 	case p.kind == kindVerbosity && rest == "":
+		n, _ := strtol(word, 10)
 		return min(max(n, -1), 100), true
 	case p.kind == kindVerbosity:
 		for _, c := range p.choices {
@@ -75,10 +77,10 @@ func (p *param) readNamed(raw string) (int64, bool) {
 			}
 		}
 		return 0, false
-	case rest == "" && n < 0 && p.kind == kindAutoBool:
-		return -1, true
-	case rest == "" && n == 0:
+	case rest == "" && zero:
 		return 0, true
+	case rest == "" && negative && p.kind == kindAutoBool:
+		return -1, true
 	case rest == "":
 		return 1, true
 	case p.kind == kindAutoBool:

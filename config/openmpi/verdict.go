@@ -2,6 +2,7 @@ package openmpi
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/mca/mca/config"
@@ -93,9 +94,16 @@ func (c *Catalog) paramFor(key string) *param {
 // perInterface are the parameters that a job registers again for each network interface.
 var perInterface = []string{"btl_tcp_bandwidth", "btl_tcp_latency"}
 
+// vital holds the parameters without which Open MPI's lowest layer does not start.
+var vital = strings.Fields(`mca_base_suppress_override_warning opal_abort_delay opal_abort_print_stack opal_cuda_support
+	opal_warn_on_missing_libcuda`)
+
 func (p *param) refusal() string {
 	if p.kind == kindVerbosity && p.name == p.framework+"_base_verbose" {
 		return "Open MPI refuses it, and then cannot open the " + p.framework + " framework"
+	}
+	if slices.Contains(vital, p.name) {
+		return "Open MPI refuses it, and then no job can start"
 	}
 	if value, known := p.defaultValue(); known && value != "" {
 		return "Open MPI refuses it and runs with its default, " + value

@@ -52,6 +52,7 @@ func errorsAmong(problems []config.Problem) []config.Problem {
 func (p *page) findings(found backend.Findings) {
 	p.Problems(found.Problems)
 	errs := len(errorsAmong(found.Problems))
-	p.Line(fmt.Sprintf("%s checked, %d unknown to this program: %s, %s",
-		screen.Count(found.Checked, "setting"), found.Unknown, screen.Count(errs, "error"), screen.Count(len(found.Problems)-errs, "warning")))
+	p.Line(fmt.Sprintf("%s checked, %d unknown to this %s: %s, %s",
+		screen.Count(found.Checked, "setting"), found.Unknown, cmp.Or(found.Subject, "program"),
+		screen.Count(errs, "error"), screen.Count(len(found.Problems)-errs, "warning")))
 }

@@ -159,7 +159,7 @@ func (s *site) Findings(ctx context.Context, files []string) (backend.Findings, 
 	if err != nil {
 		return backend.Findings{}, err
 	}
-	var all backend.Findings
+	all := backend.Findings{Subject: "Open MPI"}
 	add := func(report *openmpi.Report) {
 		all.Problems = append(all.Problems, report.Problems...)
 		all.Checked, all.Unknown = all.Checked+report.Checked, all.Unknown+report.Unknown

@@ -58,4 +58,6 @@ type Findings struct {
 	Problems []config.Problem
 	// Checked counts the settings, and Unknown those among them that name no parameter.
 	Checked, Unknown int
+	// Subject is what does not know them, if that is not a program.
+	Subject string
 }
