@@ -8,6 +8,10 @@ linters:
     - nolintlint
     - unconvert
     - usestdlibvars
+  settings:
+    misspell:
+      ignore-rules:
+        - scoll # a framework of OpenSHMEM
   exclusions:
     presets:
       - std-error-handling

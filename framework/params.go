@@ -92,7 +92,14 @@ func (p *plan) listChecks(f *family) []config.Check {
 	listed := func(s *config.Snapshot) bool {
 		return slices.ContainsFunc(f.members, func(m *member) bool { return f.filter.Get(s).Allows(m.name) })
 	}
-	var checks []config.Check
+	checks := []config.Check{config.NewCheck(func(s *config.Snapshot) error {
+		for _, m := range f.members {
+			if list := f.filter.Get(s); p.distill.Get(s) && !m.checkpointReady && !list.Exclude && slices.Contains(list.Names, m.name) {
+				return fmt.Errorf("the %s list names %s, which is not checkpoint-ready", f.name, m.name)
+			}
+		}
+		return nil
+	}, f.filter, p.distill)}
 	for _, expected := range f.expected {
 		checks = append(checks, config.NewCheck(func(s *config.Snapshot) error {
 			if f.filter.Get(s).Allows(expected.component) || !listed(s) {

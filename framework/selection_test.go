@@ -33,6 +33,7 @@ func TestLists(t *testing.T) {
 		{file: `btl_tcp_priority = 99`, active: "tcp,self,sm"},
 		{file: `btl.vader.priority = -1`, active: "self,tcp"},
 		{file: `mca_base_component_distill_checkpoint_ready = true`, active: "self,tcp"},
+		{file: "btl = 'self,vader'\nmca_base_component_distill_checkpoint_ready = true", failure: "names sm, which is not checkpoint-ready"},
 		{file: `btl = "self,tpc"`, failure: "tpc"},
 		{file: `btl = "self,^sm"`, failure: "^"},
 		{file: `btl = "^self,sm,tcp,debug"`, failure: "no btl component is left"},

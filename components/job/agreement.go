@@ -21,7 +21,7 @@ func agreeOnComponents(ctx context.Context, rt *framework.Runtime, launcher rte.
 			mine[c.Framework] = c.Component
 		}
 	}
-	all, err := rte.Share(ctx, launcher, mine)
+	all, err := rte.Exchange(ctx, launcher, mine)
 	if err != nil {
 		return err
 	}

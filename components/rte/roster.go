@@ -41,15 +41,15 @@ func Meet(ctx context.Context, launcher Launcher) (*Roster, error) {
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	network, _ := os.Readlink("/proc/self/ns/net")
 	me := introduction{Host: host, Place: host + string(boot) + network, PublicKey: private.PublicKey().Bytes()}
-	members, err := Share(ctx, launcher, me)
+	members, err := Exchange(ctx, launcher, me)
 	if err != nil {
 		return nil, err
 	}
 	return &Roster{Launcher: launcher, members: members, private: private}, nil
 }
 
-// Share is [Launcher.Exchange] for a value that JSON can carry. It blocks and fails as that does.
-func Share[T any](ctx context.Context, launcher Launcher, mine T) ([]T, error) {
+// Exchange is [Launcher.Exchange] for a value that JSON can carry. It blocks and fails as that does.
+func Exchange[T any](ctx context.Context, launcher Launcher, mine T) ([]T, error) {
 	encoded, err := json.Marshal(mine)
 	if err != nil {
 		return nil, err

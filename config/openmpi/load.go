@@ -36,9 +36,11 @@ func (c *Catalog) Load(ctx context.Context, opts Options) *Report {
 	return l.finish()
 }
 
-// LoadFile judges one file by itself. Of opts it heeds only Allow.
+// LoadFile judges one file by itself. Of opts it heeds only Allow. The report has the parameters
+// that no file can set as read-only.
 func (c *Catalog) LoadFile(ctx context.Context, path string, opts Options) *Report {
 	l := c.newLoad(Options{Environ: []string{}, Allow: opts.Allow})
+	l.alone = true
 	if filepath.Base(path) == overrideFile {
 		l.override.addAll(l.readFile(ctx, path, config.KindOverride, true))
 	} else {
@@ -55,6 +57,8 @@ type load struct {
 	home    string
 	// exporting says that the flags reach Open MPI through us, and not through mpirun.
 	exporting bool
+	// alone says that one file is the only source.
+	alone bool
 
 	entries  []*entry
 	files    []config.FileStatus

@@ -61,7 +61,7 @@ func (l *load) judgeName(e *entry) bool {
 	case e.name == nil:
 		l.report(config.SeverityWarning, e.key, e.origin, l.unknown(e))
 		return true
-	case e.subject() == "mca_base_override_param_file":
+	case e.subject() == overridePath:
 		advice = "it is a constant, which no setting changes"
 	case !e.name.deprecated || e.tooLate():
 	case e.name.text == oldParamFiles:

@@ -9,7 +9,7 @@ import (
 
 func (l *load) judgePlace(e *entry) {
 	if e.tooLate() {
-		if e.subject() != "mca_base_override_param_file" {
+		if e.subject() != overridePath {
 			l.warn(e, "it has no effect in a file, since Open MPI needs it before it reads one; set "+
 				variablePrefix+e.subject()+"="+shellWord(printable.Excerpt(e.clean)))
 		}

@@ -31,12 +31,13 @@ const (
 	paramFiles    = "mca_base_param_files"
 	oldParamFiles = "mca_param_files"
 	tuneFiles     = "mca_base_envar_file_prefix"
+	overridePath  = "mca_base_override_param_file"
 	overrideFile  = "openmpi-mca-params-override.conf"
 )
 
 // readFirst holds the parameters that Open MPI looks up before it has read any file.
 var readFirst = []string{
-	paramFiles, tuneFiles, "mca_base_override_param_file", "mca_base_suppress_override_warning",
+	paramFiles, tuneFiles, overridePath, "mca_base_suppress_override_warning",
 	"mca_base_param_file_prefix", "mca_base_param_file_path", "mca_base_param_file_path_force",
 }
 
@@ -262,7 +263,7 @@ func (l *load) readFile(ctx context.Context, path string, kind config.Kind, requ
 	return entries
 }
 
-var errFormat = errors.New("Open MPI reads no YAML or JSON: write a .toml file, or one of key = value lines")
+var errFormat = errors.New("YAML and JSON are not read: write a .toml file, or one of key = value lines")
 
 // parse adds a file's settings to the load. It reports false if the file is refused whole.
 func (l *load) parse(file config.Origin, data []byte) (entries []*entry, ok bool) {

@@ -28,6 +28,9 @@ func (v vocabulary) valueRule(param config.Info) *rule {
 		value.AnyOf = []*rule{{Enum: []any{true, false, "auto"}}, ofType("integer"), textRule(anyCase(switchWords...), anyCase("auto"), decimalText)}
 	case "int", "unsigned", "size", "float":
 		value = numberRule(param)
+		if v.foreign && param.Type != "size" && param.Type != "float" {
+			value.Type = append(value.Type, "boolean") // many of its switches are integers
+		}
 	case "duration":
 		value.AnyOf = []*rule{textRule(durationText), {Enum: []any{0}}}
 	case "verbosity":

@@ -29,7 +29,8 @@ func (s starter) text() string {
 	tables := s.tables()
 	sections := map[string][]config.Info{}
 	for _, param := range s.params {
-		if (param.Level <= s.level || param.Required) && !param.ReadOnly {
+		nothingToChoose := param.Type == "filter" && len(param.Choices) == 0
+		if (param.Level <= s.level || param.Required) && !param.ReadOnly && !nothingToChoose {
 			table := tableOf(param, tables)
 			sections[table] = append(sections[table], param)
 		}

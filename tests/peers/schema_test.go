@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -17,6 +18,8 @@ import (
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
 	"github.com/mca/mca/framework/cli"
+	"github.com/mca/mca/framework/cli/catalog"
+	"github.com/mca/mca/tests/need"
 )
 
 var shopParams = []config.Descriptor{
@@ -35,6 +38,7 @@ var shopParams = []config.Descriptor{
 func runShop(t *testing.T, args ...string) (output string, status int) {
 	root := &cobra.Command{Use: "shop"}
 	commands := cli.Mount(root, framework.Options{Params: shopParams}, job.Components()...)
+	catalog.Mount(root, commands)
 	var out strings.Builder
 	root.SetOut(&out)
 	root.SetErr(&out)
@@ -112,6 +116,29 @@ func TestSchemaAgreesWithCheck(t *testing.T) {
 		out, status := runShop(t, "check", path)
 		if err, want := validate(text), i < len(good); (err == nil) != want || (status == 0) != want {
 			t.Errorf("%.200s\nwant valid = %t, but the schema says %v and check says %s", text, want, err, out)
+		}
+	}
+}
+
+func TestSchemaOfARealCatalog(t *testing.T) {
+	dump, err := exec.Command(need.Program(t, "ompi_info"), "--all", "--parsable").Output()
+	path := filepath.Join(t.TempDir(), "dump.txt")
+	if err != nil || os.WriteFile(path, dump, 0o600) != nil {
+		t.Fatal("cannot make a dump: ", err)
+	}
+	schema, _ := runShop(t, "--catalog", path, "schema")
+	validate := validator(t, schema)
+	starter, _ := runShop(t, "--catalog", path, "init", "--level", "9", "-")
+	for text, valid := range map[string]bool{
+		strings.ReplaceAll(starter, "\n# ", "\n"):                                                              true,
+		"[btl]\nexclude = ['tcp']\n[btl.tcp]\neager_limit = '1.5MiB'\nif_include = ['eth0']\nuse_nagle = true": true,
+		"btl_tcp_bandwidth_eth0 = 10":                                                                          true,
+		"btl.tcp.eager_limit = 'large'":                                                                        false,
+		"btl.include = ['tpc']":                                                                                false,
+		"coll_tuned_bcast_algorithm = 'the fast one'":                                                          false,
+	} {
+		if err := validate(text); (err == nil) != valid {
+			t.Errorf("%.200q: %.500v", text, err)
 		}
 	}
 }

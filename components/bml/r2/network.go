@@ -35,7 +35,7 @@ func wireUp(ctx context.Context, job *rte.Roster, transports []btl.Transport, lo
 		}
 		mine[t.Name()] = append([]byte{}, address...)
 	}
-	everyone, err := rte.Share(ctx, job, mine)
+	everyone, err := rte.Exchange(ctx, job, mine)
 	if err != nil {
 		return nil, err
 	}

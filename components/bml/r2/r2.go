@@ -59,7 +59,7 @@ func (r *router) Connect(ctx context.Context, job *rte.Roster, follow func([]bml
 			fault = route.Err.Error()
 		}
 	}
-	faults, err := rte.Share(ctx, job, fault)
+	faults, err := rte.Exchange(ctx, job, fault)
 	if err != nil {
 		return nil, err
 	}

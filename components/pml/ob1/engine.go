@@ -124,7 +124,7 @@ func (e *engine) Connect(ctx context.Context, job *rte.Roster) error {
 }
 
 func (e *engine) connect(ctx context.Context, job *rte.Roster) error {
-	greetings, err := rte.Share(ctx, job, greeting{protocol, e.window, allowedCPUs().Bytes()})
+	greetings, err := rte.Exchange(ctx, job, greeting{protocol, e.window, allowedCPUs().Bytes()})
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ func eachRank(t *testing.T, n int, part func(rte.Launcher)) {
 func TestRoundsKeepApart(t *testing.T) {
 	eachRank(t, 3, func(l rte.Launcher) {
 		for round := range 100 {
-			if all, err := rte.Share(t.Context(), l, round+l.Rank()); err != nil || !slices.Equal(all, []int{round, round + 1, round + 2}) {
+			if all, err := rte.Exchange(t.Context(), l, round+l.Rank()); err != nil || !slices.Equal(all, []int{round, round + 1, round + 2}) {
 				t.Errorf("round %d: %v, %v", round, all, err)
 			}
 		}

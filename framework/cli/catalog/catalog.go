@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -139,7 +140,7 @@ func (s *site) Declarations(ctx context.Context) (backend.Inventory, error) {
 	if err != nil {
 		return backend.Inventory{}, err
 	}
-	return inventoryOf(catalog.Load(ctx, openmpi.Options{})), nil
+	return inventoryOf(catalog.LoadFile(ctx, os.DevNull, openmpi.Options{})), nil
 }
 
 func inventoryOf(report *openmpi.Report) backend.Inventory {
