@@ -228,6 +228,7 @@ func TestWildcardsDoNotTakeACollectivesMessages(t *testing.T) {
 		r.must(err)
 		r.checkUnrooted(3)
 		r.expect(greedy.Cancel(), "the receive matched")
+		r.must(r.Barrier(r.ctx)) // the receive would fail once the others had left
 	})
 }
 
