@@ -38,7 +38,7 @@ func (c *conversion) confLine(e *entry) {
 	switch {
 	case e.lost:
 		c.note(e.key, e.origin, printable.Cut(e.key)+" is left as a comment, since its value has no clear meaning")
-	case e != c.outcomes[e.subject()].winner && !e.tooLate():
+	case e != c.outcomes[e.subject()].winner && !e.futile():
 		c.note(e.key, e.origin, printable.Cut(e.key)+" is left as a comment, since another line sets it")
 	case len(read) != 1 || read[0].key != e.key || read[0].raw != e.raw || strings.ContainsRune(e.raw, '\r'):
 		c.note(e.key, e.origin, e.String()+" is left as a comment, since Open MPI's files cannot hold it; set it in a variable")

@@ -20,6 +20,7 @@ func TestCorrectSettingsDrawNoFinding(t *testing.T) {
 		{user: "coll_hcoll_enable = 0\nbtl = self,smcuda\ncoll = ^hcoll\n", allow: "coll_hcoll_*|btl_smcuda"},
 		{toml: "[BTL]\nexclude = ['vader']\ntcp.eager_limit = '1.5 MiB'\ntcp.use_nagle = true"},
 		{flags: "pml=ob1|pml=ob1"},
+		{user: "opal_base_help_aggregate = 0\nevent_base_verbose = 1\n"},
 	} {
 		expect(t, s, c.Load(t.Context(), s.options(t)).Problems)
 	}

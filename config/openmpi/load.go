@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -131,9 +130,4 @@ func (l *load) warn(e *entry, message string) {
 }
 
 // allowed reports whether the site vouches for a name.
-func (l *load) allowed(key string) bool {
-	return slices.ContainsFunc(l.opts.Allow, func(pattern string) bool {
-		matches, _ := path.Match(pattern, key)
-		return matches
-	})
-}
+func (l *load) allowed(key string) bool { return matchesAny(l.opts.Allow, key) }

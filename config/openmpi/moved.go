@@ -58,6 +58,7 @@ var removed = map[string]string{
 	"rmaps_base_oversubscribe":        "set PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe",
 	"rmaps_base_no_oversubscribe":     "set PRTE_MCA_rmaps_default_mapping_policy=:nooversubscribe",
 	"hwloc_base_report_bindings":      "use mpirun --report-bindings",
+	"orte_base_help_aggregate":        "its name is now opal_base_help_aggregate",
 	"compress_":                       "", "crcp_": "", "crs_": "", "snapc_": "", "sstore_": "", "regx_": "", "rte_": "",
 	"fcoll_two_phase_": "", "mtl_psm_": "", "osc_pt2pt_": "", "pml_yalla_": "",
 }

@@ -1,6 +1,7 @@
 package openmpi
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -16,9 +17,28 @@ var unlisted = strings.Fields(`async_mpi_finalize async_mpi_init btl_base_thread
 	btl_tcp_latency_ mca_base_env_list_internal mpool_base_default_hints mpool_base_default_priority ompi_display_comm
 	opal_common_ofi_ opal_common_ucx_ ompi_stream_buffering shmem_RUNTIME_QUERY_hint shmem_base_RUNTIME_QUERY_hint`)
 
-// unlistedBefore5 adds those of the launcher that version 5 replaced.
-var unlistedBefore5 = strings.Fields(`crs_base_do_not_select orte_cpu_model orte_cpu_type orte_do_not_barrier
-	orte_in_parallel_debugger orte_precondition_transports plm_base_node_regex_threshold pmix_server_`)
+// unlistedBefore5 and unlistedSince5 add those of one version.
+var (
+	unlistedBefore5 = strings.Fields(`btl_openib_ib_mtu crs_base_do_not_select dss_buffer_ ft_cr_enabled ompi_cr_verbose ompi_timing
+		opal_cr_ orte_app_num orte_app_rank orte_cpu_model orte_cpu_type orte_data_server_verbose orte_do_not_barrier
+		orte_ess_node_rank orte_hnp_uri orte_in_parallel_debugger orte_local_daemon_uri orte_num_nodes orte_num_restarts
+		orte_precondition_transports orte_strip_prefix plm_base_node_regex_threshold pmix_server_ pmix_session_server
+		pmix_system_server pmix_wait_for_server`)
+	unlistedSince5 = strings.Fields(`opal_base_help_aggregate opal_event_base_verbose opal_event_external_include
+		opal_event_include opal_event_verbose`)
+)
+
+// constants holds patterns of the names that only report something. A dump does not mark them.
+var constants = append(strings.Fields(`*_major_version *_minor_version *_release_version btl_*_atomic_flags
+	btl_openib_have_fork_support coll_sm_shared_mem_used_data coll_tuned_*_algorithm_count crs_none_priority
+	io_romio*_configure_params io_romio*_version mpi_have_sparse_group_storage opal_built_with_*_support`), overridePath)
+
+func matchesAny(patterns []string, key string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matches, _ := path.Match(pattern, key)
+		return matches
+	})
+}
 
 // launcherNames are the starts of the variables that mpirun sets for the processes of a job.
 var launcherNames = strings.Fields(`PREFIXES cpu_type ess initial_wdir mpi_oversubscribe num_procs orte_ pmix prte_`)
@@ -38,9 +58,10 @@ func (l *load) fromLauncher(key string) bool {
 	if _, both := l.environ[l.movedTo(key)]; both && l.movedTo(key) != "" {
 		return true
 	}
-	_, inJob := l.environ["OMPI_COMM_WORLD_RANK"]
-	return inJob && l.find(key) == nil && slices.ContainsFunc(launcherNames, func(start string) bool { return strings.HasPrefix(key, start) })
+	return l.inJob() && l.find(key) == nil && slices.ContainsFunc(launcherNames, func(start string) bool { return strings.HasPrefix(key, start) })
 }
+
+func (l *load) inJob() bool { return l.environ["OMPI_COMM_WORLD_RANK"] != "" }
 
 // vouchedFor reports whether a name that the catalog lacks is valid all the same.
 func (l *load) vouchedFor(key string) bool {
@@ -48,8 +69,12 @@ func (l *load) vouchedFor(key string) bool {
 	if slices.Contains(oshmemFrameworks, framework) || framework == "shmalloc" {
 		return l.names["memheap"] == nil || l.allowed(key)
 	}
-	return l.allowed(key) || listedIn(unlisted, key) || listedIn(unlisted, "opal_"+key) || slices.Contains(readFirst, key) ||
-		l.major < 5 && listedIn(unlistedBefore5, key)
+	ofVersion := unlistedSince5
+	if l.major < 5 {
+		ofVersion = unlistedBefore5
+	}
+	valid := func(key string) bool { return listedIn(unlisted, key) || listedIn(ofVersion, key) }
+	return l.allowed(key) || valid(key) || valid("opal_"+key) || slices.Contains(readFirst, key)
 }
 
 // judgeName reports what is wrong with e's name, and returns whether it is unknown.
@@ -61,7 +86,7 @@ func (l *load) judgeName(e *entry) bool {
 	case e.name == nil:
 		l.report(config.SeverityWarning, e.key, e.origin, l.unknown(e))
 		return true
-	case e.subject() == overridePath:
+	case e.constant():
 		advice = "it is a constant, which no setting changes"
 	case !e.name.deprecated || e.tooLate():
 	case e.name.text == oldParamFiles:
@@ -119,10 +144,8 @@ func (l *load) hint(key string) string {
 	if absent {
 		return ": this installation has no " + parts[0] + " component " + parts[1]
 	}
-	for _, part := range []string{"_major_version", "_minor_version", "_release_version"} {
-		if strings.HasSuffix(key, part) {
-			return ": a component's version is a constant"
-		}
+	if matchesAny(constants, key) {
+		return ": it is a constant"
 	}
 	if near := l.nearest(key); near != "" {
 		return "; did you mean " + near + "?"

@@ -8,8 +8,8 @@ import (
 // This file judges a setting among the others of its parameter.
 
 func (l *load) judgePlace(e *entry) {
-	if e.tooLate() {
-		if e.subject() != overridePath {
+	if e.futile() {
+		if !e.constant() {
 			l.warn(e, "it has no effect in a file, since Open MPI needs it before it reads one; set "+
 				variablePrefix+e.subject()+"="+shellWord(printable.Excerpt(e.clean)))
 		}

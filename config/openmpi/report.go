@@ -52,7 +52,7 @@ func (l *load) setting(p *param) config.Setting {
 	s := config.Setting{Shadowed: []config.Candidate{}, Info: config.Info{
 		Name: p.name, Type: string(p.kind), Help: p.help, Accepts: p.accepts(), Level: p.level, Applies: config.AppliesAtRestart,
 	}}
-	s.ReadOnly = p.name == overridePath || l.alone && slices.Contains(readFirst, p.name)
+	s.ReadOnly = matchesAny(constants, p.name) || l.alone && slices.Contains(readFirst, p.name)
 	var known bool
 	s.Default, known = l.defaultOf(p)
 	s.DefaultUnknown = !known

@@ -62,7 +62,7 @@ func (l *load) resolve() {
 		if l.outcomes[e.subject()] == nil {
 			l.outcomes[e.subject()] = &outcome{}
 		}
-		if o := l.outcomes[e.subject()]; (!e.lost || e.ours) && !e.tooLate() {
+		if o := l.outcomes[e.subject()]; (!e.lost || e.ours) && !e.futile() {
 			o.entries = append(o.entries, e)
 			l.lastOf[repeat{e.rank, e.key}] = cmp.Or(l.lastOf[repeat{e.rank, e.key}], e)
 		}
@@ -96,6 +96,11 @@ func (e *entry) tooLate() bool {
 	return e.rank != rankFlags && e.rank != rankVariables && slices.Contains(readFirst, e.subject())
 }
 
+func (e *entry) constant() bool { return e.name != nil && matchesAny(constants, e.subject()) }
+
+// futile reports whether e changes nothing, whatever its value and the other settings.
+func (e *entry) futile() bool { return e.tooLate() || e.constant() }
+
 // decide repeats Open MPI's lookup, which runs once for each of a parameter's names. So a later
 // name wins, whatever its source.
 func (l *load) decide(o *outcome) {
@@ -105,7 +110,7 @@ func (l *load) decide(o *outcome) {
 		return
 	}
 	take := func(e *entry) {
-		if e == nil || e.tooLate() {
+		if e == nil || e.futile() {
 			return
 		}
 		if o.winner = e; !e.verdict.refused || e.name.param.kind == kindFilter {

@@ -79,7 +79,8 @@ func (l *load) judgeSelection() {
 
 func (l *load) judgeExclusions(framework string, e *entry) {
 	filter := l.filterOf(framework, e.raw)
-	if !filter.Exclude && len(filter.Names) > 0 {
+	// In a job, the list of pmix is mpirun's.
+	if !filter.Exclude && len(filter.Names) > 0 || framework == "pmix" && l.inJob() {
 		return
 	}
 	if lacking := l.lacking(framework, filter); len(lacking) > 0 {

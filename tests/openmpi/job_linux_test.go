@@ -30,9 +30,28 @@ int main(int argc, char **argv) {
 // onLoopback keeps a job's traffic on this machine.
 var onLoopback = []string{"OMPI_MCA_oob_tcp_if_include=lo", "OMPI_MCA_btl_tcp_if_include=lo", "OMPI_MCA_pml=ob1"}
 
-func (in *installation) mpirun(ranks string) []string {
-	program := filepath.Join(in.home, "exchange")
-	in.output(nil, need.Program(in.t, "mpicc.openmpi"), in.write("exchange.c", exchange), "-o", program)
+// census prints the names that a running job has registered.
+const census = `#include <mpi.h>
+#include <stdio.h>
+int main(int argc, char **argv) {
+	int count, level;
+	MPI_Init(&argc, &argv);
+	MPI_T_init_thread(MPI_THREAD_SINGLE, &level);
+	MPI_T_cvar_get_num(&count);
+	for (int i = 0; i < count; i++) {
+		char name[256];
+		int size = sizeof name;
+		if (MPI_T_cvar_get_info(i, name, &size, NULL, NULL, NULL, NULL, NULL, NULL, NULL) == MPI_SUCCESS)
+			puts(name);
+	}
+	MPI_T_finalize();
+	return MPI_Finalize();
+}
+`
+
+func (in *installation) mpirun(source, ranks string) []string {
+	program := filepath.Join(in.home, "job")
+	in.output(nil, need.Program(in.t, "mpicc.openmpi"), in.write("job.c", source), "-o", program)
 	return []string{"mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "-n", ranks, program}
 }
 
@@ -45,7 +64,7 @@ func TestTheCommandsDriveOpenMPI(t *testing.T) {
 	in, mca := install(t, "4"), builtMCA(t)
 
 	t.Run("a line chooses the transport", func(t *testing.T) {
-		job := append([]string{mca, "--catalog", "auto", "exec", "--"}, in.mpirun("2")...)
+		job := append([]string{mca, "--catalog", "auto", "exec", "--"}, in.mpirun(exchange, "2")...)
 		for list, transport := range map[string]string{`exclude = ["vader", "ofi", "openib"]`: "tcp", `include = ["self", "tcp", "vader"]`: "vader"} {
 			in.write("mca-params.toml", "[btl]\n"+list+"\n[bml.base]\nverbose = 100\n[btl.base]\nverbose = 100\n")
 			stdout, log, err := in.run(onLoopback, job...)
@@ -95,7 +114,7 @@ func TestTheCommandsDriveOpenMPI(t *testing.T) {
 func TestAJobFailsJustWhenWeSayThatNoneCanStart(t *testing.T) {
 	t.Parallel()
 	in := install(t, "4")
-	job := in.mpirun("1")
+	job := in.mpirun(exchange, "1")
 	for _, setting := range []string{
 		"btl=tcp", "btl=self,tcp", "btl_base_exclude=self", "btl_self_eager_limit=55", "btl_self_eager_limit=56",
 		"coll=^libnbc", "coll=basic,libnbc", "pml_ob1_priority=-1", "btl=self,sm", "opal_abort_print_stack=on",
@@ -107,6 +126,24 @@ func TestAJobFailsJustWhenWeSayThatNoneCanStart(t *testing.T) {
 		stdout, _, _ := in.run(append(variables, "OMPI_MCA_odls_base_sigkill_timeout=0"), job...)
 		if ran := strings.Contains(stdout, "got 0"); ran == foreseen {
 			t.Errorf("%s: the job ran: %t, and we found %v", setting, ran, problems)
+		}
+	}
+}
+
+func TestNoNameOfARunningJobIsCalledUnknown(t *testing.T) {
+	t.Parallel()
+	in := install(t, "4")
+	var variables []string
+	for name := range strings.FieldsSeq(in.output(onLoopback, in.mpirun(census, "1")...)) {
+		variables = append(variables, "OMPI_MCA_"+name+"=1")
+	}
+	report := in.catalog.Load(t.Context(), openmpi.Options{Environ: in.environ(variables...)})
+	if report.Checked < 300 {
+		t.Fatalf("the job has only %d names", report.Checked)
+	}
+	for _, problem := range report.Problems {
+		if strings.HasPrefix(problem.Message, "unknown") && !strings.HasSuffix(problem.Message, "constant") {
+			t.Error(problem)
 		}
 	}
 }

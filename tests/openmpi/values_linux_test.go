@@ -33,7 +33,7 @@ func TestLevelsFlagsAndListsAreThoseOfOmpiInfo(t *testing.T) {
 func TestValuesOfADumpDrawNoFinding(t *testing.T) {
 	eachVersion(t, func(t *testing.T, in *installation) {
 		for _, s := range in.catalog.Load(t.Context(), openmpi.Options{Environ: in.environ()}).Settings() {
-			if s.Name == "mca_base_param_files" || s.Name == "mca_base_override_param_file" {
+			if s.Name == "mca_base_param_files" || s.ReadOnly {
 				continue
 			}
 			report := in.catalog.Load(t.Context(), openmpi.Options{Environ: in.environ("OMPI_MCA_" + s.Name + "=" + s.Value)})
@@ -41,6 +41,25 @@ func TestValuesOfADumpDrawNoFinding(t *testing.T) {
 				if !strings.Contains(problem.Message, "deprecated") {
 					t.Error(problem)
 				}
+			}
+		}
+	})
+}
+
+// TestConstantsAreThoseThatOmpiInfoLeavesAlone sets every parameter, and asks for the sources.
+func TestConstantsAreThoseThatOmpiInfoLeavesAlone(t *testing.T) {
+	eachVersion(t, func(t *testing.T, in *installation) {
+		var variables []string
+		for _, s := range in.catalog.Load(t.Context(), openmpi.Options{Environ: in.environ()}).Settings() {
+			// The last is a constant only in some builds.
+			if s.Value != "" && s.Value != "none" && s.Name != "mpi_use_sparse_group_storage" {
+				variables = append(variables, "OMPI_MCA_"+s.Name+"="+s.Value)
+			}
+		}
+		actual := fields(in.output(variables, in.info()...), "source")
+		for _, s := range in.catalog.Load(t.Context(), openmpi.Options{Environ: in.environ(variables...)}).Settings() {
+			if source, shown := actual[s.Name]; shown && source != string(s.Source.Kind) {
+				t.Errorf("%s has the source %s, but we say %s", s.Name, source, s.Source.Kind)
 			}
 		}
 	})
