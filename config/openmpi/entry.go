@@ -1,6 +1,7 @@
 package openmpi
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -30,6 +31,8 @@ type entry struct {
 	syntax syntax
 	rank   int // of its source; the strongest has 0
 
+	// moved is the variable of PRRTE or PMIx that stands for key, if any. Several keys can share one.
+	moved string
 	// doubt says why the value could mean two things, if it could.
 	doubt error
 	// ours marks a setting that reaches Open MPI only through us, so that we have spelled raw.
@@ -47,7 +50,7 @@ func (e *entry) subject() string {
 	if e.name != nil {
 		return e.name.param.name
 	}
-	return e.key
+	return cmp.Or(e.moved, e.key)
 }
 
 // written returns a setting in the syntax of e's source.

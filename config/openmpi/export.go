@@ -1,6 +1,7 @@
 package openmpi
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -52,7 +53,7 @@ func (l *load) export(o *outcome) {
 }
 
 func (l *load) exportUnknown(e *entry) {
-	variable := l.variable(e.key)
+	variable := cmp.Or(e.moved, variablePrefix+e.key)
 	if _, set := l.environ[variable]; set && e.rank != rankFlags {
 		return
 	}
@@ -60,7 +61,7 @@ func (l *load) exportUnknown(e *entry) {
 		l.report(config.SeverityWarning, e.key, e.origin, e.String()+": no name of Open MPI's has such characters, so it is not passed on")
 		return
 	}
-	l.exports[variable] = e.raw
+	l.exports[variable] = movedValue(variable, e.raw)
 }
 
 const nameCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.:"

@@ -18,6 +18,12 @@ func TestExport(t *testing.T) {
 		{toml: "plm_rsh_agent = 'ssh'", variables: "PRTE_MCA_plm_ssh_agent=rsh"}:   "",
 		{toml: "'a=b' = 1\nmca_base_param_files = 'x'"}:                            "",
 
+		// Several old names have one successor, and PRRTE has other launchers.
+		{toml: "orte_rsh_agent = 'a'\nplm_ssh_agent = 'a'", flags: "plm_rsh_agent=b"}: "PRTE_MCA_plm_ssh_agent=b",
+		{toml: "plm_ssh_agent = 'a'", variables: "plm_rsh_agent=b"}:                   "",
+		{toml: "plm = 'isolated'"}:      "PRTE_MCA_plm=ssh",
+		{toml: "plm = '^rsh,isolated'"}: "PRTE_MCA_plm=^ssh,isolated",
+
 		// A weaker source must not win by its spelling.
 		{toml: "btl_sm_eager_limit = '8k'", system: "btl_vader_eager_limit = 1k\n"}: "btl_sm_eager_limit=8192|btl_vader_eager_limit=8192",
 		{flags: "pml=ob1", variables: "ompi_pml=ucx"}:                               "ompi_pml=ob1|pml=ob1",

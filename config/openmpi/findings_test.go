@@ -30,19 +30,22 @@ func TestFindings(t *testing.T) {
 	c := catalogOf(t, inventedDump(t))
 	for s, want := range map[site]string{
 		// Names.
-		{user: "btl_tcp_eagerlimit = 1\n"}:        "warning: did you mean btl_tcp_eager_limit?",
-		{user: "BTL = tcp,self\n"}:                "warning: the letter case matters; write btl = tcp,self",
-		{user: "OMPI_MCA_pml = ob1\n"}:            "warning: before a variable; write pml = ob1",
-		{user: "btl_exclude = tcp\n"}:             "warning: write btl = ^tcp",
-		{user: "coll_hcoll_enable = 0\n"}:         "warning: has no coll component hcoll",
-		{variables: "Ompi_mca_pml=ob1"}:           "warning: the prefix must be in capitals; write OMPI_MCA_pml",
-		{variables: "opal_leave_pinned=1"}:        "warning: deprecated; write OMPI_MCA_mpi_leave_pinned=1",
-		{user: "btl_openib_if_include = mlx5\n"}:  "warning: version 5 removed btl_openib_if_include",
-		{user: "plm_rsh_agent = ssh -q\n"}:        "warning: set PRTE_MCA_plm_ssh_agent='ssh -q'",
-		{user: "gds = hash\n"}:                    "warning: set PMIX_MCA_gds=hash",
-		{user: "orte_abort_timeout = 1\n"}:        "warning: no known successor",
-		{toml: "[btl.tcp]\nlink = 1"}:             "warning: did you mean btl_tcp_links?",
-		{user: "btl_tcp_bandwidth_eth0 = fast\n"}: "error: reads it as 0",
+		{user: "btl_tcp_eagerlimit = 1\n"}:                  "warning: did you mean btl_tcp_eager_limit?",
+		{user: "BTL = tcp,self\n"}:                          "warning: the letter case matters; write btl = tcp,self",
+		{user: "OMPI_MCA_pml = ob1\n"}:                      "warning: before a variable; write pml = ob1",
+		{user: "btl_exclude = tcp\n"}:                       "warning: write btl = ^tcp",
+		{user: "coll_hcoll_enable = 0\n"}:                   "warning: has no coll component hcoll",
+		{variables: "Ompi_mca_pml=ob1"}:                     "warning: the prefix must be in capitals; write OMPI_MCA_pml",
+		{variables: "opal_leave_pinned=1"}:                  "warning: deprecated; write OMPI_MCA_mpi_leave_pinned=1",
+		{user: "btl_openib_if_include = mlx5\n"}:            "warning: version 5 removed btl_openib_if_include",
+		{user: "plm_rsh_agent = ssh -q\n"}:                  "warning: set PRTE_MCA_plm_ssh_agent='ssh -q'",
+		{user: "plm = rsh\n"}:                               "warning: set PRTE_MCA_plm=ssh",
+		{toml: "plm_rsh_agent = 'a'\norte_rsh_agent = 'b'"}: "error: it contradicts\nwarning: passed on\nwarning: passed on",
+		{toml: "gds = 'a'", variables: "PMIX_MCA_gds=b"}:    "warning: not passed on, since that is set already",
+		{user: "gds = hash\n"}:                              "warning: set PMIX_MCA_gds=hash",
+		{user: "orte_abort_timeout = 1\n"}:                  "warning: no known successor",
+		{toml: "[btl.tcp]\nlink = 1"}:                       "warning: did you mean btl_tcp_links?",
+		{user: "btl_tcp_bandwidth_eth0 = fast\n"}:           "error: reads it as 0",
 
 		// Values.
 		{user: "btl_tcp_eager_limit = 1.5m\n"}:          "error: reads it as 1; write btl_tcp_eager_limit = 1572864",
@@ -114,6 +117,15 @@ func TestFindings(t *testing.T) {
 		{user: "bml = ^r2\n"}:                          "error: remove this setting",
 	} {
 		expect(t, s, c.Load(t.Context(), s.options(t)).Problems, strings.Split(want, "\n")...)
+	}
+}
+
+func TestLookupSaysWhereANameWent(t *testing.T) {
+	report := catalogOf(t, inventedDump(t)).Load(t.Context(), site{}.options(t))
+	for name, want := range map[string]string{"plm.rsh.agent": "moved it to PRTE_MCA_plm_ssh_agent", "btl_openib_allow_ib": "removed it"} {
+		if _, err := report.Lookup(name); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", name, err, want)
+		}
 	}
 }
 

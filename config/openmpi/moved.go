@@ -63,12 +63,20 @@ var removed = map[string]string{
 	"fcoll_two_phase_": "", "mtl_psm_": "", "osc_pt2pt_": "", "pml_yalla_": "",
 }
 
-// variable returns the environment variable that carries key's value to whatever reads it.
-func (c *Catalog) variable(key string) string {
-	if moved := c.movedTo(key); moved != "" {
-		return moved
+// movedValue respells a value for the variable that its name has moved to. PRRTE stops at a
+// launcher that it lacks, and has ssh in place of both rsh and isolated.
+func movedValue(variable, value string) string {
+	if variable != "PRTE_MCA_plm" {
+		return value
 	}
-	return variablePrefix + key
+	names := strings.TrimLeft(value, "^")
+	words := splitList(names)
+	for i, word := range words {
+		if word == "rsh" || word == "isolated" && names == value {
+			words[i] = "ssh"
+		}
+	}
+	return value[:len(value)-len(names)] + strings.Join(words, ",")
 }
 
 // movedTo returns the variable of PRRTE or PMIx that stands for key here, or "".

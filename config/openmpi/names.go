@@ -108,14 +108,17 @@ func (l *load) unknown(e *entry) string {
 	if instead, gone := l.removal(e.key); gone {
 		return strings.TrimSuffix("version 5 removed "+key+", and ignores it; "+instead, "; ")
 	}
-	switch variable := printable.Cut(l.movedTo(e.key)); {
+	_, passed := l.exports[e.moved]
+	switch variable := printable.Cut(e.moved); {
 	case variable == "":
 	case !survives(e.key, variable):
 		return "version 5 moved the launcher's settings to PRTE_MCA_, where " + key + " has no known successor; see prte_info --all"
-	case e.ours:
+	case e.ours && passed:
 		return "version 5 moved " + key + " out of the library, so it is passed on, unchecked, as " + variable
+	case e.ours:
+		return "version 5 moved " + key + " to " + variable + ", and it is not passed on" + l.whyHeldBack(e)
 	default:
-		return "version 5 moved " + key + " out of the library; set " + variable + "=" + shellWord(value)
+		return "version 5 moved " + key + " out of the library; set " + variable + "=" + shellWord(movedValue(e.moved, value))
 	}
 	start := config.ErrUnknown.Error() + " " + key + ", which Open MPI ignores"
 	plain := strings.NewReplacer("-", "_", ".", "_").Replace(e.key)
@@ -135,6 +138,15 @@ func (l *load) unknown(e *entry) string {
 		return start + "; write " + e.written(n.text, value)
 	}
 	return start + l.hint(plain)
+}
+
+func (l *load) whyHeldBack(e *entry) string {
+	if _, set := l.environ[e.moved]; set {
+		return ", since that is set already"
+	} else if winner := l.outcomes[e.subject()].winner; winner != e && winner != nil {
+		return ", since " + placeFrom(e, winner) + " outranks it"
+	}
+	return ""
 }
 
 // hint says what a name that is no spelling of a real one may have been meant as.

@@ -42,7 +42,13 @@ func (r *Report) Lookup(name string) (config.Setting, error) {
 	if n, _ := r.load.findLoosely(key); n != nil {
 		return r.load.setting(n.param), nil
 	}
-	return config.Setting{}, fmt.Errorf("%w %s%s", config.ErrUnknown, printable.Quote(name), r.load.hint(key))
+	hint := r.load.hint(key)
+	if instead, gone := r.load.removal(key); gone {
+		hint = strings.TrimSuffix(": version 5 removed it; "+instead, "; ")
+	} else if variable := r.load.movedTo(key); variable != "" && survives(key, variable) {
+		hint = ": version 5 moved it to " + printable.Escape(printable.Cut(variable))
+	}
+	return config.Setting{}, fmt.Errorf("%w %s%s", config.ErrUnknown, printable.Quote(name), hint)
 }
 
 // Files returns the files that the load looked for, strongest first.

@@ -56,7 +56,7 @@ type outcome struct {
 
 func (l *load) resolve() {
 	for _, e := range slices.Backward(l.entries) {
-		if e.verdict.message == "" {
+		if e.moved = l.movedTo(e.key); e.verdict.message == "" {
 			e.verdict = l.judge(e)
 		}
 		if l.outcomes[e.subject()] == nil {
