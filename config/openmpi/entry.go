@@ -56,8 +56,11 @@ func (e *entry) subject() string {
 // written returns a setting in the syntax of e's source.
 func (e *entry) written(key, value string) string {
 	switch {
-	case e.syntax == syntaxOption:
+	case e.syntax == syntaxOption && e.origin.Kind == config.KindFlag:
 		return "--mca " + key + " " + shellWord(value)
+	// In a file, quotes need a blank after them that nobody would see or copy.
+	case e.syntax == syntaxOption && value != "" && !strings.ContainsAny(value, cBlanks+`"'`):
+		return "--mca " + key + " " + value
 	case e.syntax == syntaxVariable:
 		return variablePrefix + key + "=" + shellWord(value)
 	case e.side != "":
@@ -66,6 +69,18 @@ func (e *entry) written(key, value string) string {
 		return key + " = " + printable.Quote(value)
 	}
 	return strings.TrimRight(key+" = "+value, " ")
+}
+
+// renamed returns e's setting under a name of p's, with a value that p reads as it was meant.
+func (e *entry) renamed(key string, p *param) string {
+	value := e.clean
+	if meant, err := p.mean(value); err == nil {
+		used, ok := p.read(value)
+		if right, _ := p.read(meant); !ok || used != right {
+			value = meant
+		}
+	}
+	return e.written(key, printable.Excerpt(value))
 }
 
 // shellWord quotes a value for a message, if a shell would need that.

@@ -58,12 +58,15 @@ func (l *load) judgeFilter(p *param, e *entry) verdict {
 			v.message = strings.TrimSuffix(v.message, p.accepts()) + "a list of those that it has: " + orNone(l.componentNames(p.name))
 		}
 	case err == nil && filter.Exclude:
-		intended := l.filterOf(p.name, meant)
+		v.meant = withCommas(meant)
+		intended := l.filterOf(p.name, v.meant)
 		kept := slices.DeleteFunc(l.componentNames(p.name), func(name string) bool { return intended.Allows(name) || !filter.Allows(name) })
-		if len(kept) > 0 {
-			outcome := "Open MPI matches names exactly, with their blanks, comment and letter case, so it still uses "
-			v.fault(config.SeverityError, e, p, outcome+strings.Join(kept, ", "), nil)
+		if len(kept) == 0 {
+			v.meant = meant
+			break
 		}
+		outcome := "Open MPI matches what stands between commas exactly, with any blanks, comment and letter case, so it still uses "
+		v.fault(config.SeverityError, e, p, outcome+strings.Join(kept, ", "), nil)
 	}
 	return v
 }
@@ -80,8 +83,12 @@ const mostNames = 32
 
 // repaired replaces each unknown name of a list with the nearest component, or drops it.
 func (c *Catalog) repaired(framework, list string) (string, bool) {
+	// Other programs negate with these.
+	if names := strings.TrimLeft(list, "!~-"); names != list {
+		list = "^" + names
+	}
 	names := strings.TrimLeft(list, "^")
-	words := splitList(names)
+	words := splitList(withCommas(names))
 	if len(words) > mostNames {
 		return "", false
 	}

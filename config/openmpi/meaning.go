@@ -45,6 +45,11 @@ func (p *param) listsInterfaces() bool {
 	return p.kind == kindString && (strings.HasSuffix(p.name, "_if_include") || strings.HasSuffix(p.name, "_if_exclude"))
 }
 
+// withCommas returns a list of names that blanks or semicolons may part, with commas.
+func withCommas(list string) string {
+	return strings.Join(strings.FieldsFunc(list, func(r rune) bool { return strings.ContainsRune(",; \t", r) }), ",")
+}
+
 func (p *param) meanInteger(text string) (string, error) {
 	signed, err := scalar.Int(text)
 	if err != nil && p.kind != kindInt {

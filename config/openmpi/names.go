@@ -94,7 +94,7 @@ func (l *load) judgeName(e *entry) bool {
 	case e.name.text == e.subject():
 		advice = "the parameter is deprecated, and a later version may drop it"
 	default:
-		advice = "the name is deprecated; write " + e.written(e.subject(), printable.Excerpt(e.clean))
+		advice = "the name is deprecated; write " + e.renamed(e.subject(), e.name.param)
 	}
 	if advice != "" {
 		l.warn(e, advice)
@@ -131,11 +131,11 @@ func (l *load) unknown(e *entry) string {
 	case side == "exclude":
 		return start + "; write " + e.written(n.text, "^"+strings.TrimLeft(value, "^"))
 	case n != nil && pasted:
-		return start + ": " + variablePrefix + " belongs only once, before a variable; write " + e.written(n.text, value)
+		return start + ": " + variablePrefix + " belongs only once, before a variable; write " + e.renamed(n.text, n.param)
 	case n != nil && side == "" && plain == e.key:
-		return start + ": the letter case matters; write " + e.written(n.text, value)
+		return start + ": the letter case matters; write " + e.renamed(n.text, n.param)
 	case n != nil:
-		return start + "; write " + e.written(n.text, value)
+		return start + "; write " + e.renamed(n.text, n.param)
 	}
 	return start + l.hint(plain)
 }

@@ -45,7 +45,7 @@ func (l *load) reportValue(e *entry, o *outcome) {
 func (l *load) judgeWinner(e *entry) {
 	switch {
 	case e.rank == rankOverride && e.name != nil && e.name.text != e.subject():
-		l.warn(e, "under this name any user can outrank the override file; write "+e.written(e.subject(), printable.Excerpt(e.clean)))
+		l.warn(e, "under this name any user can outrank the override file; write "+e.renamed(e.subject(), e.name.param))
 	case e.subject() == "mca_base_param_file_prefix" && e.raw != "":
 		l.warn(e, "Open MPI does not load the files of -am; write "+e.written(tuneFiles, printable.Excerpt(e.raw))+", or use --tune")
 	}

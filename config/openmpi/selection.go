@@ -72,6 +72,7 @@ func (l *load) judgeSelection() {
 	l.judgeInterfaces()
 	l.judgeTies()
 	l.judgeCollectives()
+	l.judgeEmptied()
 	if pmls := l.judgePML(); slices.Contains(pmls, "ob1") {
 		l.judgeTransports(len(pmls) == 1)
 	}
@@ -184,6 +185,16 @@ func (l *load) judgeCollectives() {
 	}
 }
 
+// judgeEmptied asks for one component of each framework that every job selects from.
+func (l *load) judgeEmptied() {
+	for _, framework := range []string{"accelerator", "shmem"} {
+		names := l.componentNames(framework)
+		if e := l.sound(framework); e != nil && len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return l.usable(framework, name) }) {
+			l.fault(e, "it leaves no "+framework+" component, so no job can start; let one of these through: "+orNone(names))
+		}
+	}
+}
+
 // readmit advises the list of e with the given components let through.
 func (l *load) readmit(e *entry, components ...string) string {
 	mark := e.raw[:len(e.raw)-len(strings.TrimLeft(e.raw, "^"))]
@@ -196,6 +207,9 @@ func (l *load) readmit(e *entry, components ...string) string {
 	return "; write " + e.written(e.key, printable.Excerpt(mark+strings.Join(names, ",")))
 }
 
+// watchesPML reports whether a pml component only watches the one that wins.
+func watchesPML(component string) bool { return component == "monitoring" || component == "v" }
+
 // judgePML returns the pml components that can win.
 func (l *load) judgePML() []string {
 	list := l.sound("pml")
@@ -203,9 +217,14 @@ func (l *load) judgePML() []string {
 	candidates := slices.DeleteFunc([]string{"ob1", "ucx", "cm"}, func(name string) bool { return !l.has("pml", name) || !filter.Allows(name) })
 	if !filter.Exclude && len(filter.Names) > 0 {
 		candidates = slices.Clone(filter.Names[:1])
-		// The others only watch the winner.
-		rival := slices.ContainsFunc(filter.Names, func(name string) bool { return name != candidates[0] && name != "monitoring" && name != "v" })
-		if list != nil && rival {
+		carriers := slices.DeleteFunc(slices.Clone(filter.Names), watchesPML)
+		switch {
+		case list == nil:
+		case watchesPML(candidates[0]):
+			names := append([]string{append(carriers, "ob1")[0]}, slices.DeleteFunc(filter.Names, func(name string) bool { return !watchesPML(name) })...)
+			l.fault(list, "only the first name of a pml list can win, and "+candidates[0]+" carries no message, so no job can start; write "+
+				list.written(list.key, printable.Excerpt(strings.Join(names, ","))))
+		case slices.ContainsFunc(carriers, func(name string) bool { return name != candidates[0] }):
 			l.warn(list, "only the first name of a pml list can win, and the job fails if it cannot run; write "+
 				list.written(list.key, candidates[0])+", or exclude the unwanted ones with ^")
 		}
@@ -228,6 +247,9 @@ func (l *load) judgePML() []string {
 func (l *load) judgeTransports(alone bool) {
 	if e := l.sound("bml"); e != nil && !l.usable("bml", "r2") {
 		l.fault(e, "without r2, pml/ob1 cannot start a job"+l.readmit(e, "r2"))
+	}
+	if e, needed := l.sound("allocator"), l.value("pml_ob1_allocator"); e != nil && !l.usable("allocator", needed) {
+		l.fault(e, "without "+needed+", pml/ob1 cannot start a job"+l.readmit(e, needed))
 	}
 	usable := slices.DeleteFunc(l.componentNames("btl"), func(name string) bool { return !l.usable("btl", name) })
 	if e := l.sound(l.barrier("btl", "self")); e != nil && l.has("btl", "self") {

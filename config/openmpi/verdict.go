@@ -24,6 +24,8 @@ type verdict struct {
 	message  string
 }
 
+const noSuchInterface = "only commas part this list, so Open MPI finds no such interface"
+
 // judge reads e's value as Open MPI will. A name that the catalog lacks is read as a string.
 func (l *load) judge(e *entry) verdict {
 	p := l.paramFor(e.key)
@@ -32,7 +34,12 @@ func (l *load) judge(e *entry) verdict {
 	}
 	used, ok := p.read(e.raw)
 	if e.ours {
-		return verdict{used: used, meant: e.raw, hasMeant: true}
+		v := verdict{used: used, meant: e.raw, hasMeant: true}
+		if p.listsInterfaces() && strings.ContainsAny(e.raw, "; \t") {
+			v.meant = withCommas(e.raw)
+			v.fault(config.SeverityWarning, e, p, noSuchInterface, nil)
+		}
+		return v
 	}
 	meant, err := p.mean(e.clean)
 	v := verdict{used: used, refused: !ok, meant: meant, hasMeant: err == nil}
@@ -67,9 +74,14 @@ func (l *load) judge(e *entry) verdict {
 	case p.name == privateNetworks && strings.Contains(e.raw, ","):
 		v.meant = strings.ReplaceAll(meant, ",", ";")
 		v.fault(config.SeverityWarning, e, p, "semicolons part this list, so Open MPI uses only its first item", nil)
+	case p.listsInterfaces() && withCommas(meant) != meant:
+		v.meant = withCommas(meant)
+		v.fault(config.SeverityError, e, p, noSuchInterface, nil)
 	case p.listsInterfaces() && err == nil && strings.Join(splitList(used), ",") == right, err == nil && used == right:
 	case p.isUnlimited(e.clean) && used == fallback:
 		v.meant, v.hasMeant = used, true
+	case p.kind == kindString && e.syntax == syntaxOption && e.raw != e.clean:
+		v.fault(config.SeverityError, e, p, "Open MPI finds the end of a quoted value only at the line's last quote that a blank follows", err)
 	case p.kind == kindString:
 		v.fault(config.SeverityError, e, p, "Open MPI keeps "+intruder(e)+" as part of the value", err)
 	default:
