@@ -27,6 +27,15 @@ func (c *Commands) backends() (first backend.Backend, flags []string) {
 	return first, flags
 }
 
+// invocation returns the program's name, with the backend's flag if the user gave one.
+func (c *Commands) invocation() string {
+	if _, flags := c.backends(); len(flags) > 0 {
+		placeholder, _ := pflag.UnquoteUsage(c.root.PersistentFlags().Lookup(flags[0]))
+		return c.root.CommandPath() + " --" + flags[0] + " " + placeholder
+	}
+	return c.root.CommandPath()
+}
+
 // refuseStrayBackend makes it a usage error to give cmd a backend's flag that would do nothing.
 func (c *Commands) refuseStrayBackend(cmd *cobra.Command) {
 	// With a validator of its own, the root would no longer suggest a command for a mistyped one.

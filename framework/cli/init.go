@@ -53,7 +53,7 @@ func (c *Commands) initCommand() *cobra.Command {
 		if err := c.dropRefusedDefaults(cmd, v); err != nil {
 			return err
 		}
-		text := starter{v, c.root.CommandPath(), *level, isTOML}.text()
+		text := starter{v, c.root.CommandPath(), c.invocation(), *level, isTOML}.text()
 		if path == "-" {
 			_, err = fmt.Fprint(cmd.OutOrStdout(), text)
 			return err

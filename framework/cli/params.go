@@ -104,6 +104,10 @@ func (p *page) params(settings []config.Setting) {
 		}
 		value, tone := shownValue(s, tone)
 		source := s.Source.String()
+		// It would pass for a line that was read just now.
+		if s.Source.Line > 0 && s.Source.Kind != config.KindFile && s.Source.Kind != config.KindOverride {
+			source = placeInWords(s.Source)
+		}
 		if unset(s) {
 			source = "required"
 		}

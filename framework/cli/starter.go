@@ -18,14 +18,16 @@ import (
 type starter struct {
 	vocabulary
 	program string
-	level   int
-	toml    bool // or else key = value lines
+	// invocation starts a command that speaks of the same parameters.
+	invocation string
+	level      int
+	toml       bool // or else key = value lines
 }
 
 func (s starter) text() string {
 	var out strings.Builder
 	prose(&out, fmt.Sprintf("Settings for %s. To change one, remove the # before it and edit its value.", s.program))
-	prose(&out, fmt.Sprintf(`These are the parameters up to level %d. "%s params" lists all, and "%[2]s check" finds mistakes.`, s.level, s.program))
+	prose(&out, fmt.Sprintf(`These are the parameters up to level %d. "%s params" lists all, and "%[2]s check" finds mistakes.`, s.level, s.invocation))
 	tables := s.tables()
 	sections := map[string][]config.Info{}
 	for _, param := range s.params {

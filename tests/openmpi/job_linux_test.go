@@ -108,6 +108,10 @@ func TestTheCommandsDriveOpenMPI(t *testing.T) {
 		if err == nil || !strings.Contains(stdout, "write OMPI_MCA_btl=self\n") {
 			t.Errorf("%v: %s%s", err, stdout, log)
 		}
+		in.write("etc/openmpi-mca-params-override.conf", "btl = self,^tcp\n")
+		if stdout, log, err = in.run(nil, mca, "--catalog", "auto", "check"); err == nil || !strings.Contains(stdout, "write btl = self\n") {
+			t.Errorf("with the override file: %v: %s%s", err, stdout, log)
+		}
 	})
 }
 
@@ -118,8 +122,11 @@ func TestAJobFailsJustWhenWeSayThatNoneCanStart(t *testing.T) {
 	for _, setting := range []string{
 		"btl=tcp", "btl=self,tcp", "btl_base_exclude=self", "btl_self_eager_limit=55", "btl_self_eager_limit=56",
 		"coll=^libnbc", "coll=basic,libnbc", "pml_ob1_priority=-1", "btl=self,sm", "opal_abort_print_stack=on",
+		"pml=monitoring,ob1", "pml=ob1,monitoring", "shmem=^mmap,posix,sysv", "allocator=^bucket",
 	} {
-		variables := append(slices.Clone(onLoopback), "OMPI_MCA_"+setting)
+		name, _, _ := strings.Cut("OMPI_MCA_"+setting, "=")
+		variables := slices.DeleteFunc(slices.Clone(onLoopback), func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
+		variables = append(variables, "OMPI_MCA_"+setting)
 		problems := in.catalog.Load(t.Context(), openmpi.Options{Environ: in.environ(variables...)}).Problems
 		foreseen := len(problems) > 0 && problems[0].Severity == config.SeverityError
 		// Without this, mpirun waits a second before it ends a failed job.

@@ -35,14 +35,14 @@ func Mount(root *cobra.Command, commands *cli.Commands) {
 		s.addAllow(cmd)
 		root.AddCommand(cmd)
 	}
-	if check, _, err := root.Find([]string{"check"}); err == nil && check != root {
+	if check, _, err := root.Find([]string{"check"}); err == nil && check.Annotations[backend.Heeds] == backend.Any {
 		s.addAllow(check)
-		check.Args = func(*cobra.Command, []string) error {
+		check.Args = cobra.MatchAll(check.Args, func(*cobra.Command, []string) error {
 			if len(s.allow) > 0 && len(s.dumps) == 0 {
 				return errors.New("--allow needs --" + flagName)
 			}
 			return nil
-		}
+		})
 	}
 }
 
@@ -186,7 +186,8 @@ func (s *site) Statuses(ctx context.Context) ([]framework.Status, error) {
 	var statuses []framework.Status
 	for _, c := range report.Components() {
 		status := framework.Status{Info: infoOf(c), State: candidate, Reason: "no list keeps it out"}
-		if list, err := report.Lookup(c.ExcludedBy); err == nil {
+		if c.ExcludedBy != "" {
+			list, _ := report.Lookup(c.ExcludedBy) // it names a parameter
 			status.State, status.Reason = framework.Excluded, fmt.Sprintf("%s = %s (%s)", list.Name, list.Value, list.Source)
 		}
 		statuses = append(statuses, status)

@@ -54,6 +54,8 @@ func TestCommands(t *testing.T) {
 		{"--catalog - convert --to conf site.conf", 2, "!\n", ".toml"},
 		{"--catalog - convert missing.conf", 1, "!\n", "cannot be read"},
 		{"--catalog - --file bad.toml init -", 0, "!mca_base_param_files", "!\n"},
+		{"--catalog - init -", 0, `"mca --catalog DUMP params"`, "!\n"},
+		{"--catalog - params btl_tcp_links", 0, ":9 (dump)", "!\n"},
 		{"--catalog - init -", 0, "!# links =", "!\n"},
 		{"--catalog - watch", 2, "!\n", "cannot be used with --catalog"},
 		{"--catalog site.conf check", 1, "!\n", "ompi_info --all --parsable"},

@@ -3,7 +3,6 @@ package catalog
 import (
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -45,8 +44,9 @@ func (s *site) convertCommand() *cobra.Command {
 		for _, warning := range warnings {
 			notes.Problem(warning)
 		}
-		_, err = io.WriteString(cmd.OutOrStdout(), text)
-		return errors.Join(err, notes.Flush())
+		result := screen.NewPage(cmd.OutOrStdout())
+		result.Verbatim(text)
+		return errors.Join(result.Flush(), notes.Flush())
 	}
 	return cmd
 }

@@ -51,9 +51,16 @@ func (s *site) read(ctx context.Context, catalog *openmpi.Catalog, dump string) 
 // ask runs ompi_info without the user's settings and the ordinary files: they would hide the
 // defaults, and some of the mistakes that we look for crash it.
 func (s *site) ask(ctx context.Context, catalog *openmpi.Catalog) error {
+	const paramFiles = "OMPI_MCA_mca_base_param_files="
 	environ := slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "OMPI_MCA_") })
-	environ = append(environ, "OMPI_MCA_mca_base_param_files="+os.DevNull)
-	if err := runOmpiInfo(ctx, catalog, environ); err != nil {
+	environ = append(environ, paramFiles+os.DevNull)
+	err := runOmpiInfo(ctx, catalog, environ)
+	// The override file can crash it too. Without that, a dump lacks a few names.
+	if _, crashed := errors.AsType[*exec.ExitError](err); crashed && !errors.Is(err, context.DeadlineExceeded) {
+		environ = append(environ, paramFiles+"none")
+		err = runOmpiInfo(ctx, catalog, environ)
+	}
+	if err != nil {
 		return err
 	}
 	// This one setting decides which components there are.

@@ -3,7 +3,6 @@ package catalog
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -55,17 +54,16 @@ func (s *site) envCommand() *cobra.Command {
 			}
 			warnings := outranked(report)
 			shellName := regexp.MustCompile(`^\w+$`)
-			var text strings.Builder
+			exports := screen.NewPage(cmd.OutOrStdout())
 			for _, pair := range variables {
 				if name, value, _ := strings.Cut(pair, "="); shellName.MatchString(name) {
-					text.WriteString("export " + name + "='" + strings.ReplaceAll(value, "'", `'\''`) + "'\n")
+					exports.Verbatim("export " + name + "='" + strings.ReplaceAll(value, "'", `'\''`) + "'\n")
 				} else {
 					warnings = append(warnings, warning(config.Origin{Kind: config.KindDefault}, name+" is left out, since a shell cannot export it; exec can"))
 				}
 			}
 			screen.Warn(cmd, warnings)
-			_, err = io.WriteString(cmd.OutOrStdout(), text.String())
-			return err
+			return exports.Flush()
 		},
 	}
 }

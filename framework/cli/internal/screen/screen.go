@@ -47,6 +47,21 @@ func NewPage(out io.Writer) *Page {
 // Line adds text as it is. Whatever a user wrote in it must be escaped.
 func (p *Page) Line(text string) { p.text.WriteString(text + "\n") }
 
+// Verbatim adds text that a program is meant to read. Only for a terminal is it escaped, but for
+// its line ends and tabs.
+func (p *Page) Verbatim(text string) {
+	for p.Terminal {
+		end := strings.IndexAny(text, "\n\t")
+		if end < 0 {
+			text = Escape(text)
+			break
+		}
+		p.text.WriteString(Escape(text[:end]) + text[end:end+1])
+		text = text[end+1:]
+	}
+	p.text.WriteString(text)
+}
+
 // Flush writes the page.
 func (p *Page) Flush() error {
 	_, err := p.text.WriteTo(p.out)
