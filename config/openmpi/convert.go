@@ -10,8 +10,8 @@ import (
 	"github.com/mca/mca/config/internal/watch"
 )
 
-// Convert returns a TOML file in Open MPI's syntax, or a file of any other name as TOML, with
-// its comments. Of opts it heeds only Allow.
+// Convert returns a file's text in the other syntax, with its comments: Open MPI's if path ends
+// in .toml, and else TOML. Of opts it heeds only Allow.
 //
 // Open MPI gets the same values from the result, even those that it misreads. Where it can use
 // none, the result has the likely meaning. Each such case is a comment in the result and one of

@@ -40,6 +40,7 @@ func TestConvertToTOML(t *testing.T) {
 		"btl = ^sm, tcp\n":                "!!btl = '^sm'\n",
 		"; pml = ob1\n":                   "!# ; pml = ob1\npml = 'ob1'\n",
 		"/* a\npml = ob1\n":               "!# /* a\n# pml = ob1\n",
+		"memheap_include = buddy\n":       "!# memheap_include = buddy\n",
 		"PML = ob1\n":                     "!!# PML = ob1\n",
 		"pml = ucx\npml = ob1\n":          "!!# pml = ucx\npml = 'ob1'\n",
 		"pml_ob1_allocator = caf\xe9\n":   "!# pml_ob1_allocator = caf\\xe9\n!# pml_ob1_allocator = caf\\xe9\n",

@@ -83,8 +83,9 @@ func (c *conversion) tomlLine(e *entry, written map[string]bool) string {
 		return comment(e.key + " = " + e.raw)
 	}
 	inTOML, _ := c.findLoosely(e.key)
+	absent, _ := c.listOfAbsent(e.key)
 	switch {
-	case inTOML != e.name:
+	case inTOML != e.name || absent != "":
 		return aside("it would take effect in TOML")
 	case written[e.subject()] || o.giver != e && o.giver != nil || o.giver == nil && o.winner != e && o.winner != nil:
 		return aside("another line sets it")

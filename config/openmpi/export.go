@@ -12,8 +12,8 @@ import (
 
 // Export is [Catalog.Load] for a job that is started with the returned variables, each NAME=VALUE,
 // added to its environment. They carry the TOML files and the flags, both read by package config's
-// rules and spelled so that Open MPI gets their meaning. After an error in the report they lack
-// what was wrong.
+// rules and spelled so that Open MPI gets their meaning. If the report has an error, no job should
+// be started with them.
 func (c *Catalog) Export(ctx context.Context, opts Options) ([]string, *Report) {
 	l := c.newLoad(opts)
 	l.exporting = true

@@ -24,6 +24,11 @@ func TestExport(t *testing.T) {
 		{toml: "plm = 'isolated'"}:      "PRTE_MCA_plm=ssh",
 		{toml: "plm = '^rsh,isolated'"}: "PRTE_MCA_plm=^ssh,isolated",
 
+		// Names that the catalog lacks still have our syntax.
+		{toml: "memheap.include = ['buddy']\nras.exclude = ['tm', 'pbs']"}: "memheap=buddy|PRTE_MCA_ras=^tm,pbs",
+		{toml: "plm.rsh.args = ['-p', '22']\noob.tcp.sndbuf = '1.5MiB'"}:   "PRTE_MCA_oob_tcp_sndbuf=1572864|PRTE_MCA_plm_ssh_args=-p 22",
+		{toml: "[[upstreams]]\nport = 1"}:                                  `upstreams=[{"port":1}]`,
+
 		// A weaker source must not win by its spelling.
 		{toml: "btl_sm_eager_limit = '8k'", system: "btl_vader_eager_limit = 1k\n"}: "btl_sm_eager_limit=8192|btl_vader_eager_limit=8192",
 		{flags: "pml=ob1", variables: "ompi_pml=ucx"}:                               "ompi_pml=ob1|pml=ob1",

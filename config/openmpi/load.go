@@ -35,8 +35,8 @@ func (c *Catalog) Load(ctx context.Context, opts Options) *Report {
 	return l.finish()
 }
 
-// LoadFile judges one file by itself. Of opts it heeds only Allow. The report has the parameters
-// that no file can set as read-only.
+// LoadFile judges one file by itself. Of opts it heeds only Allow. In the report, the
+// parameters that only a variable can set, such as mca_base_param_files, are read-only.
 func (c *Catalog) LoadFile(ctx context.Context, path string, opts Options) *Report {
 	l := c.newLoad(Options{Environ: []string{}, Allow: opts.Allow})
 	l.alone = true

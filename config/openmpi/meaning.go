@@ -144,6 +144,8 @@ func (p *param) separator() string {
 		return ";"
 	case "mca_base_component_path", "mca_base_param_file_path", "mca_base_param_file_path_force":
 		return ":"
+	case "plm_rsh_args", "plm_slurm_args", "plm_ssh_args":
+		return " "
 	}
 	return ","
 }

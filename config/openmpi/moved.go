@@ -2,7 +2,10 @@ package openmpi
 
 import (
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/mca/mca/config/internal/scalar"
 )
 
 // Version 5 replaced its launcher with PRRTE. The prefixes here follow PRRTE's own translation of
@@ -63,12 +66,21 @@ var removed = map[string]string{
 	"fcoll_two_phase_": "", "mtl_psm_": "", "osc_pt2pt_": "", "pml_yalla_": "",
 }
 
-// movedValue respells a value for the variable that its name has moved to. PRRTE stops at a
-// launcher that it lacks, and has ssh in place of both rsh and isolated.
+// movedValue respells a value for the variable that its name has moved to.
 func movedValue(variable, value string) string {
-	if variable != "PRTE_MCA_plm" {
-		return value
+	switch variable {
+	case "PRTE_MCA_plm":
+		return launchersOfPRRTE(value)
+	case "PRTE_MCA_oob_tcp_rcvbuf", "PRTE_MCA_oob_tcp_sndbuf":
+		if size, err := scalar.Bytes(value); err == nil {
+			return strconv.FormatInt(size, 10)
+		}
 	}
+	return value
+}
+
+// launchersOfPRRTE puts ssh in place of rsh and isolated, since mpirun stops at one that it lacks.
+func launchersOfPRRTE(value string) string {
 	names := strings.TrimLeft(value, "^")
 	words := splitList(names)
 	for i, word := range words {

@@ -2,6 +2,7 @@ package openmpi
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/mca/mca/config"
@@ -54,6 +55,17 @@ func (c *Catalog) findLoosely(key string) (n *name, side string) {
 	return nil, ""
 }
 
+// listOfAbsent is findLoosely for the sides of a framework that no dump of the library has.
+func (c *Catalog) listOfAbsent(key string) (framework, side string) {
+	framework, side, _ = strings.Cut(strings.ToLower(key), "_")
+	side = strings.TrimPrefix(side, "base_")
+	absent := c.find(key) == nil && c.names[framework] == nil && (slices.Contains(oshmemFrameworks, framework) || c.movedTo(framework) != "")
+	if absent && (side == "include" || side == "exclude") {
+		return framework, side
+	}
+	return "", ""
+}
+
 var errNUL = errors.New("has a NUL, which no variable can hold")
 
 // ourEntry spells a value so that Open MPI reads it as it was meant.
@@ -61,6 +73,8 @@ func (l *load) ourEntry(key string, value any, at config.Origin, written syntax)
 	e := &entry{key: key, origin: at, syntax: written, ours: true}
 	if e.name, e.side = l.findLoosely(key); e.name != nil {
 		e.key = e.name.text
+	} else if framework, side := l.listOfAbsent(key); framework != "" {
+		e.key, e.side = framework, side
 	}
 	p := l.paramFor(e.key)
 	given, err := scalar.Text(value)
@@ -74,6 +88,10 @@ func (l *load) ourEntry(key string, value any, at config.Origin, written syntax)
 		}
 	}
 	e.raw, err = p.mean(value)
+	// An unknown name may be another program's, and those take a table as JSON.
+	if err != nil && p.ctype == "" {
+		e.raw, err = given, nil
+	}
 	switch {
 	case p.isUnlimited(given):
 		e.raw, err = p.dumped, nil
