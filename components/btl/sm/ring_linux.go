@@ -28,6 +28,8 @@ type cell struct {
 // ringHead is the start of a ring in shared memory. The data follows it.
 // Words that different ranks write lie two lines apart, as CPUs fetch lines in pairs.
 type ringHead struct {
+	// Go checks a pointer for nil by reading its first byte, so no rank may write near that.
+	_ [2 * line]byte
 	// The reader's progress.
 	cellsRead, bytesRead atomic.Uint64
 	_                    [2*line - 16]byte
