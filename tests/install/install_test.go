@@ -82,7 +82,7 @@ func TestInstallFromAGitURL(t *testing.T) {
 	t.Run("a copied binary", func(t *testing.T) {
 		clone, elsewhere := shell{t, t.TempDir(), user.env}, t.TempDir()
 		clone.run("git", "clone", fileURL(repository), ".")
-		clone.run("go", "build", "./cmd/mca")
+		clone.run("go", "build", "-buildvcs=true", "./cmd/mca") // whatever GOFLAGS says here
 		binary, err := os.ReadFile(filepath.Join(clone.folder, toolName()))
 		must(t, err)
 		must(t, os.WriteFile(filepath.Join(elsewhere, toolName()), binary, 0o700))
