@@ -41,7 +41,7 @@ func childrenOf(pid int) (children []int) {
 }
 
 func TestHeatSurvivesTwentyKills(t *testing.T) {
-	const kills, every = 20, 25
+	const kills, killsInside, every = 20, 2, 25
 	s := newSite(t, 3)
 	program := filepath.Join(need.Built(t, "../../examples/heat"), "heat")
 	heat := func(steps, turn int, args ...string) *exec.Cmd {
@@ -64,7 +64,9 @@ func TestHeatSurvivesTwentyKills(t *testing.T) {
 		}
 	}
 	random := rand.New(rand.NewPCG(5, 20))
-	for turn := range kills {
+	// On a busy machine most kills come too late for the checkpoint that they aim at, so more may be needed.
+	turn := 0
+	for ; turn < kills || provenInside < killsInside && turn < 10*kills; turn++ {
 		// No run gets to its end before it is killed, however fast the machine.
 		cmd := heat(1<<40, turn, "-checkpoint", s.folder)
 		var text bytes.Buffer
@@ -98,13 +100,13 @@ func TestHeatSurvivesTwentyKills(t *testing.T) {
 	}
 
 	steps := (newest + 3) * every
-	resumed, err := heat(steps, kills, "-checkpoint", s.folder).CombinedOutput()
+	resumed, err := heat(steps, turn, "-checkpoint", s.folder).CombinedOutput()
 	checkResumed(string(resumed))
 	if want := must(heat(steps, 0).Output()); err != nil || !bytes.HasPrefix(want, []byte("checksum=")) || !bytes.HasSuffix(resumed, want) {
 		t.Errorf("got %v and\n%s\nwant %s", err, resumed, want)
 	}
 	s.holds(newest+1, newest+2, newest+3)
-	if t.Logf("%d kills fell inside a checkpoint", provenInside); provenInside < 2 {
+	if t.Logf("%d of %d kills fell inside a checkpoint", provenInside, turn); provenInside < killsInside {
 		t.Error("that is too few")
 	}
 }
