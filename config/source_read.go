@@ -13,13 +13,12 @@ import (
 
 	"github.com/knadh/koanf/providers/rawbytes"
 	"github.com/knadh/koanf/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/mca/mca/config/conffile"
 	"github.com/mca/mca/config/internal/conflex"
 	"github.com/mca/mca/config/internal/limit"
 	"github.com/mca/mca/config/internal/printable"
+	"github.com/mca/mca/config/internal/scalar"
 	"github.com/mca/mca/config/internal/tomlfile"
 	"github.com/mca/mca/config/internal/watch"
 )
@@ -73,7 +72,7 @@ func (src Source) parse(s *schema, content watch.Content) *layer {
 	if src.target.Dir {
 		return src.parseFolder(s, l, content.Files)
 	}
-	text, err := decode(content.Data)
+	text, err := scalar.Decode(content.Data)
 	if err != nil {
 		return l.fail(src.origin, err.Error())
 	}
@@ -93,11 +92,6 @@ func (src Source) parse(s *schema, content watch.Content) *layer {
 		src.failParse(s, l, err)
 	}
 	return l
-}
-
-func decode(data []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return text, err
 }
 
 // failParse reports the error of a parser that is not ours.
@@ -120,7 +114,7 @@ func (src Source) parseFolder(s *schema, l *layer, files []watch.File) *layer {
 	var given pairs
 	for _, file := range files {
 		at := Origin{Kind: src.origin.Kind, Name: filepath.Join(src.origin.Name, file.Name)}
-		text, err := decode(file.Data)
+		text, err := scalar.Decode(file.Data)
 		if err != nil {
 			l.fail(at, err.Error())
 		}
@@ -143,8 +137,7 @@ func (src Source) parseTOML(s *schema, l *layer, text []byte) {
 		if syntax, ok := errors.AsType[*tomlfile.Error](err); ok {
 			at.Line, message = syntax.Line, syntax.Message
 			if d, known := s.find(strings.Join(syntax.Clash, "_")); known && d.members != nil {
-				message += fmt.Sprintf(`; to choose components beside their tables, write include = ["a", "b"] or exclude = [...] under [%s]`,
-					printable.Cut(strings.Join(syntax.Clash, ".")))
+				message += syntax.ListHint()
 			}
 		}
 		l.fail(at, message)

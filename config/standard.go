@@ -12,6 +12,7 @@ import (
 	"github.com/knadh/koanf/v2"
 
 	"github.com/mca/mca/config/internal/scalar"
+	"github.com/mca/mca/config/internal/usual"
 )
 
 const (
@@ -57,9 +58,8 @@ type Standard struct {
 func (s Standard) Sources() []Source {
 	s = s.withDefaults()
 	given, _ := s.scanArgs()
-	sources := s.ordinaryFiles(given)
-	extension := filepath.Ext(s.File)
-	override := filepath.Join(s.SystemFolder, strings.TrimSuffix(s.File, extension)+"-override"+extension)
+	ordinary, override := usual.Files(s.File, s.Folder, s.SystemFolder)
+	sources := s.ordinaryFiles(ordinary, given)
 	return append(sources, Env(s.Prefix, s.Environ), s.commandLine(given), s.file(override).Optional().Override())
 }
 
@@ -72,9 +72,6 @@ func (s Standard) OtherArgs() []string {
 
 func (s Standard) withDefaults() Standard {
 	s.Prefix = cmp.Or(s.Prefix, defaultPrefix)
-	s.File = cmp.Or(s.File, "mca-params.toml")
-	s.Folder = cmp.Or(s.Folder, "mca")
-	s.SystemFolder = cmp.Or(s.SystemFolder, filepath.Join("/etc", s.Folder))
 	s.Flag = cmp.Or(s.Flag, "mca")
 	if s.Args == nil && len(os.Args) > 0 {
 		s.Args = os.Args[1:]
@@ -89,7 +86,7 @@ func (s Standard) file(path string) Source {
 	return File(path).Parser(s.Parsers[strings.ToLower(filepath.Ext(path))])
 }
 
-func (s Standard) ordinaryFiles(flags pairs) []Source {
+func (s Standard) ordinaryFiles(usualPaths []string, flags pairs) []Source {
 	var sources []Source
 	if paths, named := s.namedFiles(flags); named {
 		for _, path := range paths {
@@ -97,15 +94,8 @@ func (s Standard) ordinaryFiles(flags pairs) []Source {
 		}
 		return sources
 	}
-	folders := []string{s.SystemFolder}
-	// A user without a home has no such folder, and that is no error.
-	if home, err := os.UserConfigDir(); err == nil {
-		folders = append(folders, filepath.Join(home, s.Folder))
-	}
-	// The working folder may be one of the others, whose file must not be read twice.
-	here, _ := os.Getwd()
-	for _, folder := range append(slices.DeleteFunc(folders, func(folder string) bool { return folder == here }), "") {
-		sources = append(sources, s.file(filepath.Join(folder, s.File)).Optional())
+	for _, path := range usualPaths {
+		sources = append(sources, s.file(path).Optional())
 	}
 	return sources
 }

@@ -15,11 +15,10 @@ import (
 	"slices"
 
 	"github.com/knadh/koanf/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/mca/mca/config/internal/conflex"
 	"github.com/mca/mca/config/internal/limit"
+	"github.com/mca/mca/config/internal/scalar"
 )
 
 // Parser returns a koanf parser for the syntax. It does not block, is safe for
@@ -37,7 +36,7 @@ func Parser() koanf.Parser { return parser{} }
 type parser struct{}
 
 func (parser) Unmarshal(data []byte) (map[string]any, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text, err := scalar.Decode(data)
 	if err != nil {
 		return nil, fmt.Errorf("decoding the text: %w", err)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/mca/mca/config/internal/conflex"
 	"github.com/mca/mca/config/internal/limit"
 	"github.com/mca/mca/config/internal/printable"
+	"github.com/mca/mca/config/internal/scalar"
 )
 
 // This file compares what a parameter file means with what Open MPI finds in it.
@@ -33,7 +34,7 @@ type confLine struct {
 
 // parseConf returns the settings of a file in Open MPI's syntax, or an error if it is refused whole.
 func (l *load) parseConf(file config.Origin, data []byte) ([]*entry, error) {
-	text, err := decode(data)
+	text, err := scalar.Decode(data)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/config/internal/printable"
+	"github.com/mca/mca/config/internal/scalar"
 	"github.com/mca/mca/config/internal/watch"
 )
 
@@ -30,7 +31,7 @@ func (c *Catalog) Convert(ctx context.Context, path string, opts Options) (strin
 	}
 	l.listed.addAll(entries)
 	l.finish()
-	text, _ := decode(content.Data) // parse has done so once
+	text, _ := scalar.Decode(content.Data) // parse has done so once
 	out := &conversion{load: l, file: file, pending: slices.Clone(l.problems)}
 	slices.SortStableFunc(out.pending, func(a, b config.Problem) int { return a.Source.Line - b.Source.Line })
 	slices.SortStableFunc(entries, func(a, b *entry) int { return a.origin.Line - b.origin.Line })
@@ -51,13 +52,12 @@ type conversion struct {
 	warnings []config.Problem
 }
 
-// findings writes those up to a line, and reports whether there were any.
-func (c *conversion) findings(line int) bool {
+// findings writes those up to a line.
+func (c *conversion) findings(line int) {
 	due := takeWhile(&c.pending, func(p config.Problem) bool { return p.Source.Line <= line })
 	for _, problem := range due {
 		c.note(problem.Name, problem.Source, problem.Message)
 	}
-	return len(due) > 0
 }
 
 // note gives a warning, both in the file and beside it.

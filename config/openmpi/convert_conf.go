@@ -30,9 +30,9 @@ func (c *conversion) toConf(text []byte, entries []*entry) {
 }
 
 func (c *conversion) confLine(e *entry) {
-	line := strings.TrimSuffix(e.key+" = "+e.raw, " = ")
+	line := e.key + " = " + e.raw
 	if e.raw == "" {
-		line += " ="
+		line = e.key + " ="
 	}
 	read := scanFile(line + "\n").settings
 	switch {

@@ -9,11 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/mca/mca/config/internal/limit"
 	"github.com/mca/mca/config/internal/printable"
+	"github.com/mca/mca/config/internal/scalar"
 )
 
 const howToDump = "make it with: ompi_info --all --parsable > FILE"
@@ -35,7 +33,7 @@ func (c *Catalog) ReadDump(dump io.Reader) error {
 	if len(data) > limit.FileBytes {
 		return errors.New("the dump is larger than the limit of 8 MiB")
 	}
-	text, err := decode(data)
+	text, err := scalar.Decode(data)
 	if err != nil {
 		return err
 	}
@@ -48,11 +46,6 @@ func (c *Catalog) ReadDump(dump io.Reader) error {
 	}
 	c.add(d)
 	return nil
-}
-
-func decode(data []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return text, err
 }
 
 // A dump is the text of one run of ompi_info, parsed.

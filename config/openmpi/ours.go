@@ -14,13 +14,13 @@ import (
 
 // parseTOML returns the settings of a TOML file, or an error if it is refused whole.
 func (l *load) parseTOML(file config.Origin, data []byte) ([]*entry, error) {
-	text, err := decode(data)
+	text, err := scalar.Decode(data)
 	if err != nil {
 		return nil, err
 	}
 	document, err := tomlfile.Read(text)
 	if syntax, ok := errors.AsType[*tomlfile.Error](err); ok && len(syntax.Clash) == 1 && l.components[syntax.Clash[0]] != nil {
-		syntax.Message += `; to choose components beside their tables, write include = ["a", "b"] or exclude = [...] under [` + syntax.Clash[0] + "]"
+		syntax.Message += syntax.ListHint()
 	}
 	if err != nil {
 		return nil, err

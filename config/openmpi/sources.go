@@ -14,6 +14,7 @@ import (
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/config/internal/printable"
 	"github.com/mca/mca/config/internal/tomlfile"
+	"github.com/mca/mca/config/internal/usual"
 	"github.com/mca/mca/config/internal/watch"
 )
 
@@ -65,19 +66,27 @@ func (l *load) readSources(ctx context.Context) {
 		at := cmp.Or(l.early(paramFiles), l.early(oldParamFiles), &entry{origin: config.Origin{Kind: config.KindEnvironment, Name: none}})
 		l.report(config.SeverityWarning, at.key, at.origin, none+" turns off every file, and so also the site's "+override)
 	}
-	// Package config knows where our files are.
-	standard := config.Standard{Args: []string{}, Environ: []string{}, Files: ours}
-	for _, file := range config.Load(ctx, config.Options{Standard: standard, Lenient: true}).Snapshot.Files() {
-		if file.Kind == config.KindOverride && !file.Found {
-			continue
-		}
-		l.readFile(ctx, file.Path, config.KindFile, slices.Contains(ours, file.Path))
-	}
+	l.readOurFiles(ctx, ours)
 	if none == "" {
 		listed = append(l.tuneFiles(), listed...)
 	}
 	l.readList(ctx, l.listed, listed, theirs != nil)
 	l.readList(ctx, l.oldListed, oldListed, false)
+}
+
+// readOurFiles reads the TOML files. Those that are named, of which the last wins, replace the ordinary ones.
+func (l *load) readOurFiles(ctx context.Context, named []string) {
+	paths, override := usual.Files("", "", "")
+	if named != nil {
+		paths = named
+	}
+	// Open MPI has an override file of its own, so ours is listed only where there is one.
+	if l.readFile(ctx, override, config.KindFile, false); !l.files[len(l.files)-1].Found {
+		l.files = l.files[:len(l.files)-1]
+	}
+	for _, path := range slices.Backward(paths) {
+		l.readFile(ctx, path, config.KindFile, named != nil)
+	}
 }
 
 func (l *load) etc() string { return cmp.Or(l.environ["OPAL_SYSCONFDIR"], l.sysconfdir) }

@@ -1,12 +1,15 @@
 package cli
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/mca/mca/framework/cli/internal/screen"
+)
 
 // The examples in the help use the program's own names, so that they run as they stand.
 
 func (c *Commands) examples(lines ...string) string {
-	prompt := "  " + c.root.CommandPath() + " "
-	return prompt + strings.Join(lines, "\n"+prompt)
+	return screen.Examples(c.root, lines...)
 }
 
 func (c *Commands) sampleFramework() string {

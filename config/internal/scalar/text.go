@@ -9,6 +9,9 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 var (
@@ -19,6 +22,12 @@ var (
 	// ErrNull says that a key was given no value.
 	ErrNull = errors.New("has no value")
 )
+
+// Decode turns a file's bytes into text: UTF-8, or UTF-16 after a byte order mark.
+func Decode(data []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return text, err
+}
 
 // Text spells a single value that a parser has already given a type of its own choosing,
 // so that the declared type can read it again.

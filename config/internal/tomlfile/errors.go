@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/mca/mca/config/internal/printable"
 )
 
 // Error says why a document is refused.
@@ -20,6 +22,12 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Message) }
+
+// ListHint goes on the message of an error whose Clash is a framework's list.
+func (e *Error) ListHint() string {
+	return fmt.Sprintf(`; to choose components beside their tables, write include = ["a", "b"] or exclude = [...] under [%s]`,
+		printable.Cut(strings.Join(e.Clash, ".")))
+}
 
 // decodeError words what only the real parse finds: keys that conflict, and numbers
 // and dates that are out of range.

@@ -52,7 +52,6 @@ type site struct {
 	commands *cli.Commands
 	dumps    []string
 	allow    patterns
-	catalog  *openmpi.Catalog // once it is read
 }
 
 var _ interface {

@@ -17,7 +17,7 @@ func (s *site) convertCommand() *cobra.Command {
 		Long: "Print a .conf or tune file as TOML, or a .toml file in Open MPI's syntax, with its comments.\n" +
 			"Open MPI gets the same values from the result, even those that it misreads; where it can use\n" +
 			"none, the result has the likely meaning. Warnings say so, and do not fail the command." + usesAuto,
-		Example: s.examples("convert openmpi-mca-params.conf > mca-params.toml", "convert --to conf mca-params.toml"),
+		Example: screen.Examples(s.root, "convert openmpi-mca-params.conf > mca-params.toml", "convert --to conf mca-params.toml"),
 	}
 	to := cmd.Flags().String("to", "", "the `SYNTAX` to print, toml or conf; by default the one that FILE does not have")
 	cmd.Args = cobra.MatchAll(cobra.ExactArgs(1), func(_ *cobra.Command, args []string) error {

@@ -17,9 +17,6 @@ import (
 
 // open reads the dumps. A command that always needs one takes auto if the user named none.
 func (s *site) open(ctx context.Context) (*openmpi.Catalog, error) {
-	if s.catalog != nil {
-		return s.catalog, nil
-	}
 	dumps := s.dumps
 	if len(dumps) == 0 {
 		dumps = []string{"auto"}
@@ -30,7 +27,6 @@ func (s *site) open(ctx context.Context) (*openmpi.Catalog, error) {
 			return nil, fmt.Errorf("--%s %s: %w", flagName, dump, err)
 		}
 	}
-	s.catalog = catalog
 	return catalog, nil
 }
 

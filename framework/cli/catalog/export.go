@@ -20,11 +20,6 @@ import (
 
 const usesAuto = "\nWithout --catalog, it asks the ompi_info on PATH."
 
-func (s *site) examples(lines ...string) string {
-	prompt := "  " + s.root.CommandPath() + " "
-	return prompt + strings.Join(lines, "\n"+prompt)
-}
-
 // export returns the variables that carry the settings, unless any setting has an error.
 func (s *site) export(cmd *cobra.Command) ([]string, *openmpi.Report, error) {
 	catalog, err := s.open(cmd.Context())
@@ -90,7 +85,7 @@ func (s *site) execCommand() *cobra.Command {
 		Short: "Run a command, such as mpirun, with what TOML and --mca set",
 		Long: "Check the settings, and then become COMMAND with the variables of env added. If any setting\n" +
 			"has an error, start nothing. A variable that is set already outranks the files." + usesAuto,
-		Example: s.examples("exec -- mpirun -n 4 ./a.out"),
+		Example: screen.Examples(s.root, "exec -- mpirun -n 4 ./a.out"),
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return errors.New("want a command to run, as in: exec -- mpirun -n 4 ./a.out")

@@ -108,6 +108,12 @@ func Warn(cmd *cobra.Command, problems []config.Problem) {
 	_ = p.Flush() // there is nowhere else to say it
 }
 
+// Examples lays out command lines for a help text, each after the program's name.
+func Examples(root *cobra.Command, lines ...string) string {
+	prompt := "  " + root.CommandPath() + " "
+	return prompt + strings.Join(lines, "\n"+prompt)
+}
+
 // Count puts a number before a noun.
 func Count(n int, noun string) string {
 	if n != 1 {
