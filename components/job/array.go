@@ -32,7 +32,10 @@ type allocation struct {
 	bases          []atomic.Pointer[byte]
 	block          []byte
 	offset, length int
-	freed          atomic.Bool
+	element        reflect.Type
+	// order is the array's place among those of a checkpoint. Realloc keeps it.
+	order int
+	freed atomic.Bool
 }
 
 // Alloc is a collective that makes an array of n zeros on every rank. T must hold no Go pointers.
@@ -61,14 +64,19 @@ func AllocAligned[T any](ctx context.Context, j *Job, n, alignment int) (*Array[
 			_ = h.own.Free(block) // it fails only if the heap has closed
 			return err
 		}
-		made = newArray[T](h, block, offset, n)
+		h.allocations++
+		made = newArray[T](h, block, offset, n, h.allocations)
 		return nil
 	})
 	return made, err
 }
 
-func newArray[T any](h *symmetricHeap, block []byte, offset, n int) *Array[T] {
-	return &Array[T]{allocation: allocation{heap: h, bases: h.bases, block: block, offset: offset, length: n}}
+func newArray[T any](h *symmetricHeap, block []byte, offset, n, order int) *Array[T] {
+	a := &Array[T]{allocation: allocation{
+		heap: h, bases: h.bases, block: block, offset: offset, length: n, element: reflect.TypeFor[T](), order: order,
+	}}
+	h.addArray(&a.allocation)
+	return a
 }
 
 // arrayCall describes a call for n elements, and objects to one that no heap could serve.
@@ -108,7 +116,7 @@ func (a *Array[T]) Realloc(ctx context.Context, n int) (*Array[T], error) {
 			block = a.block
 		}
 		if err = h.concur(ctx, offset, failure); err == nil {
-			made = newArray[T](h, block, offset, n)
+			made = newArray[T](h, block, offset, n, a.order)
 			return false, nil
 		}
 		if errors.As(err, new(refusal)) {
@@ -143,6 +151,9 @@ func (a *allocation) retire(ctx context.Context, c call, wrong error, step func(
 	err := a.heap.collective(ctx, c, wrong, func() (err error) {
 		if err = a.heap.same(ctx, "the array at offset", a.offset); err == nil {
 			kept, err = step()
+		}
+		if !kept {
+			a.heap.removeArray(a)
 		}
 		return err
 	})

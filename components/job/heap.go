@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -40,6 +42,11 @@ type symmetricHeap struct {
 	window  memheap.Window
 	keys    []string
 	started bool
+
+	// allocations counts the arrays that Alloc has made. It changes inside collectives.
+	allocations int
+	arraysMu    sync.Mutex
+	arrays      map[*allocation]struct{} // the live ones
 
 	// bases has the start of each rank's heap, once it is attached.
 	bases     []atomic.Pointer[byte]
@@ -99,7 +106,37 @@ func (h *symmetricHeap) open(ctx context.Context) (err error) {
 	return nil
 }
 
-func (h *symmetricHeap) leave() { h.left.Store(true) }
+// leave refuses all later calls. It waits for withLiveArrays, as the heap may be unmapped next.
+func (h *symmetricHeap) leave() {
+	h.arraysMu.Lock()
+	defer h.arraysMu.Unlock()
+	h.left.Store(true)
+}
+
+func (h *symmetricHeap) addArray(a *allocation) {
+	h.arraysMu.Lock()
+	defer h.arraysMu.Unlock()
+	if h.arrays == nil {
+		h.arrays = map[*allocation]struct{}{}
+	}
+	h.arrays[a] = struct{}{}
+}
+
+func (h *symmetricHeap) removeArray(a *allocation) {
+	h.arraysMu.Lock()
+	defer h.arraysMu.Unlock()
+	delete(h.arrays, a)
+}
+
+// withLiveArrays calls use with the live arrays in the order of allocation. The heap stays mapped meanwhile.
+func (h *symmetricHeap) withLiveArrays(use func([]*allocation) error) error {
+	h.arraysMu.Lock()
+	defer h.arraysMu.Unlock()
+	if h.left.Load() {
+		return errHeapLeft
+	}
+	return use(slices.SortedFunc(maps.Keys(h.arrays), func(a, b *allocation) int { return cmp.Compare(a.order, b.order) }))
+}
 
 func (h *symmetricHeap) allocator() (name string) {
 	for _, status := range h.runtime.Components() {
