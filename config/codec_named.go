@@ -87,7 +87,7 @@ func enumCodec(base *codec, members []namedValue) *codec {
 		if i < 0 {
 			return scalar.ErrSyntax
 		}
-		into.Set(members[i].value)
+		into.Set(deepCopy(members[i].value))
 		return nil
 	}
 	format := func(v reflect.Value) string {

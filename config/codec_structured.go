@@ -41,7 +41,7 @@ func structuredCodec(def reflect.Value) *codec {
 			return scalar.ErrNull
 		}
 		if def.Kind() == reflect.Struct {
-			into.Set(def)
+			into.Set(deepCopy(def))
 		}
 		decoder, err := mapstructure.NewDecoder(&mapstructure.DecoderConfig{
 			Result:     into.Addr().Interface(),
@@ -85,7 +85,7 @@ func decodeNode(from, to reflect.Value) (any, error) {
 	switch {
 	case to.Kind() == reflect.Interface:
 		to.SetZero() // or the default's type would decide
-		return raw, nil
+		return deepCopy(from).Interface(), nil
 	case c == nil && to.Kind() != reflect.Pointer:
 		detach(to)
 		return markNulls(raw), nil
@@ -171,14 +171,20 @@ func faultsOf(err error) []string {
 
 var wordBreak = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([a-z\d])([A-Z])`) })
 
+// fieldTag returns the two parts of the first of fieldTags that field has.
+func fieldTag(field reflect.StructField) (key, options string) {
+	var tag string
+	for _, name := range fieldTags {
+		tag = cmp.Or(tag, field.Tag.Get(name))
+	}
+	key, options, _ = strings.Cut(tag, ",")
+	return key, options
+}
+
 // eachField visits the fields that a key can set, with those of embedded structs among them.
 func eachField(v reflect.Value, visit func(key string, field reflect.Value)) {
 	for field, value := range v.Fields() {
-		var tag string
-		for _, name := range fieldTags {
-			tag = cmp.Or(tag, field.Tag.Get(name))
-		}
-		key, options, _ := strings.Cut(tag, ",")
+		key, options := fieldTag(field)
 		switch {
 		case value.Kind() == reflect.Struct && (field.Anonymous || strings.Contains(options, "squash")):
 			eachField(value, visit)

@@ -91,12 +91,12 @@ var lastID atomic.Uint32
 func (d *declaration) declare(name string, def reflect.Value, help string) {
 	d.id = uint(lastID.Add(1))
 	d.info = Info{Name: name, Help: help, Level: 1, Applies: AppliesByReopening}
-	d.def = def
+	d.def = deepCopy(def)
 	d.require(validName(name), "a name is made of lower-case letters, digits and underscores")
 	if d.codec = codecOf(def.Type()); d.codec == nil {
 		kinds := []reflect.Kind{reflect.Struct, reflect.Map, reflect.Slice}
 		d.require(slices.Contains(kinds, def.Kind()), "no setting can have the type "+def.Type().String())
-		d.codec = structuredCodec(def)
+		d.codec = structuredCodec(d.def)
 	}
 }
 
@@ -168,6 +168,18 @@ func (d *declaration) seal() {
 	if err != nil {
 		d.fault = "its default " + withAdvice(err, d.info.Accepts)
 	}
+}
+
+// defaultReading returns the default for one snapshot. It is a copy, so that a program that
+// changes a list or a map from one store changes neither the declaration nor another store.
+func (d *declaration) defaultReading() reading {
+	r := d.fallback
+	switch r.value.Kind() {
+	case reflect.Slice, reflect.Map, reflect.Struct, reflect.Pointer, reflect.Array:
+		r.value = deepCopy(r.value)
+	default:
+	}
+	return r
 }
 
 func (d *declaration) inBounds(v reflect.Value) error {
