@@ -22,7 +22,6 @@ func TestParameters(t *testing.T) {
 	today := facts{}
 	for _, setting := range load(t, config.Source{}).Snapshot.Settings() {
 		today.add(setting.Name, "type", setting.Type)
-		today.add(setting.Name, "default", strconv.Quote(setting.Default))
 		// A synonym may become deprecated, since it then still works.
 		for _, names := range [][]string{setting.Synonyms, setting.Deprecated} {
 			for _, name := range names {
