@@ -25,7 +25,7 @@ type Component struct {
 	aliases []string
 	version string
 
-	checkpointReady, exclusive, stateful, onRequest bool
+	checkpointReady, exclusive, stateful, onRequest, dryRunSafe bool
 }
 
 // Params adds the parameters that the component reads. A change to one reopens its module,
@@ -88,6 +88,13 @@ func (c *Component) Stateful() *Component {
 	return c
 }
 
+// DryRunSafe declares that the open function takes no port or lock and changes no data when
+// [Host.DryRun] is true. Without it, a dry run does not open an exclusive or stateful component.
+func (c *Component) DryRunSafe() *Component {
+	c.dryRunSafe = true
+	return c
+}
+
 // OnRequest makes the component a candidate only when an include list names it.
 func (c *Component) OnRequest() *Component {
 	c.onRequest = true
@@ -142,6 +149,7 @@ const (
 	Declined  State = "declined"  // it cannot run here
 	Excluded  State = "excluded"  // the settings rule it out
 	Failed    State = "failed"    // its open function gave an error
+	Untried   State = "untried"   // it is next in turn, but a dry run may not open it
 )
 
 // Status is a component's state, and the reason for it.

@@ -116,7 +116,9 @@ func (f *One[T]) Use(rt *Runtime, fn func(T) error) error { return use(rt, &f.de
 func (f *One[T]) From(h *Host) (T, error) { return from[T](h, &f.definition) }
 
 // Previous returns, inside an open function, the module that is being replaced, if it is still
-// open. Leave it usable: it goes on serving if the reload fails. See [Component.Stateful].
+// open. It blocks until the last call on that module has ended, and holds new calls back until the
+// reload is over, so that no write falls behind a copy. Leave the module usable: it goes on
+// serving if the reload fails.
 func (f *One[T]) Previous(h *Host) (T, bool) { return previous[T](h, &f.definition) }
 
 // Many is a framework that keeps every usable component, by falling priority.
@@ -216,8 +218,8 @@ func from[T any](h *Host, d *definition) (T, error) {
 }
 
 func previous[T any](h *Host, d *definition) (value T, ok bool) {
-	if old := h.previous.Load(); old != nil && old.member.framework == d {
-		value, ok = old.value.(T)
+	if old := h.previous.Load(); old != nil && old.module.member.framework == d {
+		value, ok = old.take().(T)
 	}
 	return value, ok
 }

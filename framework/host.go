@@ -15,7 +15,7 @@ import (
 type Host struct {
 	module   *module
 	snapshot atomic.Pointer[config.Snapshot]
-	previous atomic.Pointer[module]
+	previous atomic.Pointer[handover]
 	log      zerolog.Logger
 	dryRun   bool
 

@@ -1,6 +1,7 @@
 package framework
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,10 +23,12 @@ type module struct {
 	// holders counts the views and dependent modules that keep it open.
 	holders atomic.Int32
 	closed  atomic.Bool
+	// untried says why a dry run did not call the open function. Such a module has no value.
+	untried string
 }
 
 // openModule runs a component's open function. The caller holds the result.
-func (rt *Runtime) openModule(ctx context.Context, c *member, s *config.Snapshot, needs []*view, old *module) (*module, error) {
+func (rt *Runtime) openModule(ctx context.Context, c *member, s *config.Snapshot, needs []*view, old *handover) (*module, error) {
 	m := &module{member: c, needs: needs}
 	m.holders.Store(1)
 	for _, need := range needs {
@@ -35,18 +38,39 @@ func (rt *Runtime) openModule(ctx context.Context, c *member, s *config.Snapshot
 	h.module, h.log = m, c.logger(rt.log, h.Snapshot)
 	h.dryRun = rt.dryRun
 	h.snapshot.Store(s)
+	if rt.dryRun {
+		m.untried = whyUntried(c, needs)
+	}
+	if m.untried != "" {
+		return m, nil
+	}
 	h.previous.Store(old)
-	defer h.previous.Store(nil)
 	err := guarded(func() (err error) {
 		m.value, err = c.open(ctx, h)
 		return err
 	})
-	if err != nil {
+	h.previous.Store(nil)
+	if err = cmp.Or(old.finish(), err); err != nil {
 		rt.release(m)
 		return nil, err
 	}
 	h.log.Info().Msg("opened")
 	return m, nil
+}
+
+// whyUntried says why a dry run may not open c, or returns "".
+func whyUntried(c *member, needs []*view) string {
+	if (c.exclusive || c.stateful) && !c.dryRunSafe {
+		return "it is not opened here, since that could disturb a running copy of the program"
+	}
+	for _, need := range needs {
+		for _, m := range need.active {
+			if m.untried != "" {
+				return fmt.Sprintf("it is not opened here, since it needs %s", m.member)
+			}
+		}
+	}
+	return ""
 }
 
 // guarded turns a panic in a component's code into an error: an edit must not end the program.

@@ -17,9 +17,9 @@ type pause struct {
 
 // makeWay readies the leaving modules of a framework for the opening of c: a stateful one must
 // be idle, and an exclusive one closed.
-func (t *transition) makeWay(ctx context.Context, c *member, leaving []*module) error {
+func (t *transition) makeWay(ctx context.Context, c *member, leaving []*module, copying bool) error {
 	leaving = slices.DeleteFunc(slices.Clone(leaving), func(m *module) bool { return m.closed.Load() })
-	sensitive := slices.ContainsFunc(leaving, func(m *module) bool { return m.member.exclusive || m.member.stateful || c.stateful })
+	sensitive := slices.ContainsFunc(leaving, func(m *module) bool { return m.member.exclusive || m.member.stateful || copying })
 	if t.first() || !sensitive && !c.exclusive {
 		return nil
 	}

@@ -92,6 +92,8 @@ func (p *plan) status(m *member, chosen selection, s *config.Snapshot) Status {
 		}
 	case didRefuse:
 		status.State, status.Reason = refused.state, refused.reason
+	case moduleOf(chosen.view.active, m) != nil && moduleOf(chosen.view.active, m).untried != "":
+		status.State, status.Reason = Untried, moduleOf(chosen.view.active, m).untried
 	case moduleOf(chosen.view.active, m) != nil:
 		status.State, status.Reason = Selected, p.whySelected(m, s)
 	case len(chosen.view.active) == 0 || m.family.many:

@@ -135,6 +135,10 @@ func (t *transition) choose(ctx context.Context, f *family) error {
 		switch m, err := t.replace(ctx, c, leaving); {
 		case err == nil:
 			active, opened = append(active, m), append(opened, m)
+		case errors.Is(err, ErrUnavailable) && moduleOf(old, c) != nil && t.mustReopen(c):
+			chosen.refusals[c] = refusal{Failed, showable(err, t.to.snapshot, t.from.snapshot)}
+			const format = "%s is running, and cannot open with the new settings: %s; correct them, or leave it out of the %s list"
+			failure = &moduleError{fmt.Sprintf(format, c, chosen.refusals[c].reason, f.name), err}
 		case errors.Is(err, ErrUnavailable):
 			chosen.refusals[c] = refusal{Declined, showable(err, t.to.snapshot, t.from.snapshot)}
 		default:
@@ -148,6 +152,22 @@ func (t *transition) choose(ctx context.Context, f *family) error {
 		return chosen.err
 	}
 	return failure
+}
+
+// mustReopen reports whether a running component may not pass its turn. An edit that makes it
+// decline is taken for a mistake, unless it chooses other components for one of its needs.
+func (t *transition) mustReopen(c *member) bool {
+	if t.restoring {
+		return false
+	}
+	for _, d := range c.needs {
+		index := t.plan.byName[d.name].index
+		before, after := t.from.selections[index].view.active, t.to.selections[index].view.active
+		if !slices.EqualFunc(before, after, func(a, b *module) bool { return a.member == b.member }) {
+			return false
+		}
+	}
+	return true
 }
 
 // settle records f's selection, with the view that it already has if the modules are the same.
@@ -170,7 +190,7 @@ func (t *transition) settle(f *family, chosen *selection, active, modules []*mod
 
 // replace opens c, once those of the leaving modules that cannot overlap with it have made way.
 func (t *transition) replace(ctx context.Context, c *member, leaving []*module) (*module, error) {
-	if err := t.makeWay(ctx, c, leaving); err != nil {
+	if err := t.makeWay(ctx, c, leaving, c.stateful); err != nil {
 		return nil, err
 	}
 	if err := ctx.Err(); err != nil {
@@ -180,8 +200,9 @@ func (t *transition) replace(ctx context.Context, c *member, leaving []*module) 
 	if len(leaving) > 0 && !c.family.many {
 		previous = leaving[0]
 	}
-	if previous != nil && previous.closed.Load() {
-		previous = nil
+	var old *handover
+	if previous != nil && !previous.closed.Load() {
+		old = &handover{module: previous, pause: func() error { return t.makeWay(ctx, c, leaving, true) }}
 	}
 	needs := make([]*view, len(c.needs))
 	for i, d := range c.needs {
@@ -193,7 +214,7 @@ func (t *transition) replace(ctx context.Context, c *member, leaving []*module) 
 		ctx, cancel = context.WithTimeout(ctx, t.timeout)
 		defer cancel()
 	}
-	return t.openModule(ctx, c, t.to.snapshot, needs, previous)
+	return t.openModule(ctx, c, t.to.snapshot, needs, old)
 }
 
 // consult settles the pinned frameworks, where nothing opens, and asks the modules for vetoes.

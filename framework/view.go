@@ -19,6 +19,8 @@ type view struct {
 	modules []*module
 	value   any   // see definition.pack
 	err     error // why there was no value when it was made
+	// untried is the error of using a view with a module that a dry run did not open.
+	untried error
 
 	// callers is sharded, so that calls on different cores do not share a cache line.
 	callers []counter
@@ -40,6 +42,11 @@ func newView(f *family, active, modules []*module) *view {
 	v := &view{family: f, active: active, modules: modules, callers: make([]counter, shards), gone: make(chan struct{})}
 	if len(active) > 0 || f.many {
 		v.value = f.pack(active)
+	}
+	for _, m := range active {
+		if m.untried != "" {
+			v.untried = fmt.Errorf("%s is %w: %s", m.member, ErrUnavailable, m.untried)
+		}
 	}
 	hold(modules)
 	return v
@@ -94,6 +101,9 @@ func (rt *Runtime) enter(d *definition) (*view, *counter, error) {
 			return nil, nil, err
 		}
 		v := st.selections[index].view
+		if v.untried != nil {
+			return nil, nil, v.untried
+		}
 		c := v.counter()
 		// Counting before looking means that whoever sets a gate either sees the call or is seen.
 		c.Add(1)

@@ -29,7 +29,7 @@ const entrySuffix = ".entry"
 
 type diskStore struct {
 	folder  string
-	folders map[string]bool
+	folders *folders
 	mu      sync.RWMutex // on Windows a file is not replaced in one step
 }
 
@@ -37,6 +37,9 @@ func openDisk(_ context.Context, h *framework.Host) (Store, error) {
 	folder, err := filepath.Abs(diskFolder.Get(h.Snapshot()))
 	if err == nil {
 		err = os.MkdirAll(folder, 0o700)
+	}
+	if err == nil {
+		folder, err = filepath.EvalSymlinks(folder)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", diskFolder.Name(), err)
@@ -46,17 +49,30 @@ func openDisk(_ context.Context, h *framework.Host) (Store, error) {
 	if h.DryRun() {
 		return s, nil
 	}
-	keys, err := s.Keys()
+	if !s.folders.has(folder) {
+		if err := s.claimFolder(h); err != nil {
+			return nil, err
+		}
+	}
+	return s, takeOver(h, s)
+}
+
+// claimFolder locks a folder that this run has not used yet.
+func (s *diskStore) claimFolder(h *framework.Host) error {
+	lock, err := lockFolder(s.folder)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	// A swap overwrites the folder's entries, which is right only if they are an older state of ours.
-	if _, swapping := stores.Previous(h); swapping && len(keys) > 0 && !s.Folders()[folder] {
-		return nil, fmt.Errorf("%q holds the entries of another run; restart to serve those, or change %s",
-			folder, diskFolder.Name())
+	keys, err := s.Keys()
+	if _, swapping := stores.Previous(h); swapping && len(keys) > 0 {
+		err = fmt.Errorf("%q holds the entries of another run; restart to serve those, or change %s", s.folder, diskFolder.Name())
 	}
-	s.Folders()[folder] = true
-	return s, takeOver(h, s)
+	if err != nil {
+		return errors.Join(err, lock.Unlock())
+	}
+	s.folders.add(s.folder, lock)
+	return nil
 }
 
 // path spells the key in hex, so that no key can leave the folder, name a device or meet
@@ -65,7 +81,7 @@ func (s *diskStore) path(key string) string {
 	return filepath.Join(s.folder, hex.EncodeToString([]byte(key))+entrySuffix)
 }
 
-func (s *diskStore) Folders() map[string]bool { return s.folders }
+func (s *diskStore) Folders() *folders { return s.folders }
 
 func (s *diskStore) Get(key string) ([]byte, error) {
 	s.mu.RLock()

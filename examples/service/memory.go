@@ -11,7 +11,7 @@ import (
 )
 
 type memoryStore struct {
-	folders map[string]bool
+	folders *folders
 	mu      sync.RWMutex
 	entries map[string][]byte
 }
@@ -21,7 +21,7 @@ func openMemory(_ context.Context, h *framework.Host) (Store, error) {
 	return s, takeOver(h, s)
 }
 
-func (s *memoryStore) Folders() map[string]bool { return s.folders }
+func (s *memoryStore) Folders() *folders { return s.folders }
 
 func (s *memoryStore) Get(key string) ([]byte, error) {
 	s.mu.RLock()

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/mca/mca/framework/frameworktest"
 )
 
 func TestSwapsUnderLoadLoseNothing(t *testing.T) {
@@ -149,4 +151,19 @@ func TestTokenAndTenantsAdmitRequests(t *testing.T) {
 		t.Error("a quota of 0 was accepted")
 	}
 	s.want(204, "PUT", "/acme/a", large)
+}
+
+func TestSecondCopyCannotTakeTheFolder(t *testing.T) {
+	inNewFolder(t)
+	first := start(t)
+	first.swap("memory", "disk")
+	// While memory serves, the folder is empty, but the first copy may return to it.
+	first.swap("disk", "memory")
+
+	second := frameworktest.Open(t, options(), map[string]string{"token": testToken}, memory, disk)
+	if err := second.Set(t.Context(), "store", "disk"); err == nil || !strings.Contains(err.Error(), "another copy") {
+		t.Fatalf("the second copy's swap gave %v", err)
+	}
+	first.stop()
+	frameworktest.Set(t, second, "store", "disk")
 }

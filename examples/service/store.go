@@ -16,24 +16,17 @@ type Store interface {
 	// Delete does nothing for a key that has no value.
 	Delete(key string) error
 	Keys() ([]string, error)
-	// Folders is the set of folders that have held these entries. Each store hands it to
-	// the next. Only open functions use it, and they run one at a time.
-	Folders() map[string]bool
+	// Folders holds the folders that have held these entries. Each store hands them to the next.
+	Folders() *folders
 }
 
 // The components are stateful: requests wait while the entries move, so no write misses the copy.
+// Neither touches any data in a dry run, so the commands may open them beside a running service.
 var (
 	stores = framework.NewOne[Store]("store", "keeps the entries")
-	memory = stores.Component("memory", 50, openMemory).Stateful()
-	disk   = stores.Component("disk", 10, openDisk).Params(diskFolder).Stateful()
+	memory = stores.Component("memory", 50, openMemory).Stateful().DryRunSafe()
+	disk   = stores.Component("disk", 10, openDisk).Params(diskFolder).Stateful().DryRunSafe()
 )
-
-func foldersSoFar(h *framework.Host) map[string]bool {
-	if previous, ok := stores.Previous(h); ok {
-		return previous.Folders()
-	}
-	return map[string]bool{}
-}
 
 // takeOver makes next hold just what the store that it replaces holds. That store is only
 // read, because it goes on serving if the reload fails.

@@ -16,7 +16,8 @@ func (c *Commands) componentsCommand() *cobra.Command {
 		Use:   "components [FRAMEWORK]",
 		Short: "Show which components are selected here, and why the others are not",
 		Long: "Open the components that the settings select, show the state of each with its reason, and\n" +
-			"close them again. With FRAMEWORK, open only that one and those that it needs.",
+			"close them again. One that could disturb a running copy of the program is listed as untried.\n" +
+			"With FRAMEWORK, open only that one and those that it needs.",
 		Example:           c.examples("components", "components "+c.sampleFramework(), "components --json"),
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: c.completeFramework,
