@@ -48,7 +48,7 @@ func (c Check) run(s *Snapshot) (Problem, bool) {
 		if v.rank > s.valueOf(blamed).rank {
 			blamed = param
 		}
-		settings[i] = fmt.Sprintf("%s = %s", param.Name(), printable.Quote(param.declared().shown(v.text)))
+		settings[i] = fmt.Sprintf("%s = %s", param.Name(), printable.Quote(s.shown(param.declared(), v.text)))
 		if len(c.params) > 1 {
 			settings[i] += " from " + v.origin.String()
 		}

@@ -29,6 +29,7 @@ type Event struct {
 }
 
 // Change is a parameter's step from one value to another, spelled as [Setting.Value] is.
+// If only a hidden part changed, Old and New read alike.
 type Change struct {
 	Name   string `json:"name"`
 	Old    string `json:"old"`
@@ -44,7 +45,7 @@ func eventBetween(before, after *Snapshot) Event {
 	for i, d := range after.schema.params {
 		was, is := &before.values[i], &after.values[i]
 		change := func(text string, at Origin) Change {
-			return Change{Name: d.info.Name, Old: d.shown(was.text), New: d.shown(text), Source: at}
+			return Change{Name: d.info.Name, Old: event.shown(d, was.text), New: event.shown(d, text), Source: at}
 		}
 		switch wanted := is.afterRestart(); {
 		case !was.equal(is.reading):
@@ -54,12 +55,24 @@ func eventBetween(before, after *Snapshot) Event {
 		default:
 			for _, lost := range wanted.shadowed {
 				if lost.text != is.text && !was.afterRestart().lists(lost) {
-					event.Outranked = append(event.Outranked, change(lost.text, *wanted.origin))
+					edit := change(lost.text, *wanted.origin)
+					if d.confidential() { // the text need not be valid, so its secret fields cannot be told
+						edit.New = d.shown(lost.text)
+					}
+					event.Outranked = append(event.Outranked, edit)
 				}
 			}
 		}
 	}
 	return event
+}
+
+// shown hides the secrets from both before and after the event in a value of d.
+func (e Event) shown(d *declaration, text string) string {
+	if text == d.fallback.text {
+		return e.Snapshot.shown(d, text)
+	}
+	return d.shownValue(text, e.before.secrets.inValues(), e.Snapshot.secrets.inValues())
 }
 
 func (v *value) afterRestart() *value {
@@ -105,7 +118,7 @@ func (e Event) String() string {
 	}
 	list("applied", e.Changes, func(c Change, from, to string) string { return c.Name + " " + from + " -> " + to })
 	list("pending restart", e.Pending, func(c Change, from, to string) string {
-		if c.Old == c.New && c.Old != hidden {
+		if c.Old == c.New && !strings.Contains(c.Old, hidden) {
 			return c.Name + " no longer"
 		}
 		return c.Name + " " + from + " -> " + to

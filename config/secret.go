@@ -1,84 +1,140 @@
 package config
 
 import (
-	"cmp"
-	"encoding/json"
 	"fmt"
-	"net/url"
 	"runtime"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/mca/mca/config/internal/printable"
-	"github.com/mca/mca/config/internal/scalar"
+	"github.com/mca/mca/internal/mask"
 )
 
 // hidden stands in for a secret's value.
-const hidden = "***"
+const hidden = mask.Hidden
 
+func hidePasswords(text string) string { return mask.Passwords(text) }
+
+// confidential reports whether the parameter is a secret, or has a field that is one.
+func (d *declaration) confidential() bool { return d.info.Secret || len(d.maskedFields()) > 0 }
+
+// shown hides the secrets in a text that was given for the parameter, and may be no valid value.
 func (d *declaration) shown(text string) string {
-	if d.info.Secret && text != "" {
+	if d.confidential() && text != "" {
 		return hidden
 	}
-	return text
+	return hidePasswords(text)
 }
 
-// secretsIn returns the ways in which a program may print a secret, or a part of one.
+// shownValue hides the secrets in a valid value, including those of other settings.
+func (d *declaration) shownValue(text string, others ...*mask.Set) string {
+	if d.info.Secret {
+		return d.shown(text)
+	}
+	if fields := d.maskedFields(); len(fields) > 0 {
+		text = hideFields(text, fields)
+	}
+	return mask.Hide(text, others...)
+}
+
+// shown returns a valid value of d as listings and events show it.
+func (s *Snapshot) shown(d *declaration, text string) string {
+	if text == d.fallback.text {
+		return d.shownValue(text, s.secrets.inDefaults())
+	}
+	return d.shownValue(text, s.secrets.inValues())
+}
+
+// shownOutranked is shown for an outranked value, which need not be valid.
+func (s *Snapshot) shownOutranked(d *declaration, text string) string {
+	if d.confidential() {
+		return d.shown(text)
+	}
+	return s.shown(d, text)
+}
+
+// secretsIn returns the secrets in one value of the parameter.
 func (d *declaration) secretsIn(r reading) []string {
-	if !d.info.Secret {
+	var list secretList
+	list.addReading(d, r)
+	return list.inMessages
+}
+
+func redact(text string, secrets []string) string { return mask.Hide(text, mask.NewSet(secrets)) }
+
+// Redact returns text with *** for each of the snapshot's secrets, and for the password in any URL
+// or data source name. Use it on errors from code that was given one. It is safe for concurrent use.
+func (s *Snapshot) Redact(text string) string { return mask.Hide(text, s.secrets.inMessages()) }
+
+// Reveal returns a setting's [Setting.Value] with nothing hidden, to hand it to another program. It
+// finds the setting as [Snapshot.Lookup] does. It refuses one that is a secret or has a field that
+// masks itself, since only [Param.Get] returns those.
+func (s *Snapshot) Reveal(name string) (string, error) {
+	i, err := s.schema.indexOf(name)
+	if err != nil {
+		return "", err
+	}
+	if d := s.schema.params[i]; d.confidential() {
+		return "", fmt.Errorf("%s is or has a declared secret, which only the program itself can read", d.info.Name)
+	}
+	return s.values[i].text, nil
+}
+
+// hideSecrets tells the snapshot what its sources say, and clears the load's problems of those secrets.
+func (r *resolver) hideSecrets(snapshot *Snapshot) {
+	if first := r.report.Snapshot; first != nil { // the same load, with some values held back
+		snapshot.secrets = newKnownSecrets(snapshot, first.secrets.layers, first.secrets.former)
+	} else {
+		snapshot.secrets = newKnownSecrets(snapshot, r.layers, nil)
+	}
+	snapshot.redactProblems(r.report.Problems)
+}
+
+// inheritSecrets hides the secrets of the previous snapshot too, if there is one: a source that
+// fails gives none, and a secret that was replaced may still stand in another setting.
+func (r Report) inheritSecrets(before *Snapshot) {
+	if before == nil {
+		return
+	}
+	before.redactProblems(r.Problems)
+	next := r.Snapshot
+	before.redactProblems(next.warnings)
+	if !next.schema.secret {
+		return
+	}
+	var former []string
+	for i, d := range next.schema.params {
+		if text := next.values[i].text; !d.info.Secret && text != d.fallback.text {
+			former = append(former, before.secrets.inValues().Find(text)...)
+		}
+	}
+	next.secrets = newKnownSecrets(next, next.secrets.layers, former)
+}
+
+func (s *Snapshot) redactProblems(problems []Problem) {
+	for i := range problems {
+		problem := &problems[i]
+		problem.Message = s.Redact(problem.Message)
+		if _, declared := s.schema.find(problem.Name); !declared {
+			problem.Name = s.Redact(problem.Name)
+		}
+	}
+}
+
+// providerError hides what may be a secret in the error of a provider. That could be a value which
+// the provider failed to hand over, so in a program with a secret only plain words are kept.
+func (s *schema) providerError(err error) error {
+	if s.secret {
+		return withText(err, mask.AllButPlainWords(err.Error()))
+	}
+	return withText(err, hidePasswords(err.Error()))
+}
+
+// redactProviderError is providerError outside a load, and also hides the store's secrets. Nil stays nil.
+func (s *Store) redactProviderError(err error) error {
+	if err == nil {
 		return nil
 	}
-	var spellings []string
-	for _, part := range textsOf(treeOf(r.value), []string{r.text, r.given}) {
-		quoted, inJSON := strconv.Quote(part), scalar.ToJSON(part)
-		spellings = append(spellings, part, strings.TrimSpace(part), quoted[1:len(quoted)-1], inJSON[1:len(inJSON)-1],
-			url.QueryEscape(part), url.PathEscape(part), url.User(part).String())
-	}
-	return spellings
-}
-
-// redact hides the secrets in one pass, longest first, since one may be part of another.
-func redact(text string, secrets []string) string {
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	var replacements []string
-	for _, secret := range secrets {
-		if secret != "" && len(secret) <= len(text) {
-			replacements = append(replacements, secret, hidden)
-		}
-	}
-	return strings.NewReplacer(replacements...).Replace(text)
-}
-
-// textsOf appends the strings and numbers at the leaves of a tree.
-func textsOf(tree any, texts []string) []string {
-	switch tree := tree.(type) {
-	case string:
-		return append(texts, tree)
-	case json.Number:
-		return append(texts, tree.String())
-	case []any:
-		for _, item := range tree {
-			texts = textsOf(item, texts)
-		}
-	case map[string]any:
-		for _, item := range tree {
-			texts = textsOf(item, texts)
-		}
-	}
-	return texts
-}
-
-// Redact returns text with the values of the snapshot's secrets replaced by ***. Use it on
-// errors from code that was given one. It is safe for concurrent use.
-func (s *Snapshot) Redact(text string) string { return redact(text, s.secrets()) }
-
-func (s *Snapshot) secrets() []string {
-	var secrets []string
-	for i, param := range s.schema.params {
-		secrets = append(secrets, param.secretsIn(s.values[i].reading)...)
-	}
-	return secrets
+	return s.schema.providerError(redacted(err, s.Snapshot()))
 }
 
 // panicWords words a panic during a load. The secrets of a load that did not finish are unknown,
@@ -104,13 +160,16 @@ func (e *redactedError) GoString() string { return strconv.Quote(e.text) }
 
 // redacted returns err without the secrets of any of the snapshots, of which some may be nil.
 func redacted(err error, snapshots ...*Snapshot) error {
-	var secrets []string
+	var known []*mask.Set
 	for _, s := range snapshots {
 		if s != nil {
-			secrets = append(secrets, s.secrets()...)
+			known = append(known, s.secrets.inMessages())
 		}
 	}
-	text := redact(err.Error(), secrets)
+	return withText(err, mask.Hide(err.Error(), known...))
+}
+
+func withText(err error, text string) error {
 	if text == err.Error() {
 		return err
 	}

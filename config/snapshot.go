@@ -22,6 +22,7 @@ type Snapshot struct {
 	values   []value // in the order of schema.params
 	warnings []Problem
 	files    []FileStatus
+	secrets  *knownSecrets
 }
 
 // A slot's value points to a T of the Param[T] with that id.
@@ -58,6 +59,7 @@ func newSnapshot(s *schema, values []value) *Snapshot {
 		}
 		snapshot.slots[at&snapshot.mask] = slot{param.id, values[i].value.Addr().UnsafePointer()}
 	}
+	snapshot.secrets = newKnownSecrets(snapshot, nil, nil)
 	return snapshot
 }
 
@@ -73,8 +75,11 @@ func (s *Snapshot) valueOf(param Descriptor) *value {
 type Setting struct {
 	Info
 	// Value is spelled so that it reads back as itself: sizes in bytes, lists with commas,
-	// enums by name, structured values as JSON. A secret is ***.
-	Value  string `json:"value"`
+	// enums by name, structured values as JSON. A secret is ***, and so is a password or
+	// another setting's secret inside the value.
+	Value string `json:"value"`
+	// Hidden says that Value has *** in place of some or all of the value.
+	Hidden bool   `json:"hidden,omitempty"`
 	Source Origin `json:"source"`
 	// Shadowed holds what weaker sources say, strongest first.
 	Shadowed []Candidate `json:"shadowed"`
@@ -90,17 +95,19 @@ type Candidate struct {
 
 func (s *Snapshot) setting(i int) Setting {
 	d, v := s.schema.params[i], &s.values[i]
-	setting := Setting{Info: d.info, Value: d.shown(v.text), Source: *v.origin, Shadowed: []Candidate{}}
+	setting := Setting{Info: d.info, Value: s.shown(d, v.text), Source: *v.origin, Shadowed: []Candidate{}}
+	setting.Hidden = setting.Value != v.text && strings.Contains(setting.Value, hidden)
+	setting.Default = s.shown(d, d.fallback.text)
 	if s.schema.fixed[d] {
 		setting.Applies = AppliesAtRestart
 	} else if setting.Applies == AppliesByReopening && !s.schema.owned[d] {
 		setting.Applies = AppliesLive
 	}
 	for _, lost := range v.shadowed {
-		setting.Shadowed = append(setting.Shadowed, Candidate{d.shown(lost.text), lost.origin})
+		setting.Shadowed = append(setting.Shadowed, Candidate{s.shownOutranked(d, lost.text), lost.origin})
 	}
 	if v.pending != nil {
-		setting.Pending = &Candidate{d.shown(v.pending.text), *v.pending.origin}
+		setting.Pending = &Candidate{s.shown(d, v.pending.text), *v.pending.origin}
 	}
 	return setting
 }

@@ -1,4 +1,5 @@
-// Package printable makes users' text safe for a terminal or a log line.
+// Package printable makes users' text safe for a terminal or a log line. All but [Escape]
+// also hide the passwords in URLs and data source names.
 package printable
 
 import (
@@ -6,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/mca/mca/internal/mask"
 )
 
 // longest is how many bytes of a name or a value a message shows.
@@ -35,7 +38,9 @@ func Name(name string) string { return cmp.Or(Cut(name), `""`) }
 // Excerpt shortens the words of an error that may quote a whole value.
 func Excerpt(text string) string { return cut(text, 4*longest) }
 
+// cut hides passwords first, since a part of one could not be recognised.
 func cut(text string, length int) string {
+	text = mask.Passwords(text)
 	if len(text) <= length {
 		return text
 	}
