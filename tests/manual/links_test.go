@@ -38,14 +38,19 @@ func anchors(page string) (all []string) {
 	return all
 }
 
-func TestLinksLeadSomewhere(t *testing.T) {
-	pages := []string{"README.md"}
+// pages returns the path of each page of the manual, from the top of the checkout.
+func pages() []string {
+	all := []string{"README.md"}
 	for _, pattern := range []string{"docs/*.md", "examples/*/README.md"} {
 		found, _ := fs.Glob(os.DirFS(checkout), pattern)
-		pages = append(pages, found...)
+		all = append(all, found...)
 	}
+	return all
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
 	contents := read(t, filepath.Join(checkout, "README.md"))
-	for _, page := range pages {
+	for _, page := range pages() {
 		if strings.HasPrefix(page, "docs/") && !strings.Contains(contents, "]("+page+") |") {
 			t.Errorf("the README's table lacks %s", page)
 		}
