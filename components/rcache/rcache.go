@@ -6,8 +6,9 @@ import "errors"
 
 // A Cache pins buffers in RAM and keeps them pinned for their next use.
 //
-// Ranges are widened to whole pages. An entry keeps a buffer of Go's heap alive;
-// memory from anywhere else must be invalidated before it is unmapped. Every
+// Ranges are widened to whole pages. An entry keeps a buffer of Go's heap alive
+// only while it is held or persistent, and serves no buffer that later takes the
+// address. Memory from anywhere else must be invalidated before it is unmapped. Every
 // method is safe for concurrent use, and may wait while the kernel pins or
 // unpins pages. A call that fails changes nothing.
 type Cache interface {

@@ -41,12 +41,12 @@ func (c *cache) register(buf []byte, want state) (rcache.Registration, error) {
 		return nil, err
 	}
 	span := pin.Pages(buf)
-	if e := c.index.covering(span); e != nil && (want == cached || e.state == persistent) {
+	if e := c.index.covering(span); e != nil && (want == cached || e.state == persistent) && c.revive(e) {
 		c.stats.Hits++
 		return c.hold(e), nil
 	}
 	c.stats.Misses++
-	e := &entry{span: span, buf: buf}
+	e := &entry{span: span, buffer: referTo(buf)}
 	if err := c.pin(e); err != nil {
 		c.noteRefusal(span, err)
 	} else if want == persistent || c.limits.allow(1, span.Len()) {
@@ -63,7 +63,9 @@ func (c *cache) Find(buf []byte) ([]rcache.Registration, error) {
 	}
 	var holds []rcache.Registration
 	for _, e := range c.index.overlapping(pin.Pages(buf)) {
-		holds = append(holds, c.hold(e))
+		if c.revive(e) {
+			holds = append(holds, c.hold(e))
+		}
 	}
 	return holds, nil
 }
@@ -119,6 +121,16 @@ func (c *cache) check(buf []byte) error {
 		return rcache.ErrEmpty
 	}
 	return nil
+}
+
+// revive readies an entry for a hold, or removes it if its buffer has been collected: Go may have
+// mapped other pages, which are not pinned, at that address.
+func (c *cache) revive(e *entry) bool {
+	alive := e.buffer.strengthen()
+	if !alive {
+		c.detach(e)
+	}
+	return alive
 }
 
 func (c *cache) hold(e *entry) *hold {
@@ -203,7 +215,7 @@ func (c *cache) unpin(e *entry) {
 		c.locker.Unlock(e.span)
 		c.pinned.remove(&e.inPinned)
 	}
-	e.pinned, e.buf = false, nil
+	e.pinned, e.buffer = false, reference{}
 }
 
 // noteRefusal warns only once, since a low limit refuses every large buffer.

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"unsafe"
 	"weak"
 
 	"github.com/rs/zerolog"
@@ -252,21 +253,71 @@ func TestLockThatFailsPartWayIsUndone(t *testing.T) {
 	}
 }
 
-func TestEntryKeepsItsBufferAliveUntilUnpinned(t *testing.T) {
-	c, buf := lockingCache(t, roomy), alignedPages(2)
-	first := weak.Make(&buf[0])
-	r := register(t, c, buf)
-	r.Release()
-	runtime.GC()
-	if first.Value() == nil {
-		t.Fatal("a pinned buffer was collected")
+func TestOnlyHeldAndPersistentEntriesKeepTheirBuffersAlive(t *testing.T) {
+	for name, part := range map[string]func([]byte) []byte{
+		"start":   func(b []byte) []byte { return b[:64] },
+		"end":     func(b []byte) []byte { return b[len(b)-64:] },
+		"clipped": func(b []byte) []byte { return b[:64:64] },
+	} {
+		t.Run(name, func(t *testing.T) {
+			c, buf, other := lockingCache(t, roomy), make([]byte, 1<<20), make([]byte, 1<<20)
+			cachedBuffer, persistentBuffer := weak.Make(&buf[0]), weak.Make(&other[0])
+			register(t, c, part(buf)).Release()
+			again := register(t, c, part(buf))
+			kept, err := c.RegisterPersistent(part(other))
+			if err != nil {
+				t.Fatal(err)
+			}
+			kept.Release()
+			runtime.GC()
+			if cachedBuffer.Value() == nil || persistentBuffer.Value() == nil {
+				t.Fatal("a buffer in use was collected")
+			}
+			again.Release()
+			c.Invalidate(part(unsafe.Slice(persistentBuffer.Value(), 1<<20)))
+			runtime.GC()
+			if cachedBuffer.Value() != nil || persistentBuffer.Value() != nil {
+				t.Error("the cache keeps a buffer alive that nobody uses")
+			}
+			runtime.KeepAlive(again)
+			runtime.KeepAlive(kept)
+		})
 	}
-	c.setLimits(limits{0, 0})
-	runtime.GC()
-	if first.Value() != nil {
-		t.Error("an evicted buffer is still reachable")
+}
+
+func TestEntryOfACollectedBufferServesNoOther(t *testing.T) {
+	c, memory := lockingCache(t, roomy), alignedPages(2)
+	for _, buf := range [][]byte{pages(memory, 0, 1), pages(memory, 1, 2)} {
+		r := register(t, c, buf)
+		r.(*hold).entry.buffer = referTo(make([]byte, page)) // as if memory had taken this one's address
+		r.Release()
 	}
-	runtime.KeepAlive(r)
+	runtime.GC()
+	wantFound(t, c, pages(memory, 0, 1), 0)
+	register(t, c, pages(memory, 1, 2))
+	if s := c.Stats(); s.Hits != 0 || s.Entries != 1 {
+		t.Errorf("want no hit and one entry: %+v", s)
+	}
+	wantLocked(t, 1)
+}
+
+var global [64]byte
+
+func TestMemoryOutsideGosHeapStaysCached(t *testing.T) {
+	c := lockingCache(t, roomy)
+	mapped, err := unix.Mmap(-1, 0, page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, buf := range [][]byte{mapped, global[:]} {
+		register(t, c, buf).Release()
+		runtime.GC()
+		wantFound(t, c, buf, 1)
+	}
+	c.Invalidate(mapped)
+	if err := unix.Munmap(mapped); err != nil {
+		t.Error(err)
+	}
 }
 
 func TestEmptyBuffer(t *testing.T) {

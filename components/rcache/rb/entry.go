@@ -14,9 +14,8 @@ const (
 // An entry is one pinning of a span. The cache's mutex guards all that changes.
 type entry struct {
 	span pin.Span
-	// buf touches every page of span, so while it is reachable Go neither
-	// frees those pages nor hands them back to the system.
-	buf    []byte
+	// buffer touches every page of span. It is weak while the entry is idle.
+	buffer reference
 	state  state
 	pinned bool
 	holds  int
@@ -58,5 +57,6 @@ func (h *hold) end(remove bool) {
 		c.detach(e)
 	case e.state == cached && e.holds == 0:
 		c.idle.makeNewest(&e.inIdle, e)
+		e.buffer.weaken()
 	}
 }
