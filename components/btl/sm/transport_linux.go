@@ -28,13 +28,16 @@ type transport struct {
 	locals []int
 	links  map[int]*link
 	misses map[int]error
+	// withdrawAccess ends this transport's share in siblingAccess.
+	withdrawAccess func()
 	// listeners sleep on pipes, in Go's poller. A futex would hold a thread, and with it a bound rank's only CPU.
 	listeners sync.WaitGroup
 }
 
 func open(_ context.Context, h *framework.Host) (btl.Transport, error) {
-	t := &transport{host: h, links: map[int]*link{}, misses: map[int]error{}}
+	t := &transport{host: h, links: map[int]*link{}, misses: map[int]error{}, withdrawAccess: func() {}}
 	h.OnClose(func(context.Context) error {
+		t.withdrawAccess()
 		t.listeners.Wait()
 		return nil
 	})
@@ -77,9 +80,7 @@ func (t *transport) Listen(_ context.Context, job *rte.Roster) ([]byte, error) {
 	})
 	if singleCopy.Get(settings) == "cma" {
 		mine.Probe = uint64(uintptr(unsafe.Pointer(&own.head.token)))
-		// Under Yama a process may be read only by its ancestors, and ranks are siblings. This extends
-		// that to its parent's descendants. Without Yama the call fails, and is not needed.
-		_ = unix.Prctl(unix.PR_SET_PTRACER, uintptr(os.Getppid()), 0, 0, 0)
+		t.withdrawAccess = siblingAccess.grant()
 	}
 	return json.Marshal(mine)
 }
@@ -102,10 +103,16 @@ func (t *transport) rouse() {
 }
 
 func (t *transport) Dial(_ context.Context, addresses [][]byte) {
+	otherProcesses := false
 	for slot, rank := range t.locals {
 		if rank != t.rank && addresses[rank] != nil {
-			t.links[rank], t.misses[rank] = t.attach(slot, addresses[rank])
+			l, err := t.attach(slot, addresses[rank])
+			t.links[rank], t.misses[rank] = l, err
+			otherProcesses = otherProcesses || l != nil && l.pid != os.Getpid()
 		}
+	}
+	if !otherProcesses {
+		t.withdrawAccess()
 	}
 }
 

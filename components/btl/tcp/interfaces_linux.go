@@ -53,12 +53,13 @@ func (e endpoint) matches(item string) bool {
 }
 
 // choose applies the interface lists, and also returns their items that match nothing.
+// A job on one host disregards exclude, which usually names loopback for the sake of other jobs.
 func choose(all []endpoint, include, exclude []string, oneHost bool) (chosen []endpoint, unmatched []string) {
 	for _, e := range all {
 		wanted := e.ip().IsLoopback() == oneHost
 		if len(include) > 0 {
 			wanted = slices.ContainsFunc(include, e.matches)
-		} else if len(exclude) > 0 {
+		} else if len(exclude) > 0 && !oneHost {
 			wanted = !slices.ContainsFunc(exclude, e.matches)
 		}
 		if wanted {

@@ -25,6 +25,8 @@ func TestChoose(t *testing.T) {
 	}{
 		{"", "", true, "[lo] []"},
 		{"", "", false, "[eth0 ib0] []"},
+		{"", "ib0", true, "[lo] []"},
+		{"", "lo docker0", true, "[lo] [docker0]"},
 		{"eth0", "", true, "[eth0] []"},
 		{"192.168.7.7/16 127.0.0.1 eth9 10.0.0.0/33", "", false, "[lo ib0] [eth9 10.0.0.0/33]"},
 		{"", "10.0.0.0/8 sppp", false, "[lo ib0] [sppp]"},

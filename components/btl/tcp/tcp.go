@@ -1,8 +1,8 @@
 // Package tcp is the transport between hosts, over IPv4. Each pair of ranks connects when the job
 // starts, and each end proves that it knows the pair's secret. The traffic is not encrypted.
 //
-// A job on one host uses loopback alone, and a job on several uses every other interface, unless
-// btl_tcp_if_include or btl_tcp_if_exclude says otherwise.
+// A job on one host uses loopback alone, unless btl_tcp_if_include names other interfaces. A job on
+// several uses every other interface, unless btl_tcp_if_include or btl_tcp_if_exclude says otherwise.
 // The component declines on systems other than Linux.
 package tcp
 
@@ -24,7 +24,7 @@ var (
 	params = btl.NewParams("tcp", btl.Traits{Exclusivity: 100, EagerLimit: 65536, MaxSendSize: 1 << 20})
 
 	ifInclude = config.New("btl_tcp_if_include", []string(nil), "use only these interfaces, given by name or as CIDR blocks")
-	ifExclude = config.New("btl_tcp_if_exclude", []string(nil), "use all interfaces but these, given by name or as CIDR blocks")
+	ifExclude = config.New("btl_tcp_if_exclude", []string(nil), "between hosts, use all interfaces but these, given by name or as CIDR blocks")
 	portMin   = config.New("btl_tcp_port_min_v4", 1024, "lowest port to listen on").Min(1).Max(highestPort).Level(2)
 	portRange = config.New("btl_tcp_port_range_v4", 64511, "how many ports to try, from the lowest up").Min(1).Max(highestPort).Level(2)
 	linkCount = config.New("btl_tcp_links", 1, "connections to a peer for each interface; all but the first carry only large messages").

@@ -107,7 +107,7 @@ func (t *transport) chooseEndpoints(oneHost bool) (_ []endpoint, err error) {
 	}
 	chosen, unmatched := choose(t.hostEndpoints, include, exclude, oneHost)
 	switch {
-	case chosen == nil && len(list.Get(t.settings)) > 0:
+	case chosen == nil && (len(include) > 0 || len(exclude) > 0 && !oneHost):
 		return nil, fmt.Errorf("%s = %q leaves none of this host's interfaces %v", list.Name(), list.Get(t.settings), t.hostEndpoints)
 	case chosen == nil:
 		return nil, fmt.Errorf("none of this host's interfaces %v suits the job, and btl_tcp_if_include names none", t.hostEndpoints)

@@ -132,8 +132,12 @@ func TestInterfaceListsAreReported(t *testing.T) {
 	wantError(t, errors.New(ranks[0].logged.String()), "btl_tcp_if_include", "nosuch0")
 	_, err = ranks[1].Listen(t.Context(), ranks[1].roster)
 	wantError(t, err, "btl_tcp_if_include", "nosuch0", "lo 127.0.0.1/8")
-	_, err = ranks[2].Listen(t.Context(), ranks[2].roster)
+	_, err = ranks[2].chooseEndpoints(false)
 	wantError(t, err, "btl_tcp_if_exclude")
+	listen(t, ranks[2:])
+	if at := ranks[2].address.Endpoints; len(at) != 1 || !at[0].ip().IsLoopback() {
+		t.Errorf("a job on one host listens on %v", at)
+	}
 }
 
 func TestConnectTimeout(t *testing.T) {

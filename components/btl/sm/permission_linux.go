@@ -1,0 +1,39 @@
+package sm
+
+import (
+	"os"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// A permission lets the descendants of this process's parent read and write its memory, for as long
+// as any transport needs that. Under the security module Yama only ancestors may otherwise, and
+// ranks are siblings.
+type permission struct {
+	setTracer func(pid int)
+
+	mu     sync.Mutex
+	grants int
+}
+
+// The kernel keeps one setting for the whole process, so all its jobs share this.
+var siblingAccess = &permission{setTracer: func(pid int) {
+	_ = unix.Prctl(unix.PR_SET_PTRACER, uintptr(pid), 0, 0, 0) // it fails without Yama, and is then not needed
+}}
+
+// grant returns the function that takes the grant back. Only its first call counts.
+func (p *permission) grant() (withdraw func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.grants++
+	p.setTracer(os.Getppid())
+	return sync.OnceFunc(func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.grants--
+		if p.grants == 0 {
+			p.setTracer(0)
+		}
+	})
+}
