@@ -15,7 +15,7 @@ import (
 )
 
 // Framework selects one Coordinator. All the ranks of a job must select the same.
-var Framework = framework.NewOne[Coordinator]("crcp", "quiets a job for a checkpoint").Params(Keep, LockWait).Fixed()
+var Framework = framework.NewOne[Coordinator]("crcp", "quiets a job for a checkpoint").Params(Keep, LockWait, Program).Fixed()
 
 // The parameters of whatever stores the checkpoints. Rank 0's values count.
 var (
@@ -25,6 +25,9 @@ var (
 	// LockWait is crcp_base_lock_wait. The default outlasts the time that a launcher gives a failed job to end.
 	LockWait = config.New("crcp_base_lock_wait", 5*time.Second, "how long to wait for another job, which may be dying, to let go of a checkpoint folder").
 			Min(0).Level(5).Live()
+	// Program is crcp_base_program.
+	Program = config.New("crcp_base_program", "", "the program's name in its checkpoints; a folder with another's is refused. Empty means the import path of the main package").
+		Level(3)
 )
 
 // A Coordinator can pause a job. Its methods are safe for concurrent use.

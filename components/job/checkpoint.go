@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -26,35 +27,36 @@ var (
 // A failure on one rank is an error on all, after which the job goes on with its messages intact.
 // If one rank's context ends halfway, all later calls on checkpoints fail too, on every rank.
 type Checkpoints struct {
-	store       *checkpoint.Store
-	collectives *collectiveState
+	store *checkpoint.Store
+	job   *Job
 }
 
 // OpenCheckpoints makes the folder if need be, which all ranks must share, and locks it until rank 0
 // leaves the job or dies. It is a collective like the methods of [Checkpoints].
 //
-// It refuses a folder with checkpoints of another job size or a newer format, one that is itself a checkpoint,
-// and one that another job still holds after crcp_base_lock_wait. After an error nothing is locked.
+// It refuses a folder with checkpoints of another program (see crcp_base_program), another job size or a newer
+// format, one that is itself a checkpoint, and one that another job still holds after crcp_base_lock_wait.
+// A call that fails takes no lock. Only this user can read the files and folders that it and Save make.
 func (j *Job) OpenCheckpoints(ctx context.Context, folder string) (*Checkpoints, error) {
 	coordinator, err := fixedModule(j.runtime, crcp.Framework)
 	if err != nil {
 		return nil, fmt.Errorf("OpenCheckpoints: %w", err)
 	}
-	store, err := checkpoint.Open(ctx, coordinator, j.Rank(), j.Size(), folder)
+	store, err := j.stores.Open(ctx, coordinator, j.Rank(), j.Size(), folder)
 	if err != nil {
 		return nil, fmt.Errorf("OpenCheckpoints: %w", err)
 	}
-	return &Checkpoints{store, &j.collectives}, nil
+	return &Checkpoints{store, j}, nil
 }
 
-// Save stores what write writes on each rank, and the messages that have been sent and not yet
-// received. Those stay to be received, though their sends are done, even synchronous ones. What an
-// interrupted collective has left in transit is not stored.
+// Save stores what write writes on each rank, the live arrays, and the messages that have been sent and not
+// yet received. Those stay to be received, though their sends are done, even synchronous ones. What an
+// interrupted collective has left in transit is not stored. No goroutine may write to an array meanwhile.
 //
 // When it returns nil the checkpoint is committed and on disk. After an error the last one that was
 // committed is still usable.
 func (c *Checkpoints) Save(ctx context.Context, write func(io.Writer) error) error {
-	if err := c.store.Save(ctx, ofCollective, withoutCollectives(c.collectives, write)); err != nil {
+	if err := c.store.Save(ctx, ofCollective, c.job.saveArrays, withoutCollectives(&c.job.collectives, write)); err != nil {
 		return fmt.Errorf("Save: %w", err)
 	}
 	return nil
@@ -64,14 +66,39 @@ func (c *Checkpoints) Save(ctx context.Context, write func(io.Writer) error) err
 // verified theirs, and makes its messages wait to be received again. If the folder has no checkpoint,
 // found is false and read is not called. If it has only damaged ones, that is an error.
 //
+// It fills the job's arrays before it calls read, so allocate them first, as the saved run did. If they differ, it
+// calls read all the same and returns [ErrArraysDiffer]: the program can then allocate what its state
+// asks for, and call Restore again.
+//
 // No message may be waiting when it is called. A message of a group from [Group.Split] goes to the group
 // that is made in the same way: from the same parent, after as many of its Splits, with the same color.
-// After an error no message is restored, but read may have been called.
+// After an error no message is restored, but arrays may have been filled and read called.
 func (c *Checkpoints) Restore(ctx context.Context, read func(io.Reader) error) (found bool, err error) {
-	if found, err = c.store.Restore(ctx, withoutCollectives(c.collectives, read)); err != nil {
+	read = withoutCollectives(&c.job.collectives, read)
+	found, err = c.store.Restore(ctx, func(r io.Reader, hasArrays bool) error {
+		if !hasArrays {
+			c.warnOfUnsavedArrays()
+			return read(r)
+		}
+		err := c.job.restoreArrays(r)
+		if err == nil || errors.Is(err, ErrArraysDiffer) {
+			err = errors.Join(err, read(r))
+		}
+		return err
+	})
+	if err != nil {
 		return false, fmt.Errorf("Restore: %w", err)
 	}
 	return found, nil
+}
+
+func (c *Checkpoints) warnOfUnsavedArrays() {
+	_ = c.job.heap.withLiveArrays(func(arrays []*allocation) error { // it fails only after Leave
+		if len(arrays) > 0 && c.job.Rank() == 0 {
+			c.store.Logger().Warn().Msg("a checkpoint of version 1 holds no arrays, so they have only what the program reads into them")
+		}
+		return nil
+	})
 }
 
 // ofCollective finds what an interrupted collective has left. The first one of a resumed job would take it.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mca/mca/components/crcp"
+	"github.com/mca/mca/components/job/internal/checkpoint"
 	"github.com/mca/mca/components/pml"
 	"github.com/mca/mca/components/rte"
 	"github.com/mca/mca/framework"
@@ -23,6 +24,7 @@ type Job struct {
 
 	runtime  *framework.Runtime
 	heap     *symmetricHeap
+	stores   checkpoint.Stores
 	leaving  sync.Once
 	leaveErr error
 }

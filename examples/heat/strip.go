@@ -111,7 +111,7 @@ func (s *strip) read(r io.Reader) error {
 	if err == nil {
 		_, err = io.ReadFull(r, job.Bytes(s.own()))
 	}
-	// The library vouches for the bytes, but not that this program wrote them.
+	// The library vouches for the bytes, but a build with another size of plate may have written them.
 	if extra, _ := r.Read(make([]byte, 1)); extra > 0 || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return fmt.Errorf("the checkpoint is not of a plate of %d by %d", side, side)
 	}

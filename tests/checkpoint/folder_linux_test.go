@@ -2,6 +2,7 @@ package checkpoint_test
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -53,4 +54,66 @@ func TestOneCheckpointIsNotTakenForAnEmptyFolder(t *testing.T) {
 	if items := must(os.ReadDir(s.folder)); len(items) != 3 {
 		t.Errorf("the checkpoint now holds %v", items)
 	}
+}
+
+func TestAHalfCopiedCheckpointIsNotTakenForAnEmptyFolder(t *testing.T) {
+	s := newSite(t, 1)
+	for name, files := range map[string]map[string]string{
+		"mca-checkpoint-00000007": nil,
+		"without-manifest":        {"rank-0": "mca checkpoint rank 2\n"},
+		"cut-short":               {"manifest": "mca che"},
+	} {
+		s.folder = filepath.Join(t.TempDir(), name)
+		s.check(os.Mkdir(s.folder, 0o700))
+		for file, text := range files {
+			s.check(os.WriteFile(filepath.Join(s.folder, file), []byte(text), 0o600))
+		}
+		s.do("restore").all("is one checkpoint")
+	}
+}
+
+// overtaken loses its lock halfway through a Save, to a job that is still running or has finished.
+var overtaken = newRole(func(r rank) {
+	c, s := r.open(), site{folder: os.Getenv("FOLDER")}
+	r.must(c.Save(r.ctx, noState))
+	path := filepath.Join(s.folder, "mca-checkpoint.lock")
+	var other *os.File
+	fmt.Println(c.Save(r.ctx, func(io.Writer) error {
+		r.must(os.Remove(path))
+		other = must(os.Create(path))
+		return syscall.Flock(int(other.Fd()), syscall.LOCK_EX)
+	}))
+	r.must(os.CopyFS(s.path(2, ""), os.DirFS(s.path(1, ""))))
+	r.must(other.Close())
+	fmt.Println(c.Save(r.ctx, noState))
+	fmt.Println(c.Save(r.ctx, noState))
+})
+
+func TestAJobThatLostTheLockRemovesNothing(t *testing.T) {
+	s := newSite(t, 1)
+	s.run(overtaken, "crcp_base_lock_wait=0s", "crcp_base_keep=1").has(1, "a running job is using").has(2, "another job has saved")
+	s.holds(1, 2)
+}
+
+var opensTwice = newRole(func(r rank) {
+	first, second := r.open(), r.open()
+	r.must(first.Save(r.ctx, noState))
+	fmt.Println(second.Restore(r.ctx, ignoreState))
+})
+
+func TestAJobCanOpenItsFolderTwice(t *testing.T) {
+	newSite(t, 2).run(opensTwice, "crcp_base_lock_wait=0s").all("true <nil>")
+}
+
+func TestAllThatIsMadeIsPrivate(t *testing.T) {
+	defer syscall.Umask(syscall.Umask(0))
+	s := newSite(t, 2)
+	s.do("save:a")
+	s.holds(1)
+	s.check(filepath.Walk(filepath.Dir(s.folder), func(path string, info os.FileInfo, err error) error {
+		if err == nil && info.Mode()&0o077 != 0 {
+			t.Errorf("%s has the mode %v", path, info.Mode())
+		}
+		return err
+	}))
 }

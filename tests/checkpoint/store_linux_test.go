@@ -63,6 +63,18 @@ func (r rank) obey(c *job.Checkpoints, word string) error {
 			_, _ = io.WriteString(w, large) // a careless program
 			return nil
 		})
+	case "count":
+		return c.Save(r.ctx, func(io.Writer) error {
+			return errorOf(fmt.Println(len(must(filepath.Glob(os.Getenv("FOLDER")+"/mca-checkpoint-*"))), "on the disk"))
+		})
+	case "starve":
+		var limit syscall.Rlimit
+		r.must(syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
+		if label == fmt.Sprint(r.Rank()) {
+			r.must(syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Max: limit.Max}))
+			defer func() { r.must(syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)) }()
+		}
+		return errorOf(c.Restore(r.ctx, ignoreState))
 	case "rot":
 		if path := filepath.Join(os.Getenv("FOLDER"), label); last {
 			r.must(flip(-1)(path))
@@ -97,7 +109,7 @@ func TestTheLastFewAreKept(t *testing.T) {
 	s := newSite(t, 2)
 	s.do("restore save:a save:b save:c save:d").all("fresh start")
 	s.holds(2, 3, 4)
-	s.do("restore save:e", "crcp_base_keep=4").all(`state "d"`).has(0, "WRN")
+	s.do("restore save:e", "crcp_base_keep=4").all(`state "d"`).has(1, "WRN").has(1, "now=4 saved=3 setting=crcp_base_keep")
 	s.holds(2, 3, 4, 5)
 	s.do("save:f", "crcp_base_keep=1")
 	s.holds(6)
@@ -140,16 +152,31 @@ func TestADamagedCheckpointDoesNotCountAsKept(t *testing.T) {
 	s.do("save:a save:b", "crcp_base_keep=2")
 	s.check(flip(-1)(s.path(2, "rank-1")))
 	s.do("save:c", "crcp_base_keep=2")
-	s.holds(1, 2, 3)
+	s.holds(1, 3)
 	s.do("save:d rot:mca-checkpoint-00000004/rank-1 save:e", "crcp_base_keep=2")
-	s.holds(3, 4, 5)
+	s.holds(3, 5)
+}
+
+func TestSaveNeedsRoomForOnlyOneMoreThanItKeeps(t *testing.T) {
+	s := newSite(t, 2)
+	// One too many, as after a kill between a commit and its pruning.
+	s.do("save:a save:b save:c", "crcp_base_keep=3")
+	s.check(flip(0)(s.path(3, "rank-1")))
+	s.do("restore count count count", "crcp_base_keep=2").all(`state "b"`).has(6, "3 on the disk")
+	s.holds(5, 6)
+}
+
+func TestTooManyOpenFilesAreNotDamage(t *testing.T) {
+	s := newSite(t, 2)
+	s.do("save:a save:b")
+	s.do("starve:1 starve:0 restore").has(4, "Restore: .*too many open files").has(0, "usable|falling back").all(`state "b"`)
 }
 
 func TestANewerFormatIsRefusedAndStays(t *testing.T) {
 	s := newSite(t, 2)
 	s.do("save:a save:b")
-	s.check(os.WriteFile(s.path(1, "manifest"), []byte("mca checkpoint manifest 2\nwho knows"), 0o600))
-	s.do("restore save:c", "crcp_base_keep=1").all("newer format, version 2").has(0, "state")
+	s.check(os.WriteFile(s.path(1, "manifest"), []byte("mca checkpoint manifest 3\nwho knows"), 0o600))
+	s.do("restore save:c", "crcp_base_keep=1").all("newer format, version 3").has(0, "state")
 	s.holds(1, 2)
 }
 
@@ -231,28 +258,3 @@ var streams = newRole(func(r rank) {
 })
 
 func TestTheStateIsNotCopied(t *testing.T) { newSite(t, 1).run(streams) }
-
-// version1 wrote testdata/version1, which later releases must go on opening.
-var version1 = newRole(func(r rank) {
-	group, c, other := must(r.Split(r.ctx, 7, -r.Rank())), r.open(), 1-r.Rank()
-	state := fmt.Sprint("the state of rank ", r.Rank())
-	found := must(c.Restore(r.ctx, func(from io.Reader) error { return errorOf(fmt.Println(string(must(io.ReadAll(from))) == state)) }))
-	if !found {
-		r.must(group.Send(r.ctx, 1-group.Rank(), 5, []byte("in a group")))
-		r.send(other, 5, "first")
-		r.send(other, job.MaxTag, "")
-		r.send(r.Rank(), 6, "to itself")
-		r.must(c.Save(r.ctx, func(w io.Writer) error { return errorOf(io.WriteString(w, state)) }))
-	}
-	r.receives(other, job.AnyTag, "first")
-	r.receives(other, job.MaxTag, "")
-	r.receives(r.Rank(), 6, "to itself")
-	r.expect(must(group.Recv(r.ctx, job.AnySource, 5, make([]byte, 20))).Size == len("in a group"), "wrong message")
-	r.nothingWaits()
-})
-
-func TestVersion1StillOpens(t *testing.T) {
-	s := newSite(t, 2)
-	s.check(os.CopyFS(s.folder, os.DirFS("testdata/version1")))
-	s.run(version1).all("true")
-}

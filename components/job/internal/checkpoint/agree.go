@@ -60,13 +60,13 @@ func agree(ctx context.Context, q crcp.Quiet, rank int, failure error) error {
 	return err
 }
 
-// lead runs step on rank 0, and gives every rank its result.
+// lead runs step on rank 0, and gives every rank its result. Unexported fields stay on rank 0.
 func lead[T any](ctx context.Context, q crcp.Quiet, rank int, step func() (T, error)) (result T, err error) {
 	if rank == 0 {
 		result, err = step()
 	}
 	all, err := share(ctx, q, rank, result, err)
-	if err != nil {
+	if err != nil || rank == 0 {
 		return result, err
 	}
 	return all[0], nil

@@ -8,25 +8,32 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"syscall"
+)
+
+// A checkpoint holds the program's memory, so only its user may read it.
+const (
+	privateFile   = 0o600
+	privateFolder = 0o700
 )
 
 // openRegular looks first, since opening a pipe would wait for ever.
 func openRegular(path string) (*os.File, fs.FileInfo, error) {
 	info, err := os.Stat(path)
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, nil, fmt.Errorf("%q is missing", path)
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+		return nil, nil, damagef("%q is missing", path)
 	case err != nil:
 		return nil, nil, err
 	case !info.Mode().IsRegular():
-		return nil, nil, fmt.Errorf("%q is not a file", path)
+		return nil, nil, damagef("%q is not a file", path)
 	}
 	f, err := os.Open(path)
 	return f, info, err
 }
 
 func createSynced(path string, fill func(*os.File) error) (err error) {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, privateFile)
 	if err != nil {
 		return err
 	}
@@ -46,7 +53,11 @@ func syncFolder(path string) error {
 		return err
 	}
 	defer f.Close()
-	return f.Sync()
+	err = f.Sync()
+	if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+		return nil // the file system has no sync for folders
+	}
+	return err
 }
 
 // makeFolder is os.MkdirAll whose folders outlast a power cut.
@@ -64,7 +75,7 @@ func makeFolder(path string) error {
 	if err := makeFolder(parent); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(path, 0o777); err != nil {
+	if err := os.MkdirAll(path, privateFolder); err != nil {
 		return err
 	}
 	return syncFolder(parent)

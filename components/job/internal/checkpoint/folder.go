@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/mca/mca/components/crcp"
 )
 
 const manifestName = "manifest"
@@ -29,14 +31,22 @@ func (f folder) path(names ...string) string {
 	return filepath.Join(string(f), filepath.Join(names...))
 }
 
+func rankFileName(rank int) string { return "rank-" + strconv.Itoa(rank) }
+
 func (f folder) rankFile(checkpoint string, rank int) string {
-	return f.path(checkpoint, "rank-"+strconv.Itoa(rank))
+	return f.path(checkpoint, rankFileName(rank))
 }
 
 // isCheckpoint catches a user who names the checkpoint to resume from, and would get a fresh start.
+// It may be half copied, so its name or any one of its files gives it away.
 func (f folder) isCheckpoint() bool {
-	start, _ := readStart(f.path(manifestName), int64(len(manifestWords)))
-	return string(start) == manifestWords
+	items, _ := os.ReadDir(string(f)) // list reports the error
+	if slices.ContainsFunc(items, func(item os.DirEntry) bool { return committedName.MatchString(item.Name()) }) {
+		return false
+	}
+	target, _ := filepath.EvalSymlinks(string(f)) // the folder need not exist
+	name := filepath.Base(cmp.Or(target, string(f)))
+	return committedName.MatchString(name) || temporaryName.MatchString(name) || anyBeginsAsOurs(string(f), items)
 }
 
 // temporaryFor is new each time, so that a dying rank of an earlier job cannot write into it.
@@ -46,13 +56,14 @@ func temporaryFor(name string) string { return name + "." + rand.Text()[:16] + "
 type entry struct {
 	Name string
 	// Ranks is from its manifest, or else Damage says why not.
-	Ranks  []seal
-	Damage string
-	number int64
+	Ranks    []seal
+	Damage   string
+	number   int64
+	settings map[string]string
 }
 
 // list returns the committed checkpoints, newest first. It fails for one that is not this job's to use or remove.
-func (f folder) list(ranks int) ([]entry, error) {
+func (f folder) list(program string, ranks int) ([]entry, error) {
 	found, err := os.ReadDir(string(f))
 	if err != nil {
 		return nil, err
@@ -65,11 +76,16 @@ func (f folder) list(ranks int) ([]entry, error) {
 		}
 		e := entry{Name: item.Name()}
 		e.number, _ = strconv.ParseInt(match[1], 10, 64)
-		switch e.Ranks, err = readManifest(f.path(e.Name, manifestName)); {
-		case errors.Is(err, errNewer):
-			return nil, err
-		case err != nil:
+		m, err := readManifest(f.path(e.Name, manifestName))
+		e.Ranks, e.settings = m.Ranks, m.Settings
+		switch {
+		case isDamage(err):
 			e.Damage = err.Error()
+		case err != nil:
+			return nil, err
+		case m.Program != "" && m.Program != program:
+			return nil, fmt.Errorf("%q is from the program %q, and this is %q; use another folder, or to resume from it all the same, set %s = %[2]q",
+				f.path(e.Name), m.Program, program, crcp.Program.Name())
 		case len(e.Ranks) != ranks:
 			return nil, fmt.Errorf("%q is from a job of size %d, and this job has size %d", f.path(e.Name), len(e.Ranks), ranks)
 		}
@@ -79,98 +95,71 @@ func (f folder) list(ranks int) ([]entry, error) {
 	return entries, nil
 }
 
+// newestNumber returns 0 for no entries.
+func newestNumber(entries []entry) int64 {
+	if len(entries) == 0 {
+		return 0
+	}
+	return entries[0].number
+}
+
 // A draft is a checkpoint that is being written.
 type draft struct {
 	Name, Temporary string
 	Older           []entry
 	Keep            int
+	number          int64
 }
 
-func (f folder) begin(older []entry, keep int) (draft, error) {
-	var newest int64
-	if len(older) > 0 {
-		newest = older[0].number
-	}
-	name := fmt.Sprintf("mca-checkpoint-%08d", newest+1)
+func (f folder) newDraft(older []entry, keep int) (draft, error) {
+	number := newestNumber(older) + 1
+	name := fmt.Sprintf("mca-checkpoint-%08d", number)
 	if !committedName.MatchString(name) {
 		return draft{}, fmt.Errorf("no number is left after %q", f.path(older[0].Name))
 	}
-	d := draft{Name: name, Temporary: temporaryFor(name), Older: older, Keep: keep}
-	return d, os.Mkdir(f.path(d.Temporary), 0o777)
+	return draft{Name: name, Temporary: temporaryFor(name), Older: older, Keep: keep, number: number}, nil
 }
 
 // commit puts the manifest in place together with the files. A checkpoint that lacks its manifest
 // has thus lost it, and is never mistaken for one that was not finished.
-func (f folder) commit(d draft, ranks []seal) error {
-	if err := writeManifest(f.path(d.Temporary, manifestName), ranks); err != nil {
+func (f folder) commit(d draft, m manifest, sync func(folder string) error) error {
+	if err := writeManifest(f.path(d.Temporary, manifestName), m); err != nil {
 		return err
 	}
-	if err := syncFolder(f.path(d.Temporary)); err != nil {
+	if err := sync(f.path(d.Temporary)); err != nil {
 		return err
 	}
 	if err := os.Rename(f.path(d.Temporary), f.path(d.Name)); err != nil {
 		return err
 	}
-	return syncFolder(string(f))
+	if err := sync(string(f)); err != nil {
+		// The program hears that it has not saved, so a later run must not resume from here.
+		return errors.Join(err, os.Rename(f.path(d.Name), f.path(d.Temporary)))
+	}
+	return nil
 }
 
-// retire makes a leftover of a checkpoint in one step, unless it holds anything that we did not write.
-func (f folder) retire(name string) error {
-	if info, err := os.Lstat(f.path(name)); err != nil || !info.IsDir() {
-		return err
-	}
-	items, err := os.ReadDir(f.path(name))
-	if err != nil {
-		return err
-	}
-	for _, item := range items {
-		magic := magicOf(item)
-		if magic == "" {
-			return nil
-		}
-		if start, err := readStart(f.path(name, item.Name()), int64(len(magic))); err != nil || !strings.HasPrefix(magic, string(start)) {
-			return err
-		}
-	}
-	return os.Rename(f.path(name), f.path(temporaryFor(name)))
-}
-
-// magicOf returns how a file of ours with that name begins, or nothing for what cannot be ours.
-func magicOf(item os.DirEntry) string {
+// firstWordsOf returns how a file of ours with that name begins, or nothing for what cannot be ours.
+func firstWordsOf(item os.DirEntry) string {
 	switch {
 	case !item.Type().IsRegular():
 		return ""
 	case item.Name() == manifestName:
-		return manifestMagic
+		return manifestWords
 	case rankName.MatchString(item.Name()):
-		return rankMagic
+		return rankWords
 	}
 	return ""
 }
 
-// sweep removes the leftovers: retired checkpoints, and those that were never committed.
-func (f folder) sweep() error {
-	found, err := os.ReadDir(string(f))
-	for _, item := range found {
-		if item.IsDir() && temporaryName.MatchString(item.Name()) {
-			err = errors.Join(err, removeOurs(f.path(item.Name())))
+// anyBeginsAsOurs reports whether an item of a folder is a checkpoint's file, even one that is cut short.
+func anyBeginsAsOurs(path string, items []os.DirEntry) bool {
+	return slices.ContainsFunc(items, func(item os.DirEntry) bool {
+		words := firstWordsOf(item)
+		if words == "" {
+			return false
 		}
-	}
-	return err
-}
-
-func removeOurs(leftover string) error {
-	items, err := os.ReadDir(leftover)
-	foreign := false
-	for _, item := range items {
-		if magicOf(item) == "" {
-			foreign = true
-		} else {
-			err = errors.Join(err, os.Remove(filepath.Join(leftover, item.Name())))
-		}
-	}
-	if err != nil || foreign {
-		return err
-	}
-	return os.Remove(leftover)
+		start, err := readStart(filepath.Join(path, item.Name()), int64(len(words)))
+		return err == nil && strings.HasPrefix(words, string(start))
+	})
 }

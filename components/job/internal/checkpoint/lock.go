@@ -19,17 +19,27 @@ type folderLock struct {
 }
 
 func (f folder) newLock() *folderLock {
-	return &folderLock{folder: f, Flock: flock.New(f.path(lockName), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))}
+	return &folderLock{folder: f, Flock: flock.New(f.path(lockName), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(privateFile))}
+}
+
+// held reports whether the file that was locked is still the folder's.
+func (l *folderLock) held() bool {
+	now, err := os.Stat(l.Path())
+	return err == nil && os.SameFile(now, l.locked)
+}
+
+func (l *folderLock) release() error {
+	l.locked = nil
+	return l.Unlock()
 }
 
 // hold makes the folder and takes the lock, unless it has it. A lock whose file was deleted keeps
 // nobody out, so that is taken anew.
 func (l *folderLock) hold(ctx context.Context, patience time.Duration) error {
-	if now, err := os.Stat(l.Path()); err == nil && os.SameFile(now, l.locked) {
+	if l.held() {
 		return nil
 	}
-	l.locked = nil
-	if err := l.Unlock(); err != nil {
+	if err := l.release(); err != nil {
 		return err
 	}
 	if err := makeFolder(string(l.folder)); err != nil {

@@ -3,7 +3,6 @@ package checkpoint
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -12,19 +11,14 @@ import (
 )
 
 const (
-	version = 1
+	version = 2
 	// Every version of the manifest begins with manifestWords and its number.
 	manifestWords = "mca checkpoint manifest "
-	manifestMagic = manifestWords + "1\n"
 	// manifestLimit is room for over a million ranks.
 	manifestLimit = 64 << 20
 )
 
-var (
-	castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
-	errNewer = errors.New("a newer format")
-)
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // A seal says what a rank's file must hold.
 type seal struct {
@@ -32,44 +26,61 @@ type seal struct {
 	CRC32C uint32 `json:"crc32c"`
 }
 
+// A manifest of version 1 has only Ranks.
 type manifest struct {
-	Ranks []seal `json:"ranks"`
+	Program  string            `json:"program"`
+	Ranks    []seal            `json:"ranks"`
+	Settings map[string]string `json:"settings"`
 }
 
 func checksumLine(data []byte) []byte {
 	return fmt.Appendf(nil, "crc32c %08x\n", crc32.Checksum(data, castagnoli))
 }
 
-func writeManifest(path string, ranks []seal) error {
-	body, err := json.Marshal(manifest{ranks})
+// manifestFile returns the three lines of a manifest.
+func manifestFile(version int, body []byte) []byte {
+	data := fmt.Appendf(nil, "%s%d\n%s\n", manifestWords, version, body)
+	return append(data, checksumLine(data)...)
+}
+
+func writeManifest(path string, m manifest) error {
+	body, err := json.Marshal(m)
 	if err != nil {
 		return err
 	}
-	data := fmt.Appendf(nil, "%s%s\n", manifestMagic, body)
 	return createSynced(path, func(f *os.File) error {
-		_, err := f.Write(append(data, checksumLine(data)...))
+		_, err := f.Write(manifestFile(version, body))
 		return err
 	})
 }
 
-func readManifest(path string) ([]seal, error) {
+func readManifest(path string) (manifest, error) {
 	data, err := readStart(path, manifestLimit)
 	if err != nil {
-		return nil, err
+		return manifest{}, err
 	}
+	damaged := damagef("%q is damaged", path)
 	first, rest, _ := bytes.Cut(data, []byte("\n"))
-	if number, ok := bytes.CutPrefix(first, []byte(manifestWords)); ok {
-		if found, err := strconv.Atoi(string(number)); err == nil && found > version {
-			return nil, fmt.Errorf("%q has %w, version %d, and this program reads version %d", path, errNewer, found, version)
+	body, _, _ := bytes.Cut(rest, []byte("\n"))
+	// If the checksum fits a known version, then a first line that gives another is damaged, not newer.
+	for known := 1; known <= version; known++ {
+		sound := manifestFile(known, body)
+		_, soundRest, _ := bytes.Cut(sound, []byte("\n"))
+		if !bytes.Equal(rest, soundRest) {
+			continue
 		}
+		var m manifest
+		if !bytes.Equal(data, sound) || json.Unmarshal(body, &m) != nil || len(m.Ranks) == 0 {
+			return manifest{}, damaged
+		}
+		return m, nil
 	}
-	body, last, _ := bytes.Cut(rest, []byte("\n"))
-	var m manifest
-	if !bytes.HasPrefix(data, []byte(manifestMagic)) || !bytes.Equal(last, checksumLine(data[:len(data)-len(last)])) ||
-		json.Unmarshal(body, &m) != nil || len(m.Ranks) == 0 {
-		return nil, fmt.Errorf("%q is damaged", path)
+	number, ours := bytes.CutPrefix(first, []byte(manifestWords))
+	found, err := strconv.Atoi(string(number))
+	if ours && err == nil && found > version {
+		return manifest{}, fmt.Errorf("%q has a newer format, version %d, and this program reads up to version %d", path, found, version)
 	}
-	return m.Ranks, nil
+	return manifest{}, damaged
 }
 
 func readStart(path string, most int64) ([]byte, error) {

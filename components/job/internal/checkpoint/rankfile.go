@@ -2,8 +2,10 @@ package checkpoint
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -14,7 +16,10 @@ import (
 )
 
 const (
-	rankMagic = "mca checkpoint rank 1\n"
+	rankWords = "mca checkpoint rank "
+	rankMagic = rankWords + "2\n"
+	// rankMagic1 begins a file of version 1, which has no arrays.
+	rankMagic1 = rankWords + "1\n"
 	// chunk is small enough to be still in the processor's cache when it is summed.
 	chunk      = 2 << 20
 	bufferSize = 256 << 10
@@ -67,23 +72,43 @@ type stateWriter struct {
 	io.StringWriter
 }
 
-func writeRank(ctx context.Context, path string, messages []crcp.Message, state func(io.Writer) error) (seal, error) {
+func writeRank(ctx context.Context, path string, content func(io.Writer) error) (seal, error) {
 	sum := &sealer{ctx: ctx}
 	err := createSynced(path, func(f *os.File) error {
 		sum.to = &eagerFile{file: f}
-		// It keeps its first error for Flush, even one that state overlooks.
+		// It keeps its first error for Flush, even one that content overlooks.
 		w := bufio.NewWriterSize(sum, bufferSize)
-		_, _ = w.Write(binary.LittleEndian.AppendUint64([]byte(rankMagic), uint64(len(messages))))
-		for _, m := range messages {
-			_ = binary.Write(w, binary.LittleEndian, messageHeader{m.Context, int32(m.Rank), int32(m.Tag), uint64(len(m.Data))})
-			_, _ = w.Write(m.Data)
-		}
-		if err := state(stateWriter{w, w}); err != nil {
+		_, _ = w.WriteString(rankMagic)
+		if err := content(stateWriter{w, w}); err != nil {
 			return err
 		}
 		return w.Flush()
 	})
 	return sum.seal, err
+}
+
+// writeMessages takes the writer of writeRank, which reports the errors.
+func writeMessages(w io.Writer, messages []crcp.Message) {
+	_ = binary.Write(w, binary.LittleEndian, uint64(len(messages)))
+	for _, m := range messages {
+		_ = binary.Write(w, binary.LittleEndian, messageHeader{m.Context, int32(m.Rank), int32(m.Tag), uint64(len(m.Data))})
+		_, _ = w.Write(m.Data)
+	}
+}
+
+// A checkedReader reads a rank's file, and ends in io.EOF only if all that it gave fits the seal.
+type checkedReader struct {
+	file      *os.File
+	want, got seal
+}
+
+func (r *checkedReader) Read(data []byte) (int, error) {
+	n, err := r.file.Read(data[:min(len(data), chunk)])
+	r.got = seal{r.got.Size + int64(n), crc32.Update(r.got.CRC32C, castagnoli, data[:n])}
+	if r.got.Size > r.want.Size || errors.Is(err, io.EOF) && r.got != r.want {
+		return 0, damagef("%q is damaged: its checksum is wrong", r.file.Name())
+	}
+	return n, err
 }
 
 // verifyRank reads the whole file, and returns how it looked just before.
@@ -94,39 +119,58 @@ func verifyRank(ctx context.Context, path string, want seal) (os.FileInfo, error
 	}
 	defer f.Close()
 	if info.Size() != want.Size {
-		return nil, fmt.Errorf("%q is damaged: it has %d bytes, not %d", path, info.Size(), want.Size)
+		return nil, damagef("%q is damaged: it has %d bytes, not %d", path, info.Size(), want.Size)
 	}
-	sum := &sealer{ctx: ctx, to: io.Discard}
-	if _, err := io.CopyBuffer(sum, io.LimitReader(f, want.Size), make([]byte, bufferSize)); err != nil {
+	r, buffer := &checkedReader{file: f, want: want}, make([]byte, bufferSize)
+	for err == nil {
+		_, err = r.Read(buffer)
+		err = cmp.Or(ctx.Err(), err)
+	}
+	if !errors.Is(err, io.EOF) {
 		return nil, err
-	}
-	if sum.seal != want {
-		return nil, fmt.Errorf("%q is damaged: its checksum is wrong", path)
 	}
 	return info, nil
 }
 
-// readRank hands over the state in a verified file, and returns its messages.
-func readRank(path string, ranks int, state func(io.Reader) error) ([]crcp.Message, error) {
-	f, info, err := openRegular(path)
+// readRank hands over what follows the messages in a verified file, and returns the messages.
+// It checks the file again as it goes, since something may have written to it since.
+func readRank(path string, want seal, ranks int, read func(r io.Reader, hasArrays bool) error) ([]crcp.Message, error) {
+	f, _, err := openRegular(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	r := &io.LimitedReader{R: bufio.NewReaderSize(f, bufferSize), N: info.Size()}
-	malformed := fmt.Errorf("%q is not a rank's file of version %d", path, version)
-	var start struct {
-		Magic    [len(rankMagic)]byte
-		Messages uint64
+	buffered := bufio.NewReaderSize(&checkedReader{file: f, want: want}, bufferSize)
+	// The spare byte lets a read reach the end of the file, where the checksum is compared.
+	r := &io.LimitedReader{R: buffered, N: want.Size + 1}
+	var magic [len(rankMagic)]byte
+	_, err = io.ReadFull(r, magic[:])
+	if err != nil || string(magic[:]) != rankMagic && string(magic[:]) != rankMagic1 {
+		return nil, cmp.Or(err, fmt.Errorf("%q is not a rank's file of version 1 to %d", path, version))
 	}
-	if binary.Read(r, binary.LittleEndian, &start) != nil || string(start.Magic[:]) != rankMagic {
-		return nil, malformed
+	messages, err := readMessages(r, ranks)
+	if err != nil {
+		return nil, fmt.Errorf("reading the messages in %q: %w", path, err)
+	}
+	err = read(r, string(magic[:]) != rankMagic1)
+	// A decoder stops short of the end, and a careless function may overlook an error.
+	_, changed := io.Copy(io.Discard, r)
+	return messages, cmp.Or(changed, err)
+}
+
+func readMessages(r *io.LimitedReader, ranks int) ([]crcp.Message, error) {
+	var count uint64
+	if err := binary.Read(r, binary.LittleEndian, &count); err != nil {
+		return nil, err
 	}
 	var messages []crcp.Message
-	for range start.Messages {
+	for range count {
 		var h messageHeader
-		if binary.Read(r, binary.LittleEndian, &h) != nil || h.Size > uint64(r.N) || uint(h.Source) >= uint(ranks) {
-			return nil, malformed
+		if err := binary.Read(r, binary.LittleEndian, &h); err != nil {
+			return nil, err
+		}
+		if h.Size > uint64(r.N) || uint(h.Source) >= uint(ranks) {
+			return nil, fmt.Errorf("one of %d bytes from rank %d is impossible", h.Size, h.Source)
 		}
 		m := crcp.Message{Envelope: pml.Envelope{Context: h.Context, Rank: int(h.Source), Tag: int(h.Tag)}, Data: make([]byte, h.Size)}
 		if _, err := io.ReadFull(r, m.Data); err != nil {
@@ -134,5 +178,5 @@ func readRank(path string, ranks int, state func(io.Reader) error) ([]crcp.Messa
 		}
 		messages = append(messages, m)
 	}
-	return messages, state(r)
+	return messages, nil
 }

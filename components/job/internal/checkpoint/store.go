@@ -6,10 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/rs/zerolog"
 
 	"github.com/mca/mca/components/crcp"
 )
@@ -17,14 +19,20 @@ import (
 // A Store is one rank's hold on a folder.
 type Store struct {
 	coordinator crcp.Coordinator
+	log         *zerolog.Logger
 	rank, size  int
 	folder      folder
 	// lock is rank 0's alone, since only it commits and removes.
 	lock *folderLock
+	// newest is the highest number that rank 0 has seen in the folder under its lock. Before the first look, any will do.
+	newest int64
 	// sound has this rank's files as they looked when it wrote or verified them, by checkpoint. Pauses take
 	// turns, which guards it.
 	sound map[string]os.FileInfo
 }
+
+// Logger returns the coordinator's.
+func (s *Store) Logger() *zerolog.Logger { return s.log }
 
 // pause runs work in a quiet job, if all ranks have come for the same purpose.
 func (s *Store) pause(ctx context.Context, purpose string, work func(context.Context, crcp.Quiet) error) error {
@@ -40,43 +48,83 @@ func (s *Store) pause(ctx context.Context, purpose string, work func(context.Con
 	})
 }
 
+// Stores holds the folders that a rank has opened. The zero value is ready to use.
+type Stores struct {
+	// Pauses take turns, which guards it.
+	opened []*Store
+}
+
 // Open makes the folder, locks it until the coordinator closes, and checks that its checkpoints suit the job.
-func Open(ctx context.Context, coordinator crcp.Coordinator, rank, size int, path string) (*Store, error) {
-	s := &Store{coordinator: coordinator, rank: rank, size: size, sound: map[string]os.FileInfo{}}
+// A folder that is open already keeps its Store, and so its lock.
+func (all *Stores) Open(ctx context.Context, coordinator crcp.Coordinator, rank, size int, path string) (*Store, error) {
+	s := &Store{coordinator: coordinator, rank: rank, size: size, newest: math.MaxInt64, sound: map[string]os.FileInfo{}}
 	err := s.pause(ctx, "open", func(ctx context.Context, q crcp.Quiet) error {
-		absolute, err := filepath.Abs(path)
-		if s.folder = folder(absolute); path == "" {
-			err = errors.New("the folder has no name")
+		var wrong error
+		s.folder, wrong = folderAt(path)
+		if known := slices.IndexFunc(all.opened, s.sameFolder); known >= 0 {
+			s = all.opened[known]
+			return s.open(ctx, q, wrong)
 		}
-		if err == nil && s.folder.isCheckpoint() {
-			err = fmt.Errorf("%q is one checkpoint; give the folder that holds it", s.folder)
+		s.lock, s.log = s.folder.newLock(), q.Host().Logger()
+		if err := s.open(ctx, q, wrong); err != nil {
+			return errors.Join(err, s.lock.release())
 		}
-		if err == nil && rank == 0 {
-			s.lock = s.folder.newLock()
-			q.Host().OnClose(func(context.Context) error { return s.lock.Unlock() })
-			_, err = s.list(ctx, q)
-		}
-		if err := agree(ctx, q, rank, err); err != nil {
-			return err
-		}
-		_, err = os.Stat(s.folder.path(lockName))
-		return agree(ctx, q, rank, unshared(err))
+		q.Host().OnClose(func(context.Context) error { return s.lock.Unlock() })
+		all.opened = append(all.opened, s)
+		return nil
 	})
-	if err == nil {
-		return s, nil
+	if err != nil {
+		return nil, err
 	}
-	if s.lock != nil {
-		err = errors.Join(err, s.lock.Unlock())
+	return s, nil
+}
+
+func folderAt(path string) (folder, error) {
+	if path == "" {
+		return "", errors.New("the folder has no name")
 	}
-	return nil, err
+	absolute, err := filepath.Abs(path)
+	if err == nil && folder(absolute).isCheckpoint() {
+		return "", fmt.Errorf("%q is one checkpoint; give the folder that holds it", absolute)
+	}
+	return folder(absolute), err
+}
+
+func (s *Store) sameFolder(other *Store) bool {
+	mine, _ := os.Stat(string(s.folder))
+	theirs, _ := os.Stat(string(other.folder))
+	return os.SameFile(mine, theirs) // false if either is missing
+}
+
+// open takes this rank's objection to the path, which the others must hear of.
+func (s *Store) open(ctx context.Context, q crcp.Quiet, wrong error) error {
+	if wrong == nil && s.rank == 0 {
+		_, wrong = s.list(ctx, q)
+	}
+	if err := agree(ctx, q, s.rank, wrong); err != nil {
+		return err
+	}
+	_, err := os.Stat(s.folder.path(lockName))
+	return agree(ctx, q, s.rank, unshared(err))
 }
 
 // list is how rank 0 begins each call: it sees to the lock, and returns the checkpoints.
 func (s *Store) list(ctx context.Context, q crcp.Quiet) ([]entry, error) {
-	if err := s.lock.hold(ctx, crcp.LockWait.Get(q.Host().Snapshot())); err != nil {
+	settings, held := q.Host().Snapshot(), s.lock.held()
+	if err := s.lock.hold(ctx, crcp.LockWait.Get(settings)); err != nil {
 		return nil, err
 	}
-	return s.folder.list(s.size)
+	entries, err := s.folder.list(programName(settings), s.size)
+	if err == nil && !held && newestNumber(entries) > s.newest {
+		err = fmt.Errorf("this job lost its lock on %q, and another job has saved there since", s.folder)
+	}
+	switch {
+	case err == nil:
+		s.newest = newestNumber(entries)
+	case !held:
+		err = errors.Join(err, s.lock.release())
+	}
+	return entries, err
 }
 
 // unshared explains why a rank cannot see what rank 0 has just made.
@@ -85,154 +133,4 @@ func unshared(err error) error {
 		return fmt.Errorf("all ranks must share one checkpoint folder: %w", err)
 	}
 	return err
-}
-
-// Save commits a checkpoint without the messages that are void, and then removes those that are no longer needed.
-func (s *Store) Save(ctx context.Context, void func(crcp.Message) bool, state func(io.Writer) error) error {
-	return s.pause(ctx, "checkpoint", func(ctx context.Context, q crcp.Quiet) error {
-		d, err := lead(ctx, q, s.rank, func() (draft, error) {
-			older, err := s.list(ctx, q)
-			if err != nil {
-				return draft{}, err
-			}
-			// Leftovers go first as well, since they may hold the room that this one needs.
-			s.sweep(q)
-			return s.folder.begin(older, crcp.Keep.Get(q.Host().Snapshot()))
-		})
-		if err != nil {
-			return err
-		}
-		defer s.sweep(q)
-		if err := s.write(ctx, q, d, slices.DeleteFunc(slices.Clone(q.Drained()), void), state); err != nil {
-			return err
-		}
-		return s.retireOld(ctx, q, d)
-	})
-}
-
-func (s *Store) write(ctx context.Context, q crcp.Quiet, d draft, messages []crcp.Message, state func(io.Writer) error) error {
-	path := s.folder.rankFile(d.Temporary, s.rank)
-	var mine seal
-	var written os.FileInfo
-	_, err := os.Stat(filepath.Dir(path))
-	if err = unshared(err); err == nil {
-		mine, err = writeRank(ctx, path, messages, state)
-	}
-	if err == nil {
-		written, err = os.Stat(path)
-	}
-	seals, err := share(ctx, q, s.rank, mine, err)
-	if err != nil {
-		return err
-	}
-	if s.rank == 0 {
-		err = s.folder.commit(d, seals)
-	}
-	if err = agree(ctx, q, s.rank, err); err == nil {
-		s.sound[d.Name] = written
-	}
-	return err
-}
-
-// retireOld finds the checkpoints that are older than enough sound ones.
-func (s *Store) retireOld(ctx context.Context, q crcp.Quiet, d draft) error {
-	older, wanted := d.Older, d.Keep-1
-	for ; wanted > 0 && len(older) > wanted; older = older[1:] {
-		damage, err := s.examine(ctx, q, older[0], s.sound[older[0].Name])
-		if err != nil {
-			return err
-		}
-		if damage == nil {
-			wanted--
-		}
-	}
-	if wanted > 0 {
-		return nil
-	}
-	for _, e := range older {
-		if delete(s.sound, e.Name); s.rank == 0 {
-			warnOfRemains(q, s.folder.retire(e.Name))
-		}
-	}
-	return nil
-}
-
-func (s *Store) sweep(q crcp.Quiet) {
-	if s.rank == 0 {
-		warnOfRemains(q, s.folder.sweep())
-	}
-}
-
-func warnOfRemains(q crcp.Quiet, err error) {
-	if err != nil {
-		q.Host().Logger().Warn().Err(err).Msg("cannot remove an old checkpoint")
-	}
-}
-
-// examine has the ranks agree on whether a checkpoint is damaged. A rank reads its file, unless that
-// still looks as trusted does.
-func (s *Store) examine(ctx context.Context, q crcp.Quiet, e entry, trusted os.FileInfo) (damage, err error) {
-	if e.Damage != "" {
-		return errors.New(e.Damage), nil
-	}
-	path := s.folder.rankFile(e.Name, s.rank)
-	if now, err := os.Stat(path); err != nil || trusted == nil || now.Size() != trusted.Size() || !now.ModTime().Equal(trusted.ModTime()) {
-		s.sound[e.Name], damage = verifyRank(ctx, path, e.Ranks[s.rank])
-	}
-	err = agree(ctx, q, s.rank, damage)
-	if damage != nil && errors.Is(damage, ctx.Err()) {
-		return nil, damage // the file may be sound
-	}
-	if found, ok := errors.AsType[rankError](err); ok {
-		return found.err, nil
-	}
-	return nil, err
-}
-
-// Restore hands over the newest sound checkpoint, and reports whether there was one.
-func (s *Store) Restore(ctx context.Context, state func(io.Reader) error) (found bool, err error) {
-	err = s.pause(ctx, "restart", func(ctx context.Context, q crcp.Quiet) error {
-		var stray error
-		if waiting := q.Drained(); len(waiting) > 0 {
-			stray = fmt.Errorf("a message from rank %d has not been received, and would mix with those of a checkpoint", waiting[0].Rank)
-		}
-		if err := agree(ctx, q, s.rank, stray); err != nil {
-			return err
-		}
-		entries, err := lead(ctx, q, s.rank, func() ([]entry, error) { return s.list(ctx, q) })
-		if err != nil || len(entries) == 0 {
-			return err
-		}
-		chosen, err := s.choose(ctx, q, entries)
-		if err != nil {
-			return err
-		}
-		messages, err := readRank(s.folder.rankFile(chosen.Name, s.rank), s.size, state)
-		if err := agree(ctx, q, s.rank, err); err != nil {
-			return err
-		}
-		q.Replay(messages)
-		found = true
-		return nil
-	})
-	return found, err
-}
-
-func (s *Store) choose(ctx context.Context, q crcp.Quiet, entries []entry) (entry, error) {
-	var damages []error
-	for _, e := range entries {
-		damage, err := s.examine(ctx, q, e, nil)
-		if err != nil {
-			return entry{}, err
-		}
-		if damage != nil {
-			damages = append(damages, damage)
-			continue
-		}
-		if len(damages) > 0 && s.rank == 0 {
-			q.Host().Logger().Warn().Err(errors.Join(damages...)).Str("checkpoint", e.Name).Msg("falling back to an earlier checkpoint")
-		}
-		return e, nil
-	}
-	return entry{}, fmt.Errorf("no checkpoint in %q is usable; to start afresh, move them away:\n%w", s.folder, errors.Join(damages...))
 }

@@ -1,0 +1,111 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/mca/mca/components/crcp"
+)
+
+// Save commits a checkpoint without the messages that are void, and removes those that are no longer needed.
+// A rank's file holds what arrays writes, and then what state writes.
+func (s *Store) Save(ctx context.Context, void func(crcp.Message) bool, arrays, state func(io.Writer) error) error {
+	return s.pause(ctx, "checkpoint", func(ctx context.Context, q crcp.Quiet) error {
+		d, err := lead(ctx, q, s.rank, func() (draft, error) {
+			older, err := s.list(ctx, q)
+			if err != nil {
+				return draft{}, err
+			}
+			// Leftovers go first, since they may hold the room that this one needs.
+			s.sweep()
+			return s.folder.newDraft(older, crcp.Keep.Get(q.Host().Snapshot()))
+		})
+		if err != nil {
+			return err
+		}
+		// So does the checkpoint too many that a job leaves if it is killed just after a commit.
+		older, err := s.prune(ctx, q, d.Older, d.Keep)
+		if err != nil {
+			return err
+		}
+		defer s.discard(d)
+		messages := slices.DeleteFunc(slices.Clone(q.Drained()), void)
+		committed, err := s.write(ctx, q, d, func(w io.Writer) error {
+			writeMessages(w, messages)
+			if err := arrays(w); err != nil {
+				return err
+			}
+			return state(w)
+		})
+		if err != nil {
+			return err
+		}
+		// The checkpoint is on disk, so nothing that follows makes the call fail.
+		_, err = s.prune(ctx, q, slices.Insert(older, 0, committed), d.Keep)
+		s.warnOfRemains(err)
+		return nil
+	})
+}
+
+func (s *Store) write(ctx context.Context, q crcp.Quiet, d draft, content func(io.Writer) error) (entry, error) {
+	var err error
+	if s.rank == 0 {
+		err = os.Mkdir(s.folder.path(d.Temporary), privateFolder)
+	}
+	if err := agree(ctx, q, s.rank, err); err != nil {
+		return entry{}, err
+	}
+	path := s.folder.rankFile(d.Temporary, s.rank)
+	var mine seal
+	var written os.FileInfo
+	_, err = os.Stat(filepath.Dir(path))
+	if err = unshared(err); err == nil {
+		mine, err = writeRank(ctx, path, content)
+	}
+	if err == nil {
+		written, err = os.Stat(path)
+	}
+	seals, err := share(ctx, q, s.rank, mine, err)
+	if err != nil {
+		return entry{}, err
+	}
+	if s.rank == 0 {
+		err = s.commit(ctx, q, d, seals)
+	}
+	if err := agree(ctx, q, s.rank, err); err != nil {
+		return entry{}, err
+	}
+	s.sound[d.Name] = written
+	return entry{Name: d.Name, Ranks: seals}, nil
+}
+
+// commit runs on rank 0, which may have lost the lock while the ranks wrote.
+func (s *Store) commit(ctx context.Context, q crcp.Quiet, d draft, seals []seal) error {
+	if !s.lock.held() {
+		if _, err := s.list(ctx, q); err != nil {
+			return err
+		}
+	}
+	settings := q.Host().Snapshot()
+	m := manifest{Program: programName(settings), Ranks: seals, Settings: recordedSettings(settings)}
+	if err := s.folder.commit(d, m, syncFolder); err != nil {
+		return err
+	}
+	s.newest = d.number
+	return nil
+}
+
+// discard removes a draft that was not committed. It needs no lock, as the draft's name is this job's alone.
+func (s *Store) discard(d draft) {
+	if s.rank != 0 {
+		return
+	}
+	err := removeOurs(s.folder.path(d.Temporary))
+	if !errors.Is(err, os.ErrNotExist) {
+		s.warnOfRemains(err)
+	}
+}
