@@ -45,6 +45,10 @@ type Coordinator interface {
 	Pause(ctx context.Context, purpose string, work func(context.Context, Quiet) error) error
 }
 
+// Saving is the purpose of a pause whose work stores the drained messages. Once that has succeeded, a
+// rank may leave without receiving them.
+const Saving = "checkpoint"
+
 // Quiet is a paused job, for the one goroutine that runs the work.
 type Quiet interface {
 	// Exchange gives mine to every rank and returns what each gave, by rank. It blocks until all have

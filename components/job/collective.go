@@ -19,7 +19,11 @@ type collectiveState struct {
 	running sync.Mutex
 	// interrupted is why a collective stopped halfway. A later one would take its messages.
 	interrupted error
-	splits      uint64
+	// skipped counts the collectives that this rank skipped, and whose ballots it has yet to take in.
+	skipped int
+	// overlapped says that two collectives were called at once, so that their order is unknown.
+	overlapped atomic.Bool
+	splits     uint64
 	// inCheckpoint holds while the program writes or reads its state.
 	inCheckpoint atomic.Bool
 }
@@ -50,10 +54,13 @@ type call struct {
 	// size is the bytes of one rank's share, and element what a reduction takes them for.
 	size    int
 	element int
+	// operation stands for a reduction's Op.
+	operation int
 }
 
-// ErrMismatch means that a collective moved no data, because its ranks disagreed on the call or
-// one of them gave wrong arguments. Every rank gets it, and the group stays usable.
+// ErrMismatch means that a collective moved no data, because its ranks disagreed on the call, or
+// one of them gave wrong arguments or skipped it. The group stays usable. Every rank gets it, except
+// that a rank whose context had ended before the call gets the context's error.
 var ErrMismatch = errors.New("mismatched collective")
 
 // collective runs move once all ranks have agreed on the call. wrong is this rank's objection to
@@ -63,14 +70,21 @@ func (g *Group) collective(ctx context.Context, c call, wrong error, move func()
 	if state.inCheckpoint.Load() {
 		return fmt.Errorf("%s: this rank is in a checkpoint's Save or Restore; make the call before or after that", name)
 	}
+	whySkip := state.reasonToSkip(ctx)
 	if !state.running.TryLock() {
+		state.overlapped.Store(true)
 		return fmt.Errorf("%s: this rank is in another collective of the group; Split gives each goroutine its own", name)
 	}
 	defer state.running.Unlock()
 	if state.interrupted != nil {
 		return fmt.Errorf("%s: an earlier collective of the group was interrupted: %w", name, state.interrupted)
 	}
-	if err := ctx.Err(); err != nil {
+	if whySkip != nil {
+		state.interrupted = g.skip(ctx)
+		return fmt.Errorf("%s: %w", name, whySkip)
+	}
+	if err := g.discardSkipped(ctx); err != nil {
+		state.interrupted = err
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	if c.root < 0 || c.root >= g.Size() {
@@ -101,18 +115,25 @@ const (
 	kindField
 	rootField
 	elementField
+	operationField
 	sizeField
 	rankField
 	ballotFields
 )
 
+// The values of objectsField, other than 0.
+const (
+	wrongArguments = iota + 1
+	skippedCall
+)
+
 func (g *Group) ballotOf(c call, wrong error) ballot {
 	b := ballot{
 		kindField: int64(c.kind), rootField: int64(c.root), elementField: int64(c.element),
-		sizeField: int64(c.size), rankField: int64(g.rank),
+		operationField: int64(c.operation), sizeField: int64(c.size), rankField: int64(g.rank),
 	}
 	if wrong != nil {
-		b[objectsField] = 1
+		b[objectsField] = wrongArguments
 	}
 	return b
 }
@@ -141,6 +162,8 @@ func (g *Group) disseminate(ctx context.Context, mine ballot) (least, most ballo
 func disagreement(a, b ballot) error {
 	rankA, rankB := a[rankField], b[rankField]
 	switch {
+	case b[objectsField] == skippedCall:
+		return fmt.Errorf("rank %d skipped the call, as its context had ended or it had called two collectives at once", rankB)
 	case b[objectsField] != 0:
 		return fmt.Errorf("rank %d gave wrong arguments", rankB)
 	case a[kindField] != b[kindField]:
@@ -149,6 +172,8 @@ func disagreement(a, b ballot) error {
 		return fmt.Errorf("rank %d gave the root %d, and rank %d the root %d", rankA, a[rootField], rankB, b[rootField])
 	case a[elementField] != b[elementField]:
 		return fmt.Errorf("ranks %d and %d gave elements of different types", rankA, rankB)
+	case a[operationField] != b[operationField]:
+		return fmt.Errorf("ranks %d and %d gave different operations", rankA, rankB)
 	case a[sizeField] != b[sizeField]:
 		return fmt.Errorf("rank %d gave %d bytes, and rank %d gave %d", rankA, a[sizeField], rankB, b[sizeField])
 	}
@@ -173,8 +198,8 @@ func (g *Group) ahead(distance int) int { return (g.rank + distance + g.Size()) 
 // shift sends to the rank at a distance ahead, and receives from the one as far behind.
 func (g *Group) shift(ctx context.Context, distance int, data, buf []byte) error {
 	to, from := g.envelope(g.ahead(distance), collectiveTag), g.envelope(g.ahead(-distance), collectiveTag)
-	_, err := g.exchange(ctx, to, data, from, buf)
-	return err
+	result := g.exchange(ctx, to, data, from, buf)
+	return cmp.Or(result.sendErr, result.recvErr)
 }
 
 func (g *Group) sendAhead(ctx context.Context, distance int, data []byte) error {

@@ -218,7 +218,92 @@ func TestMismatchesFailEveryRankAndSpoilNothing(t *testing.T) {
 			mismatch(job.AllReduce(r.ctx, r.Group, values, values, job.Sum), "different types")
 			mismatch(r.Barrier(r.ctx), "rank 0 called Barrier, and rank 3 Broadcast")
 		}
+		ops := []job.Op[int64]{job.Sum[int64], job.Max[int64], func(_, _ []int64) {}}
+		one := []int64{1}
+		mismatch(job.AllReduce(r.ctx, r.Group, one, one, ops[pick(0, 1)]), "different operations")
+		mismatch(job.Reduce(r.ctx, r.Group, 0, one, one, ops[pick(0, 2)]), "different operations")
+		type count int64
+		if counts := []count{1}; odd {
+			mismatch(job.AllReduce(r.ctx, r.Group, counts, counts, job.Sum), "different types")
+		} else {
+			mismatch(job.AllReduce(r.ctx, r.Group, one, one, job.Sum), "different types")
+		}
+		type named struct{ Name string }
+		names := make([]named, 1)
+		mismatch(job.AllReduce(r.ctx, r.Group, names, names, func(_, _ []named) {}), "holds Go pointers, in a string")
 		r.checkUnrooted(3)
+	})
+}
+
+func TestOwnOperationsGetWholeSlicesOfAnyPlainType(t *testing.T) {
+	type located struct {
+		Value float64
+		Rank  int8
+	}
+	onRanks(t, 3, func(r rank) {
+		const count = 10_001 // enough for the ring, which would cut the slice
+		values := make([]located, count)
+		for i := range values {
+			values[i] = located{float64((i + r.Rank()) % 3), int8(r.Rank())}
+		}
+		r.must(job.AllReduce(r.ctx, r.Group, values, values, func(acc, next []located) {
+			r.expect(len(acc) == count && len(next) == count, "the operation got %d and %d values", len(acc), len(next))
+			for i, v := range next {
+				if v.Value > acc[i].Value {
+					acc[i] = v
+				}
+			}
+		}))
+		for i, v := range values {
+			if want := (located{2, int8(2 - i%3)}); v != want {
+				r.must(fmt.Errorf("value %d is %v, want %v", i, v, want))
+			}
+		}
+	})
+}
+
+func TestSkippedCollectiveFailsEveryRankAndPairsWithNoOther(t *testing.T) {
+	for _, settings := range []string{"pml_ob1_eager_limit=1k", "pml_ob1_eager_limit=0"} {
+		onRanks(t, 5, func(r rank) {
+			ended, cancel := context.WithCancel(r.ctx)
+			cancel()
+			for skippers := 1; skippers < 1<<r.Size(); skippers++ { // each set of ranks, as bits
+				ctx, want := r.ctx, job.ErrMismatch
+				if skippers>>r.Rank()&1 == 1 {
+					ctx, want = ended, context.Canceled
+				}
+				value := []int{1}
+				for range 1 + skippers%2 {
+					err := job.AllReduce(ctx, r.Group, value, value, job.Sum)
+					r.expect(errors.Is(err, want), "with the ranks %05b skipping, got %v", skippers, err)
+				}
+				value[0] = 1000
+				r.must(job.AllReduce(r.ctx, r.Group, value, value, job.Sum))
+				r.expect(value[0] == 5000, "with the ranks %05b skipping, the next sum is %d", skippers, value[0])
+			}
+		}, settings)
+	}
+}
+
+func TestCollectivesCalledAtOnceFailTheLaterOnesOnEveryRank(t *testing.T) {
+	refused := make(chan struct{})
+	onRanks(t, 2, func(r rank) {
+		if r.Rank() == 1 {
+			<-refused
+			r.must(r.Barrier(r.ctx))
+			r.refused(r.Barrier(r.ctx), "rank 0 skipped the call")
+			r.must(r.Send(r.ctx, 0, 0, nil))
+			return
+		}
+		results := make(chan error)
+		for range 2 {
+			go func() { results <- r.Barrier(r.ctx) }()
+		}
+		r.refused(<-results, "in another collective")
+		close(refused)
+		r.must(<-results)
+		r.refused(r.Barrier(r.ctx), "two collectives of the group at once")
+		r.gave(1, 0, 0)(r.Recv(r.ctx, 1, 0, nil))
 	})
 }
 
@@ -250,7 +335,7 @@ func TestInterruptedCollective(t *testing.T) {
 			go func() { results <- r.Barrier(ctx) }()
 		}
 		r.refused(<-results, "in another collective")
-		for sentBy(r) < 2 {
+		for sentBy(r) < 3 {
 			r.must(r.ctx.Err())
 		}
 		cancel()

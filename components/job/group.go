@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 
@@ -70,6 +71,12 @@ var (
 	ErrBufferFull = pml.ErrBufferFull
 	// ErrLeft means that this rank, or with a [PeerError] another, has left the job.
 	ErrLeft = pml.ErrLeft
+	// ErrUnreceived means that a rank left the job without receiving messages that were sent to it.
+	ErrUnreceived = pml.ErrUnreceived
+	// ErrOnlySent means that [Group.SendRecv] sent its message, and received none.
+	ErrOnlySent = errors.New("sent, but nothing received")
+	// ErrOnlyReceived means that [Group.SendRecv] received a message, and did not send its own.
+	ErrOnlyReceived = errors.New("received, but nothing sent")
 )
 
 // PeerError says that another rank has left or is lost. It gives the rank's number in the whole job.
@@ -93,7 +100,8 @@ func (g *Group) Rank() int { return g.rank }
 func (g *Group) Size() int { return len(g.members) }
 
 // Send sends data to a rank in the [Standard] mode, and blocks until data may be reused.
-// If it returns the context's error, the message will not be received.
+// If it returns the context's error, the message will not be received. One that the other rank has
+// already matched, probed or claimed is sent all the same, and the result is nil.
 func (g *Group) Send(ctx context.Context, to, tag int, data []byte) error {
 	if !g.canSend(to, tag) {
 		return g.badAddress(to, tag)
@@ -121,8 +129,12 @@ func (g *Group) Recv(ctx context.Context, from, tag int, buf []byte) (Status, er
 }
 
 // SendRecv does a [Group.Send] and a [Group.Recv] at once, so that ranks that all send to each other
-// do not deadlock. It blocks until both are done. The two buffers must not overlap. After an error
-// neither is in use, but one of the two messages may have passed.
+// do not deadlock. It blocks until both are done. The two buffers must not overlap, and neither is in
+// use after an error.
+//
+// If it returns the context's error, it has taken no message, and the error also wraps [ErrOnlySent]
+// if the send was done. If a message had come before the send failed or the context ended, the error is
+// [ErrOnlyReceived] instead, and buf and the status hold that message.
 func (g *Group) SendRecv(ctx context.Context, to, sendTag int, data []byte, from, recvTag int, buf []byte) (Status, error) {
 	switch {
 	case !g.canSend(to, sendTag):
@@ -132,26 +144,48 @@ func (g *Group) SendRecv(ctx context.Context, to, sendTag int, data []byte, from
 	case overlap(data, buf):
 		return Status{}, errOverlap
 	}
-	status, err := g.exchange(ctx, g.envelope(to, sendTag), data, g.envelope(from, recvTag), buf)
-	return g.status(status), err
+	result := g.exchange(ctx, g.envelope(to, sendTag), data, g.envelope(from, recvTag), buf)
+	return g.status(result.status), result.explain(ctx)
+}
+
+// An exchangeResult says how each half of an exchange ended.
+type exchangeResult struct {
+	status           pml.Status
+	sendErr, recvErr error
 }
 
 // exchange makes the send the blocking half, because only a blocking send can be called off.
-func (g *Group) exchange(ctx context.Context, to pml.Envelope, data []byte, from pml.Envelope, buf []byte) (pml.Status, error) {
+func (g *Group) exchange(ctx context.Context, to pml.Envelope, data []byte, from pml.Envelope, buf []byte) exchangeResult {
 	receive, err := g.messenger.StartRecv(ctx, from, buf)
 	if err != nil {
-		return pml.Status{}, err
+		return exchangeResult{sendErr: err, recvErr: err}
 	}
-	if err := g.messenger.Send(ctx, to, data, Standard); err != nil {
-		receive.Cancel()
-		status, _ := receive.Wait(pml.Finishing)
-		return status, err
+	r := exchangeResult{sendErr: g.messenger.Send(ctx, to, data, Standard)}
+	r.recvErr = r.sendErr
+	if r.sendErr == nil {
+		r.status, r.recvErr = receive.Wait(ctx)
 	}
-	status, err := receive.Wait(ctx)
-	if err != nil && !receive.Cancel() {
-		return receive.Wait(pml.Finishing)
+	if r.recvErr != nil && !receive.Cancel() {
+		r.status, r.recvErr = receive.Wait(pml.Finishing)
 	}
-	return status, err
+	return r
+}
+
+// explain returns an error that tells which of the two messages passed.
+func (r exchangeResult) explain(ctx context.Context) error {
+	received := r.recvErr == nil || errors.Is(r.recvErr, ErrTruncated)
+	switch {
+	case r.sendErr == nil && received:
+		return r.recvErr
+	case r.sendErr == nil:
+		return fmt.Errorf("%w: %w", ErrOnlySent, r.recvErr)
+	case !received:
+		return r.sendErr
+	case errors.Is(r.sendErr, ctx.Err()):
+		// Wrapping the context's error would promise that no message was taken.
+		return errors.Join(fmt.Errorf("%w: %s", ErrOnlyReceived, r.sendErr.Error()), r.recvErr)
+	}
+	return errors.Join(fmt.Errorf("%w: %w", ErrOnlyReceived, r.sendErr), r.recvErr)
 }
 
 func (g *Group) canSend(to, tag int) bool {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -33,10 +34,36 @@ func TestFailedSendRecvLeavesNoReceiveBehind(t *testing.T) {
 				r.must(r.ctx.Err())
 			}
 			cancel()
-			r.expect(errors.Is(<-result, context.Canceled), "the call did not end with its context")
+			err := <-result
+			r.expect(errors.Is(err, context.Canceled), "the call did not end with its context")
+			r.expect(errors.Is(err, job.ErrOnlySent) == (size == 1), "with %d bytes it gave %v", size, err)
+			if size == 1 {
+				r.gave(0, 1, 1)(r.Recv(r.ctx, 0, 1, make([]byte, 1)))
+			}
 			r.must(r.Send(r.ctx, 0, 2, []byte{9}))
 			r.gave(0, 2, 1)(r.Recv(r.ctx, 0, 2, make([]byte, 1)))
 			r.expect(buf[0] == 0, "the buffer was written after the call")
+		}
+	})
+}
+
+func TestSendRecvHandsOverAMessageThatCameBeforeItsSendFailed(t *testing.T) {
+	onRanks(t, 1, func(r rank) {
+		for _, reply := range []string{"reply", "reply, and too long"} {
+			r.must(r.Send(r.ctx, 0, 2, []byte(reply)))
+			ctx, cancel := context.WithCancel(r.ctx)
+			go func(before uint64) {
+				defer cancel()
+				for sentBy(r) == before && r.ctx.Err() == nil {
+					runtime.Gosched()
+				}
+			}(sentBy(r))
+			buf := make([]byte, 5)
+			status, err := r.SendRecv(ctx, 0, 1, make([]byte, 1<<20), 0, 2, buf)
+			r.expect(errors.Is(err, job.ErrOnlyReceived) && !errors.Is(err, context.Canceled), "got %v", err)
+			r.expect(errors.Is(err, job.ErrTruncated) == (len(reply) > len(buf)), "got %v", err)
+			r.gave(0, 2, len(reply))(status, nil)
+			r.expect(string(buf) == "reply", "got %q", buf)
 		}
 	})
 }

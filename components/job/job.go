@@ -89,6 +89,8 @@ const leaveGrace = time.Second
 
 // Leave blocks until the other ranks have all that this one sent, and closes the runtime. They need
 // not be leaving too. Receives that have not matched, and later calls, fail with [ErrLeft].
+// If messages were sent to this rank and not received, it leaves in good order and returns [ErrUnreceived].
+// Those that this run has saved in a checkpoint are only logged.
 //
 // If ctx ends first, the runtime is closed all the same, and the others find this rank lost.
 // A context that has already ended, as one for a signal has, still allows a second.

@@ -3,6 +3,7 @@ package job_test
 import (
 	"context"
 	"errors"
+	"io"
 	"runtime"
 	"slices"
 	"strings"
@@ -80,6 +81,44 @@ func TestLeaveDeliversAndIsSafeTwice(t *testing.T) {
 		_, err := r.Recv(r.ctx, 0, 0, nil)
 		peer, _ := errors.AsType[*job.PeerError](err)
 		r.expect(errors.Is(err, job.ErrLeft) && peer != nil && peer.Rank == 0, "a receive from a rank that left gave %v", err)
+	})
+}
+
+func TestLeaveReportsUnreceivedMessagesUnlessThisRunSavedThem(t *testing.T) {
+	folder := t.TempDir()
+	save := func(r rank, c *job.Checkpoints) error {
+		return c.Save(r.ctx, func(io.Writer) error { return nil })
+	}
+	leaves := func(want error, body func(rank, *job.Checkpoints)) {
+		t.Helper()
+		err := job.RunInProcess(bounded(t, 2), 2, only("crcp=bkmrk"), func(ctx context.Context, j *job.Job) error {
+			r := rank{j, t, ctx}
+			c, err := j.OpenCheckpoints(ctx, folder)
+			r.must(err)
+			body(r, c)
+			return j.Barrier(context.WithoutCancel(ctx))
+		})
+		if !errors.Is(err, want) {
+			t.Errorf("got %v, want %v", err, want)
+		}
+	}
+	send := func(r rank, _ *job.Checkpoints) { r.must(r.Send(r.ctx, 1-r.Rank(), 7, []byte("lost"))) }
+	restore := func(r rank, c *job.Checkpoints) {
+		r.must(errorOf(c.Restore(r.ctx, func(io.Reader) error { return nil })))
+	}
+	leaves(job.ErrUnreceived, send)
+	leaves(job.ErrUnreceived, func(r rank, c *job.Checkpoints) {
+		send(r, c)
+		r.refused(c.Save(r.ctx, func(io.Writer) error { return errOwn }), errOwn.Error())
+	})
+	leaves(nil, func(r rank, c *job.Checkpoints) {
+		send(r, c)
+		r.must(save(r, c))
+	})
+	leaves(job.ErrUnreceived, restore)
+	leaves(job.ErrUnreceived, func(r rank, c *job.Checkpoints) {
+		restore(r, c)
+		r.must(errorOf(r.Claim(r.ctx, job.AnySource, 7)))
 	})
 }
 

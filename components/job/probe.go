@@ -7,7 +7,7 @@ import (
 )
 
 // Probe blocks until there is a message that a [Group.Recv] would take, and describes it.
-// The message stays, whatever the result.
+// The message stays until it is received, even if its sender's context ends.
 func (g *Group) Probe(ctx context.Context, from, tag int) (Status, error) {
 	status, _, err := g.probe(ctx, from, tag, true)
 	return status, err

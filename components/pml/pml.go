@@ -27,7 +27,7 @@ type Messenger interface {
 	Connect(ctx context.Context, job *rte.Roster) error
 
 	// Send blocks until data may be reused. If it returns the context's error, the message will
-	// not be received; one that has already met its receive is finished instead.
+	// not be received; one that has already been matched, probed or claimed is sent all the same.
 	Send(ctx context.Context, to Envelope, data []byte, mode Mode) error
 	// Recv blocks until a matching message is in buf. If it returns the context's error, it has
 	// taken no message; one that it has already matched is finished instead.
@@ -48,6 +48,7 @@ type Messenger interface {
 
 	// Leave cancels the receives that have not matched, and blocks until the peers have all that this
 	// rank sent. They need not be leaving too. A rank that ends without it counts as lost.
+	// Messages with a tag from 0 up, outside ControlContext, that it has not received give ErrUnreceived.
 	Leave(ctx context.Context) error
 
 	// Stats returns the figures so far. It does not block.
@@ -135,7 +136,35 @@ var (
 	ErrBufferFull = errors.New("no room for a buffered send")
 	// ErrLeft means that this rank, or with a [PeerError] another, has left the job.
 	ErrLeft = errors.New("has left the job")
+	// ErrUnreceived means that a rank left the job without receiving messages that were sent to it.
+	ErrUnreceived = errors.New("messages were never received")
 )
+
+// Unreceived tallies the messages that a leaving rank drops. Its zero value is empty.
+type Unreceived struct {
+	count int
+	first Status
+}
+
+// Add counts a message, unless it is a library's: the call that left that one behind has failed already.
+func (u *Unreceived) Add(message Status) {
+	if message.Tag < 0 || message.Context == ControlContext {
+		return
+	}
+	if u.count == 0 {
+		u.first = message
+	}
+	u.count++
+}
+
+// Err returns nil if no message was counted, and else an error that wraps [ErrUnreceived].
+func (u *Unreceived) Err() error {
+	if u.count == 0 {
+		return nil
+	}
+	return fmt.Errorf("%w: %d in all, such as %d bytes with tag %d from rank %d of the job",
+		ErrUnreceived, u.count, u.first.Size, u.first.Tag, u.first.Rank)
+}
 
 // PeerError says that another rank is gone.
 type PeerError struct {

@@ -143,6 +143,9 @@ var ring = newRole(func(r rank) {
 			return
 		}
 	}
+	for _, g := range groups {
+		must(g.Recv(r.ctx, job.AnySource, 0, make([]byte, 8)))
+	}
 	r.must(job.AllReduce(r.ctx, r.Group, state, state, job.Sum))
 	fmt.Println("result", *value)
 })
@@ -277,6 +280,7 @@ var misuse = newRole(func(r rank) {
 	r.nothingWaits()
 
 	r.expect(must(c.Restore(r.ctx, ignoreState)), "found nothing")
+	r.must(c.Save(r.ctx, noState)) // or Leave would report the restored message
 	r.must(r.Leave(r.ctx))
 	refused(errorOf(r.Recv(r.ctx, 1-r.Rank(), 0, make([]byte, 4))), "has left")
 	refused(c.Save(r.ctx, noState), "has left")

@@ -38,6 +38,7 @@ var givesUp = newRole(func(r rank) {
 	if r.Rank() == 1 && os.Getenv("HOW") == "waiting" {
 		r.post(0, 1, "too late")
 		r.post(2, 1, "too late")
+		r.receives(1, 2, "")
 	}
 	fmt.Println("second:", c.Save(r.ctx, noState))
 	r.receives((r.Rank()+r.Size()-1)%r.Size(), 0, "kept")
@@ -68,6 +69,9 @@ var leavesEarly = newRole(func(r rank) {
 		return
 	}
 	fmt.Println(c.Save(r.ctx, noState))
+	if r.Rank() == 2 {
+		r.receives(1, 0, "")
+	}
 	must(r.SendRecv(r.ctx, 2-r.Rank(), 1, nil, 2-r.Rank(), 1, nil))
 })
 

@@ -133,6 +133,10 @@ func TestBusyRankStillServesItsPeers(t *testing.T) {
 			r.wait(receiving)
 			r.wait(sending)
 			r.expect(bytes.Equal(buf, noise(0, 2*mib)), "wrong data")
+			small := noise(0, 4*kib)
+			for range 1000 {
+				r.receive(0, 1, small)
+			}
 		})
 	})
 }

@@ -29,6 +29,9 @@ func open(_ context.Context, h *framework.Host) (crcp.Coordinator, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &messenger{Messenger: inner, sendEnded: make(chan struct{}, 1), drained: drainedList{}, probes: map[*probeInProgress]struct{}{}}
+	m := &messenger{
+		Messenger: inner, log: h.Logger(), sendEnded: make(chan struct{}, 1),
+		drained: drainedList{}, claimed: map[*replayed]struct{}{}, probes: map[*probeInProgress]struct{}{},
+	}
 	return &coordinator{messenger: m, host: h, turn: make(chan struct{}, 1)}, nil
 }

@@ -16,6 +16,8 @@ type drainedMessage struct {
 	crcp.Message
 	// places has its element in the queue of each of its matches.
 	places []*list.Element
+	// saved says that a checkpoint of this run holds it.
+	saved bool
 }
 
 var everything = pml.Envelope{Context: pml.AnyContext}
@@ -61,11 +63,18 @@ func (l drainedList) remove(d *drainedMessage) {
 	}
 }
 
-func (l drainedList) all() (messages []crcp.Message) {
+func (l drainedList) entries() (entries []*drainedMessage) {
 	if queue := l[everything]; queue != nil {
 		for e := queue.Front(); e != nil; e = e.Next() {
-			messages = append(messages, e.Value.(*drainedMessage).Message)
+			entries = append(entries, e.Value.(*drainedMessage))
 		}
+	}
+	return entries
+}
+
+func (l drainedList) all() (messages []crcp.Message) {
+	for _, d := range l.entries() {
+		messages = append(messages, d.Message)
 	}
 	return messages
 }

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/rs/zerolog"
+
 	"github.com/mca/mca/components/pml"
 	"github.com/mca/mca/components/rte"
 )
@@ -14,6 +16,7 @@ import (
 // answers receives from the drained messages first.
 type messenger struct {
 	pml.Messenger
+	log  *zerolog.Logger
 	rank int
 	// sent is by destination. received is by source, with a last one for receives from any.
 	sent, received []tally
@@ -25,6 +28,8 @@ type messenger struct {
 	mu      sync.Mutex
 	resumed chan struct{} // nil unless a pause is on
 	drained drainedList
+	// claimed has the drained messages that have been claimed, and not yet received.
+	claimed map[*replayed]struct{}
 	probes  map[*probeInProgress]struct{}
 }
 
@@ -57,14 +62,6 @@ func (m *messenger) Connect(ctx context.Context, job *rte.Roster) error {
 		m.rank, m.sent, m.received = job.Rank(), make([]tally, job.Size()), make([]tally, job.Size()+1)
 	}
 	return m.Messenger.Connect(ctx, job)
-}
-
-// Leave drops the drained messages, as the pml drops its own.
-func (m *messenger) Leave(ctx context.Context) error {
-	m.mu.Lock()
-	m.drained = drainedList{}
-	m.mu.Unlock()
-	return m.Messenger.Leave(ctx)
 }
 
 // lockRunning takes the lock at a moment when no pause is on.

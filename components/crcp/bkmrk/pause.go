@@ -72,6 +72,9 @@ func (c *coordinator) Pause(ctx context.Context, purpose string, work func(conte
 	watch.lap("compare")
 	c.host.Logger().Info().Int("rank", c.messenger.rank).Int("drained", len(c.Drained())).Str("for", purpose).Msg("paused")
 	err = c.run(ctx, work)
+	if err == nil && purpose == crcp.Saving {
+		c.messenger.markSaved()
+	}
 	watch.lap(purpose)
 	if c.messenger.rank == 0 && timing.Get(c.host.Snapshot()) {
 		watch.log(c.host)

@@ -63,6 +63,7 @@ func (m *messenger) Claim(ctx context.Context, from pml.Envelope, wait bool) (cl
 	err = m.probe(ctx, func() bool {
 		old := m.takeDrained(from)
 		if old != nil {
+			m.claimed[old] = struct{}{}
 			open(&claim{owner: m, status: old.status(), old: old})
 		}
 		return old != nil
@@ -86,6 +87,12 @@ type claim struct {
 	live pml.Message
 }
 
+func (m *messenger) forgetClaim(old *replayed) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.claimed, old)
+}
+
 func (c *claim) Status() pml.Status { return c.status }
 
 func (c *claim) Recv(ctx context.Context, buf []byte) (pml.Status, error) {
@@ -93,6 +100,7 @@ func (c *claim) Recv(ctx context.Context, buf []byte) (pml.Status, error) {
 	defer c.mu.Unlock()
 	if old := c.old; old != nil {
 		c.old = nil
+		c.owner.forgetClaim(old)
 		defer c.owner.receiving(c.status.Rank).abandon()
 		return old.copyTo(buf)
 	}

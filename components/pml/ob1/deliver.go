@@ -1,7 +1,7 @@
 package ob1
 
 import (
-	"cmp"
+	"encoding/binary"
 	"fmt"
 	"math"
 
@@ -40,6 +40,12 @@ func (l *lane) Deliver(h btl.Header, payload []byte) {
 		if ok = h.B < uint64(len(e.peers)); ok {
 			e.lose(int(h.B), fmt.Errorf("rank %d reports it gone", p.rank))
 		}
+	case k == kindKeep:
+		// On another lane, a later frame may have overtaken this one and ended the send.
+		if s := p.outgoing[seqOf(h)]; s != nil && s.retracted != nil {
+			e.settle(&s.own, nil)
+		}
+		ok = true
 	default:
 		ok = e.continueSend(p, h)
 	}
@@ -96,7 +102,9 @@ func (e *engine) inTurn(l *lane, h btl.Header, payload []byte) {
 	p.expectedSeq++
 	switch kindOf(h) {
 	case kindRetract:
-		if m := p.announced[h.B]; m != nil && m.claim == nil {
+		if m := p.announced[h.B]; m != nil && m.probed {
+			e.keep(m)
+		} else if m != nil {
 			e.discard(m)
 		}
 	case kindBye:
@@ -115,7 +123,7 @@ func (e *engine) inTurn(l *lane, h btl.Header, payload []byte) {
 		}
 		e.unexpected.add(m)
 		if e.arrival.notify(&e.scheduler); e.leaving {
-			e.discard(m)
+			e.dropUnreceived(m)
 		}
 	}
 }
@@ -126,8 +134,18 @@ func (e *engine) store(l *lane, h btl.Header, payload []byte) *message {
 	if cap(m.payload) > len(payload)+len(payload)/4+64 {
 		m.payload = nil
 	}
-	m.lane, m.header, m.payload = l, h, append(m.payload[:0], payload...)
+	m.lane, m.header, m.payload, m.probed = l, h, append(m.payload[:0], payload...), false
 	return m
+}
+
+// keep answers the retraction of a message that was probed. Its sender goes on with a copy of the
+// data, so the address that it offered is void.
+func (e *engine) keep(m *message) {
+	if kindOf(m.header) == kindOffer {
+		binary.LittleEndian.PutUint64(m.payload, noAddress)
+		m.header.C &^= senderWaits
+	}
+	e.tell(m.lane.peer, btl.Header{A: stamp(kindKeep, seqOf(m.header))})
 }
 
 // discard drops an unexpected message, and tells its sender if that is waiting.
@@ -148,6 +166,7 @@ func (e *engine) freeMessage(m *message) {
 		delete(m.lane.peer.announced, seqOf(m.header))
 	}
 	if m.claim != nil {
+		e.claimed.remove(&m.inOrder)
 		m.claim.message, m.claim = nil, nil
 	}
 	e.recycle(m)
@@ -195,8 +214,10 @@ func (e *engine) continueSend(p *peer, h btl.Header) bool {
 	switch k := kindOf(h); {
 	case !ok:
 		return false
+	case k == kindRefuse && s.retracted != nil && s.result != nil:
+		e.finishSend(s, s.retracted)
 	case k == kindRefuse:
-		e.finishSend(s, cmp.Or(s.retracted, p.hasLeft()))
+		e.finishSend(s, p.hasLeft())
 	case k == kindDone && s.offered != nil:
 		e.finishSend(s, nil)
 	case k == kindPut && s.offered != nil:
@@ -207,7 +228,7 @@ func (e *engine) continueSend(p *peer, h btl.Header) bool {
 			e.startStreaming(s, int(h.B), len(part))
 		}
 	case k == kindAccept && (!s.accepted || s.offered != nil):
-		if s.accepted = true; s.offered != nil {
+		if s.accepted = true; s.offered != nil && s.retracted == nil {
 			s.offered.memory = nil // the peer could not read, so later messages need not try
 		}
 		e.startStreaming(s, int(h.B), len(part))

@@ -44,6 +44,8 @@ type engine struct {
 
 	posted     postedReceives
 	unexpected unexpectedMessages
+	claimed    ring[message] // taken out of unexpected, and not yet received
+	unreceived pml.Unreceived
 	// arrival is signalled when a probe may have its answer, and departure when Leave may.
 	arrival, departure signal
 
@@ -110,7 +112,7 @@ func newEngine(router bml.Router, log *zerolog.Logger, t tuning, window int) *en
 }
 
 // protocol changes whenever the frames do.
-const protocol = 1
+const protocol = 2
 
 type greeting struct {
 	Protocol, Window int

@@ -64,7 +64,7 @@ func TestLeavingDeliversWhatWasSent(t *testing.T) {
 	if must(stayer.Recv(ctx, at(0, 2), buf)); !bytes.Equal(buf, large) {
 		t.Error("wrong data")
 	}
-	check(t, leaver.Leave(ctx))
+	wantUnreceived(t, leaver.Leave(ctx), 1)
 	check(t, leaver.runtime.Close(ctx))
 
 	if _, err := ownReceive.Wait(ctx); !errors.Is(err, pml.ErrLeft) {
@@ -94,7 +94,10 @@ func TestLeavingTogetherWithUnreceivedSends(t *testing.T) {
 				if _, err := r.StartSend(ctx, at((i+1)%4, 0), nil, pml.Synchronous); err != nil && !errors.Is(err, pml.ErrLeft) {
 					return err
 				}
-				return errors.Join(r.Leave(ctx), r.runtime.Close(ctx))
+				if err := r.Leave(ctx); err != nil && !errors.Is(err, pml.ErrUnreceived) {
+					return err
+				}
+				return r.runtime.Close(ctx)
 			})
 		}
 		together(t, parts...)
@@ -105,7 +108,7 @@ func TestAnUnreceivedBufferedSendIsReported(t *testing.T) {
 	ctx := bounded(t)
 	a, b := overWires(t, nil, newWire("w"))
 	check(t, a.Send(ctx, at(1, 0), make([]byte, 5000), pml.Buffered))
-	check(t, b.Leave(ctx))
+	wantUnreceived(t, b.Leave(ctx), 1)
 	wantPeerError(t, a.Leave(ctx), 1, true)
 }
 

@@ -16,7 +16,7 @@ const (
 	kindEager    kind = iota + 1 // the payload is the whole message
 	kindAnnounce                 // the payload is its start, and the receiver asks for the rest
 	kindOffer                    // the payload is its address in the sender
-	kindRetract                  // the sender takes back message B, unless it has matched
+	kindRetract                  // the sender takes back message B, unless it has matched or been probed
 	kindBye                      // the sender will begin no more messages, and match none
 	kindRelease                  // the answer to kindBye: all that was sent has been taken
 
@@ -30,6 +30,7 @@ const (
 	kindRefuse  // to the sender: the message will never match
 	kindCredit  // the sender may have B more bytes and D more announcements waiting
 	kindAbort   // rank B was lost
+	kindKeep    // to the sender: the message that it takes back was probed, and will be asked for in fragments
 )
 
 func (k kind) sequenced() bool { return k >= kindEager && k <= kindRelease }

@@ -73,21 +73,26 @@ func (e *engine) Leave(ctx context.Context) error {
 	if e.end(errHasLeft); !errors.Is(e.failure, errHasLeft) {
 		return e.failure
 	}
-	return e.bufferedErr
+	return errors.Join(e.bufferedErr, e.unreceived.Err())
 }
 
 func (e *engine) beginLeaving() {
 	e.leaving = true
 	e.refuseCalls(errHasLeft)
+	for _, m := range slices.Concat(e.claimed.items(), e.unexpected.inOrder.items()) {
+		e.dropUnreceived(m)
+	}
 	for _, p := range e.peers {
-		for _, m := range p.announced {
-			e.discard(m)
-		}
 		if p.route.Err == nil && !p.gone && !p.dismissed {
 			p.owesBye = true
 			e.push(p)
 		}
 	}
+}
+
+func (e *engine) dropUnreceived(m *message) {
+	e.unreceived.Add(m.status())
+	e.discard(m)
 }
 
 // refuseCalls fails the calls that wait for something to begin, and all later ones.

@@ -154,8 +154,10 @@ type message struct {
 	key     key
 	// claim is set while the message is out of the queue, and waits for its claimant.
 	claim *claim
+	// probed says that the program knows of the message, so that its sender cannot take it back.
+	probed bool
 
-	inOrder node[message]
+	inOrder node[message] // in the queue, or among the claimed
 	byKey   [patterns]node[message]
 }
 

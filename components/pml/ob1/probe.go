@@ -25,6 +25,7 @@ func (e *engine) Claim(ctx context.Context, from pml.Envelope, wait bool) (pml.M
 		return nil, err
 	}
 	e.unexpected.remove(m)
+	e.claimed.push(&m.inOrder, m)
 	m.claim = &claim{engine: e, message: m, status: m.status()}
 	return m.claim, nil
 }
@@ -58,6 +59,9 @@ func (e *engine) probe(ctx context.Context, from pml.Envelope, wait bool) (m *me
 		return nil, ended
 	}
 	answered()
+	if m != nil {
+		m.probed = true
+	}
 	return m, err
 }
 

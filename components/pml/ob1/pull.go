@@ -23,6 +23,8 @@ const (
 	chunkSize = 1 << 20
 	// smallestPut is the least work that repays asking the sender for it.
 	smallestPut = 16 << 10
+	// noAddress makes the receiver ask for fragments.
+	noAddress = 0
 )
 
 // addressOf is safe to hand out: a buffer that an operation points to is on the heap, where nothing moves.
@@ -53,7 +55,7 @@ func (e *engine) pullChunk() {
 		e.tell(r.peer, h)
 	}
 	chunk := r.buf[pull.front:min(pull.front+chunkSize, pull.back)]
-	if memory := pull.lane.memory; len(chunk) > 0 && (memory == nil || memory.Read(chunk, pull.address+uint64(pull.front)) != nil) {
+	if memory := pull.lane.memory; len(chunk) > 0 && (memory == nil || pull.address == noAddress || memory.Read(chunk, pull.address+uint64(pull.front)) != nil) {
 		e.tell(r.peer, rangeHeader(kindAccept, r.seq, pull.front, pull.back-pull.front))
 		pull.front, chunk = pull.back, nil
 	}

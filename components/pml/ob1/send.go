@@ -47,7 +47,11 @@ func (e *engine) Send(ctx context.Context, to pml.Envelope, data []byte, mode pm
 			e.outlast(s.peer, &s.own)
 		}
 		err = s.own.err
-		e.freeSend(s)
+		if s.begun && s.peer.outgoing[s.seq] == s {
+			e.detach(s)
+		} else {
+			e.freeSend(s)
+		}
 	}
 	e.unlock()
 	return err
@@ -214,6 +218,15 @@ func (e *engine) retract(s *send, why error) {
 		s.retracted = why
 		e.tell(s.peer, btl.Header{A: stamp(kindRetract, 0), B: s.seq})
 	}
+}
+
+// detach turns a blocking send that its receiver would not give back into a buffered one.
+func (e *engine) detach(s *send) {
+	if s.pinned != nil {
+		s.pinned.Release()
+	}
+	s.data, s.result, s.pinned = bytes.Clone(s.data), nil, nil
+	e.bufferedBytes += len(s.data) + messageOverhead
 }
 
 func (e *engine) finishSend(s *send, err error) {
