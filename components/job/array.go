@@ -18,8 +18,9 @@ import (
 // Its calls are safe for concurrent use. [Alloc], [AllocAligned], [Array.Realloc] and [Array.Free]
 // are collectives of the whole job, and a failure on one rank is an error on all. Of the others only
 // [WaitUntil] blocks. They fail, having touched nothing, with [ErrOutOfBounds], [ErrUnreachable],
-// [ErrFreed] or [ErrLeft]. One that is overtaken by Free, Realloc or [Job.Leave] fails too, but
-// may have touched the memory that the array had.
+// [ErrFreed] or [ErrLeft], which comes in a *[PeerError] if it is the other rank that has left.
+// One that is overtaken by Free, Realloc or [Job.Leave] fails too, but may have touched the memory
+// that the array had.
 type Array[T any] struct {
 	_ [0]*T // or an array could be converted to one of larger elements, and reach past its end
 	allocation
@@ -28,9 +29,11 @@ type Array[T any] struct {
 // An allocation is the part of an array that does not depend on its type.
 type allocation struct {
 	heap *symmetricHeap
-	// bases is the heap's, one load nearer.
-	bases          []atomic.Pointer[byte]
+	// peers is the heap's, one load nearer.
+	peers []atomic.Pointer[attachedHeap]
+	// block is this rank's copy. If it is guarded, it faults once the array has ended.
 	block          []byte
+	guarded        bool
 	offset, length int
 	element        reflect.Type
 	// order is the array's place among those of a checkpoint. Realloc keeps it.
@@ -73,7 +76,8 @@ func AllocAligned[T any](ctx context.Context, j *Job, n, alignment int) (*Array[
 
 func newArray[T any](h *symmetricHeap, block []byte, offset, n, order int) *Array[T] {
 	a := &Array[T]{allocation: allocation{
-		heap: h, bases: h.bases, block: block, offset: offset, length: n, element: reflect.TypeFor[T](), order: order,
+		heap: h, peers: h.peers, block: block, guarded: h.window.Guards(block),
+		offset: offset, length: n, element: reflect.TypeFor[T](), order: order,
 	}}
 	h.addArray(&a.allocation)
 	return a

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"fmt"
 	"sync/atomic"
 	"unsafe"
@@ -10,9 +11,21 @@ import (
 // does. It is safe because a heap's addresses stay mapped while an array can be reached. It looks at
 // the array before and after, so that one that was overtaken does not pass for a success.
 
-// Local returns this rank's copy, to use in place. Once the array is freed the slice is some other
-// array's memory, and once the rank has left it holds zeros that no other rank sees.
-func (a *Array[T]) Local() ([]T, error) { return a.span(a.heap.group.rank, 0, a.length) }
+// Local returns this rank's copy, to use in place. The slice lasts as long as the array: touching it
+// after [Array.Free], [Array.Realloc] or [Job.Leave] is a fault that ends the process. To keep the
+// values, copy them first, as [Array.Get] does.
+//
+// It fails with [ErrNoSpace] for an array that was made when the process had no mapping to spare.
+func (a *Array[T]) Local() ([]T, error) {
+	if err := a.check(); err != nil {
+		return nil, err
+	}
+	if !a.guarded {
+		return nil, fmt.Errorf("%w: the process had no mapping to spare for this array; use Get and Put, keep fewer arrays, or raise the sysctl vm.max_map_count",
+			ErrNoSpace)
+	}
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(a.block))), a.length), nil
+}
 
 // Put copies values into a rank's copy, from index on. See [Job.Fence] for when others see them.
 func (a *Array[T]) Put(rank, index int, values []T) error {
@@ -56,30 +69,44 @@ func (a *Array[T]) span(rank, index, count int) ([]T, error) {
 }
 
 // reach returns the start of a rank's copy, which must have count elements from index on.
+//
+// It asks only before the access whether that rank has left, since the access may be what lets it leave.
 func (a *allocation) reach(rank, index, count int) (unsafe.Pointer, error) {
+	peer, err := a.heapOf(rank, index, count)
+	if err != nil {
+		return nil, err
+	}
+	if peer.hasLeft() {
+		return nil, cmp.Or(a.check(), error(&PeerError{Rank: rank, Err: ErrLeft})) // it may be this rank
+	}
+	return unsafe.Add(peer.base, a.offset), nil
+}
+
+// heapOf checks an access, and attaches the rank's heap if it must.
+func (a *allocation) heapOf(rank, index, count int) (*attachedHeap, error) {
 	if err := a.check(); err != nil {
 		return nil, err
 	}
 	switch {
-	case uint(rank) >= uint(len(a.bases)):
+	case uint(rank) >= uint(len(a.peers)):
 		return nil, fmt.Errorf("%w: %w", ErrOutOfBounds, a.heap.group.noSuchRank(rank))
 	case index < 0 || count > a.length-index:
 		return nil, fmt.Errorf("%w: a run of %d from index %d, in an array of %d", ErrOutOfBounds, count, index, a.length)
-	case a.bases[rank].Load() == nil:
+	case a.peers[rank].Load() == nil:
 		if err := a.heap.attach(rank); err != nil {
 			return nil, err
 		}
 	}
-	return unsafe.Add(unsafe.Pointer(a.bases[rank].Load()), a.offset), nil
+	return a.peers[rank].Load(), nil
 }
 
-// attached returns the start of a rank's heap if reach would only have to add the offset, and else nil.
+// attached returns a rank's heap if heapOf would only have to load it, and else nil.
 // It is small enough to be inlined.
-func (a *allocation) attached(rank, index int) unsafe.Pointer {
-	if uint(rank) >= uint(len(a.bases)) || uint(index) >= uint(a.length) || a.freed.Load() || a.heap.left.Load() {
+func (a *allocation) attached(rank, index int) *attachedHeap {
+	if uint(rank) >= uint(len(a.peers)) || uint(index) >= uint(a.length) || a.freed.Load() || a.heap.left.Load() {
 		return nil
 	}
-	return unsafe.Pointer(a.bases[rank].Load())
+	return a.peers[rank].Load()
 }
 
 func (a *allocation) check() error {

@@ -17,9 +17,9 @@ type Integer interface {
 // See [Array] for its errors.
 func Add[T Integer](a *Array[T], rank, index int, delta T) (T, error) {
 	// This is the call of inner loops, so it spares itself that of word.
-	p := a.attached(rank, index)
-	if p != nil {
-		p = unsafe.Add(p, a.offset+index*int(unsafe.Sizeof(delta)))
+	var p unsafe.Pointer
+	if peer := a.attached(rank, index); peer != nil && !peer.hasLeft() {
+		p = unsafe.Add(peer.base, a.offset+index*int(unsafe.Sizeof(delta)))
 	} else {
 		var err error
 		if p, err = word(a, rank, index); err != nil {
@@ -69,13 +69,15 @@ const (
 // WaitUntil blocks until done accepts an element of a rank's copy, and returns that value. It reads
 // the element atomically, spinning at first and then with sleeps of up to 2 ms, so it can miss a
 // value that does not stay. Besides the errors of an [Array] it fails with the context's, and with
-// a *[PeerError] when any rank is lost.
+// a *[PeerError] when any rank is lost. A rank that has left is an error only if done refuses the
+// element's last value, since that rank may have stored it just before it left.
 func WaitUntil[T Integer](ctx context.Context, a *Array[T], rank, index int, done func(T) bool) (T, error) {
-	p, err := word(a, rank, index)
+	peer, err := a.heapOf(rank, index, 1)
 	if err != nil {
 		return 0, err
 	}
-	var hopeless error
+	p := unsafe.Add(peer.base, a.offset+index*int(unsafe.Sizeof(T(0))))
+	var failure error
 	for looks, nap := 0, shortestNap; ; looks++ {
 		value := load[T](p)
 		if err := a.check(); err != nil {
@@ -84,18 +86,20 @@ func WaitUntil[T Integer](ctx context.Context, a *Array[T], rank, index int, don
 		switch {
 		case done(value):
 			return value, nil
-		case hopeless != nil: // only now, as a rank may have written just before it was lost
-			return 0, hopeless
+		case failure != nil: // only now, as a rank may have written just before it went
+			return 0, failure
+		case peer.hasLeft():
+			failure = &PeerError{Rank: rank, Err: ErrLeft}
 		case looks < waitSpins:
-			hopeless = ctx.Err()
+			failure = ctx.Err()
 		case looks < waitSpins+waitYields:
 			runtime.Gosched()
 		default:
 			select {
 			case <-time.After(nap):
-				hopeless, nap = a.heap.health(ctx), min(2*nap, longestNap)
+				failure, nap = a.heap.health(ctx), min(2*nap, longestNap)
 			case <-ctx.Done():
-				hopeless = ctx.Err()
+				failure = ctx.Err()
 			}
 		}
 	}

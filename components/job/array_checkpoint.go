@@ -33,7 +33,7 @@ func (j *Job) saveArrays(w io.Writer) error {
 			return err
 		}
 		for _, a := range arrays {
-			if _, err := w.Write(a.block); err != nil {
+			if _, err := w.Write(a.ownCopy()); err != nil {
 				return err
 			}
 		}
@@ -60,13 +60,16 @@ func (j *Job) restoreArrays(r io.Reader) error {
 				ErrArraysDiffer, firstDifference(saved, live))
 		}
 		for _, a := range arrays {
-			if _, err := io.ReadFull(r, a.block); err != nil {
+			if _, err := io.ReadFull(r, a.ownCopy()); err != nil {
 				return unreadableArrays(err)
 			}
 		}
 		return nil
 	})
 }
+
+// ownCopy returns the bytes of block at the window's addresses, which a Free does not take away.
+func (a *allocation) ownCopy() []byte { return a.heap.window.Own()[a.offset:][:len(a.block)] }
 
 func unreadableArrays(cause error) error {
 	if errors.Is(cause, io.EOF) {

@@ -38,26 +38,45 @@ type symmetricHeap struct {
 	left    atomic.Bool
 
 	// These are set inside collectives, and stay as they are once an array exists.
-	own     memheap.Heap
-	window  memheap.Window
-	keys    []string
-	started bool
+	own      memheap.Heap
+	window   memheap.Window
+	cards    []heapCard
+	leftFlag int
+	started  bool
 
 	// allocations counts the arrays that Alloc has made. It changes inside collectives.
 	allocations int
 	arraysMu    sync.Mutex
 	arrays      map[*allocation]struct{} // the live ones
 
-	// bases has the start of each rank's heap, once it is attached.
-	bases     []atomic.Pointer[byte]
+	// peers has each rank's heap, this one's too, once it is attached.
+	peers     []atomic.Pointer[attachedHeap]
 	attaching sync.Mutex
 }
+
+// An attachedHeap is a rank's heap as this process maps it.
+type attachedHeap struct {
+	base unsafe.Pointer
+	// left lies in the heap's private area. Its rank sets it before any message can say that it has left.
+	left *atomic.Uint32
+}
+
+// leftFlagSize keeps a library's busy block out of the flag's cache line.
+const leftFlagSize = 128
+
+func newAttachedHeap(memory []byte, leftFlag int) *attachedHeap {
+	return &attachedHeap{unsafe.Pointer(&memory[0]), (*atomic.Uint32)(unsafe.Pointer(&memory[leftFlag]))}
+}
+
+func (p *attachedHeap) hasLeft() bool { return p.left.Load() != 0 }
 
 // A heapCard is what a rank tells the others of its heap.
 type heapCard struct {
 	Allocator string
 	Size      int
 	Key       string
+	// LeftFlag is the offset of attachedHeap.left.
+	LeftFlag int
 }
 
 // start opens the heaps and introduces them. After a refusal it can be called again.
@@ -68,7 +87,7 @@ func (h *symmetricHeap) start(ctx context.Context) error {
 	if err := h.concur(ctx, 0, h.open(ctx)); err != nil {
 		return err
 	}
-	cards, err := gatherValues(ctx, h.group, heapCard{h.allocator(), h.own.Size(), h.window.Key()})
+	cards, err := gatherValues(ctx, h.group, heapCard{h.allocator(), h.own.Size(), h.window.Key(), h.leftFlag})
 	if err != nil {
 		return err
 	}
@@ -76,8 +95,8 @@ func (h *symmetricHeap) start(ctx context.Context) error {
 		if err := cards[0].compare(rank, card); err != nil {
 			return refusal{err}
 		}
-		h.keys[rank] = card.Key
 	}
+	h.cards = cards
 	if h.window.AttachesAtStart() {
 		for _, rank := range h.roster.LocalRanks() {
 			err = cmp.Or(err, h.attach(rank))
@@ -98,19 +117,33 @@ func (h *symmetricHeap) open(ctx context.Context) (err error) {
 	if h.own, err = fixedModule(h.runtime, memheap.Framework); err != nil {
 		return err
 	}
-	if h.window, err = h.own.Share(len(h.roster.LocalRanks())-1, h.leave); err != nil {
+	flag, err := h.own.PrivateAlloc(leftFlagSize)
+	if err != nil {
 		return err
 	}
-	h.keys, h.bases = make([]string, h.group.Size()), make([]atomic.Pointer[byte], h.group.Size())
-	h.bases[h.group.rank].Store(unsafe.SliceData(h.window.Own()))
+	if err := h.own.Clear(flag); err != nil {
+		return errors.Join(err, h.own.PrivateFree(flag))
+	}
+	h.leftFlag, _ = h.own.Offset(flag)
+	if h.window, err = h.own.Share(len(h.roster.LocalRanks())-1, h.leave); err != nil {
+		return errors.Join(err, h.own.PrivateFree(flag))
+	}
+	h.arraysMu.Lock() // leave may be running
+	defer h.arraysMu.Unlock()
+	h.peers = make([]atomic.Pointer[attachedHeap], h.group.Size())
+	h.peers[h.group.rank].Store(newAttachedHeap(h.window.Own(), h.leftFlag))
 	return nil
 }
 
-// leave refuses all later calls. It waits for withLiveArrays, as the heap may be unmapped next.
+// leave refuses all later calls, and the other ranks' accesses. It waits for withLiveArrays, as the
+// heap may be unmapped next.
 func (h *symmetricHeap) leave() {
 	h.arraysMu.Lock()
 	defer h.arraysMu.Unlock()
 	h.left.Store(true)
+	if h.peers != nil {
+		h.peers[h.group.rank].Load().left.Store(1)
+	}
 }
 
 func (h *symmetricHeap) addArray(a *allocation) {
@@ -164,21 +197,21 @@ func (c heapCard) compare(rank int, other heapCard) error {
 func (h *symmetricHeap) attach(rank int) error {
 	h.attaching.Lock()
 	defer h.attaching.Unlock()
-	if h.bases[rank].Load() != nil {
+	if h.peers[rank].Load() != nil {
 		return nil
 	}
 	if !h.roster.Local(rank) {
 		return fmt.Errorf("the heap of %s is %w: that rank is on another host, or in another network namespace, and heaps are shared only within one",
 			h.roster.Describe(rank), ErrUnreachable)
 	}
-	peer, err := h.window.Attach(h.keys[rank])
+	peer, err := h.window.Attach(h.cards[rank].Key)
 	switch {
 	case h.left.Load():
 		return errHeapLeft
 	case err != nil:
 		return fmt.Errorf("the heap of %s is %w: %w", h.roster.Describe(rank), ErrUnreachable, err)
 	}
-	h.bases[rank].Store(unsafe.SliceData(peer))
+	h.peers[rank].Store(newAttachedHeap(peer, h.cards[rank].LeftFlag))
 	return nil
 }
 

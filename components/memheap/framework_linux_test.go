@@ -157,8 +157,8 @@ func TestCleanStartIsSilentAndTakesNoMemory(t *testing.T) {
 	p := mustStart(t)
 	block, err := p.heap.Alloc(100 * mib)
 	check(t, err)
-	if heaps := mappings(t); len(heaps) != 1 || !regexp.MustCompile(`\nRss:\s+0 kB`).MatchString(heaps[0]) {
-		t.Errorf("want one mapping, with no pages: %v", heaps)
+	if heaps := mappings(t); len(heaps) != 2 || regexp.MustCompile(`\nRss:\s+[1-9]`).MatchString(strings.Join(heaps, "")) {
+		t.Errorf("want the heap's mapping and the block's, with no pages: %v", heaps)
 	}
 	check(t, p.Close(t.Context()))
 	if heaps := mappings(t); len(heaps) != 0 || p.log.Len() > 0 {

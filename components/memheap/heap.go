@@ -4,13 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"unsafe"
 
 	"github.com/rs/zerolog"
 
 	"github.com/mca/mca/components/memheap/internal/region"
 	"github.com/mca/mca/config"
 )
+
+var errOutside = fmt.Errorf("%w: the slice has been freed, or is outside the heap", ErrNotAllocated)
 
 const (
 	privateSize  = region.HugePageSize
@@ -33,6 +34,7 @@ type heap struct {
 
 	mu            sync.Mutex
 	region        *region.Region // nil once closed
+	views         *blockViews
 	user, private area
 	windows       []*window
 }
@@ -49,6 +51,7 @@ func mapHeap(size int, mode region.Mode, newAllocator func(size int) Allocator, 
 	return &heap{
 		logger:  logger,
 		region:  mapped,
+		views:   newBlockViews(mapped, logger),
 		user:    area{user, "user", 0, "; raise memheap_base_size"},
 		private: area{private, "private", user.Size(), ""},
 	}, nil
@@ -81,7 +84,7 @@ func (h *heap) Offset(b []byte) (int, bool) {
 	if h.region == nil {
 		return 0, false
 	}
-	return h.offset(b)
+	return h.views.offset(b)
 }
 
 func (h *heap) Clear(b []byte) error {
@@ -93,9 +96,9 @@ func (h *heap) Clear(b []byte) error {
 	if len(b) == 0 {
 		return nil
 	}
-	offset, ok := h.offset(b)
+	offset, ok := h.views.offset(b)
 	if !ok {
-		return fmt.Errorf("%w: the slice is outside the heap", ErrNotAllocated)
+		return errOutside
 	}
 	return h.region.Clear(offset, len(b))
 }
@@ -120,12 +123,13 @@ func (h *heap) Realloc(block []byte, size int) ([]byte, error) {
 	if !ok {
 		return nil, h.user.noSpace(minAlignment, size)
 	}
-	moved := h.block(to, size)
+	alignment := h.views.close(block)
 	if to != from {
-		copy(moved, h.block(from, oldSize))
+		copy(h.region.Bytes[to:][:size], h.region.Bytes[from:][:oldSize])
+		alignment = minAlignment
 	}
 	h.logger.Trace().Int("from", from).Int("offset", to).Int("size", size).Msg("block resized")
-	return moved, nil
+	return h.views.open(to, size, alignment), nil
 }
 
 func (h *heap) alloc(a *area, alignment, size int) ([]byte, error) {
@@ -142,7 +146,7 @@ func (h *heap) alloc(a *area, alignment, size int) ([]byte, error) {
 		return nil, a.noSpace(alignment, size)
 	}
 	h.logger.Trace().Int("offset", a.start+offset).Int("size", size).Msg("block allocated")
-	return h.block(a.start+offset, size), nil
+	return h.views.open(a.start+offset, size, alignment), nil
 }
 
 func (h *heap) free(a *area, block []byte) error {
@@ -155,6 +159,7 @@ func (h *heap) free(a *area, block []byte) error {
 	if err != nil {
 		return err
 	}
+	h.views.close(block)
 	a.Free(offset)
 	h.logger.Trace().Int("offset", a.start+offset).Msg("block freed")
 	return nil
@@ -172,22 +177,9 @@ func (h *heap) close() error {
 		w.closing()
 		errs = append(errs, w.mapped.Close())
 	}
+	h.views.closeAll()
 	h.region, h.windows = nil, nil
 	return errors.Join(append(errs, mapped.Close())...)
-}
-
-// block keeps a byte of capacity, because a slice without any forgets its address.
-func (h *heap) block(offset, size int) []byte {
-	return h.region.Bytes[offset : offset+size : offset+max(size, 1)]
-}
-
-func (h *heap) offset(b []byte) (int, bool) {
-	// An address below the mapping wraps round to a distance beyond it.
-	distance := address(b) - address(h.region.Bytes)
-	if cap(b) == 0 || distance >= uintptr(len(h.region.Bytes)) {
-		return 0, false
-	}
-	return int(distance), true
 }
 
 // locate returns a live block's offset within a, and the bytes reserved for it.
@@ -195,9 +187,9 @@ func (h *heap) locate(a *area, block []byte) (offset, size int, err error) {
 	if h.region == nil {
 		return 0, 0, ErrClosed
 	}
-	offset, ok := h.offset(block)
+	offset, ok := h.views.offset(block)
 	if !ok {
-		return 0, 0, fmt.Errorf("%w: the slice is outside the heap", ErrNotAllocated)
+		return 0, 0, errOutside
 	}
 	size, ok = a.BlockSize(offset - a.start)
 	if !ok {
@@ -221,5 +213,3 @@ func (a *area) noSpace(alignment, size int) error {
 	return fmt.Errorf("%w: no room for %d bytes aligned to %d in the %s area of %v%s",
 		ErrNoSpace, size, alignment, a.name, config.Size(a.Size()), a.remedy)
 }
-
-func address(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }

@@ -8,10 +8,13 @@ import "errors"
 // A Heap hands out blocks of one shared mapping, which holds a user area and
 // after it a private area of 2 MiB.
 //
-// A block is a slice, known by its first byte. It is not zeroed, must hold no
-// Go pointers, and must not be touched once it is freed or the runtime is
-// closed. Every method is safe for concurrent use and waits only for other
-// calls on the same heap. A call that fails changes nothing.
+// A block is a slice, known by its first byte. It is not zeroed, and must hold
+// no Go pointers. Each block is mapped at addresses of its own, so touching it
+// after Free, Realloc or the runtime's close is a fault. Blocks past a third of
+// the system's limit on mappings, vm.max_map_count, fault only after the close.
+//
+// Every method is safe for concurrent use and waits only for other calls on the
+// same heap. A call that fails changes nothing.
 type Heap interface {
 	// Alloc returns a block of size bytes, aligned to 8. A block of 0 bytes
 	// has an offset of its own and is freed like any other.
@@ -21,9 +24,10 @@ type Heap interface {
 	// two. Up to the size of a page, the address is such a multiple too.
 	Align(alignment, size int) ([]byte, error)
 
-	// Realloc resizes a block and keeps its contents, moving it if it must. A
-	// moved block is aligned as by Alloc. A nil block is allocated; otherwise a
-	// size of 0 frees the block and returns nil.
+	// Realloc returns a block of size bytes that replaces block and has its
+	// contents. If it must move to another offset, it is aligned as by Alloc.
+	// A nil block is allocated; otherwise a size of 0 frees the block and
+	// returns nil.
 	Realloc(block []byte, size int) ([]byte, error)
 
 	// Free gives back a block of the user area. Freeing nil does nothing.
@@ -37,7 +41,7 @@ type Heap interface {
 	PrivateFree(block []byte) error
 
 	// Offset returns the distance from the start of the mapping to the start
-	// of b, and whether b lies in the mapping at all.
+	// of b, and whether b starts in a block at all.
 	Offset(b []byte) (offset int, ok bool)
 
 	// Size returns the size of the user area in bytes.
@@ -55,9 +59,10 @@ type Heap interface {
 // A Window shows the heaps of a host side by side, so that one offset finds the
 // same block in each. Programs use it through package job.
 //
-// Its slices outlive the heap: they then hold private zeros, so a late access
-// is no fault. Own's stays for good, and a peer's while the Window is
-// reachable. Its methods are safe for concurrent use and wait for no peer.
+// Its slices are valid while the Window is reachable. Once the heap has closed
+// they hold private zeros, so that an access that races with the close is no
+// fault; they are therefore not for handing on to a program.
+// Its methods are safe for concurrent use and wait for no peer.
 type Window interface {
 	// Own returns this process's heap, at another address than its blocks have.
 	Own() []byte
@@ -72,6 +77,9 @@ type Window interface {
 	// AttachesAtStart reports whether the settings ask for every peer to be
 	// attached at the start, and not on first access.
 	AttachesAtStart() bool
+
+	// Guards reports whether a block of this heap will fault once it is freed.
+	Guards(block []byte) bool
 }
 
 var (

@@ -49,3 +49,9 @@ func (w *window) Attach(key string) ([]byte, error) {
 	w.heap.logger.Info().Str("address", fmt.Sprintf("%#x", address(peer))).Msg("peer attached")
 	return peer, nil
 }
+
+func (w *window) Guards(block []byte) bool {
+	w.heap.mu.Lock()
+	defer w.heap.mu.Unlock()
+	return w.heap.views.has(block)
+}

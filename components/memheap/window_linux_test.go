@@ -85,15 +85,14 @@ func TestWindowOutlivesItsHeap(t *testing.T) {
 	}
 	wantErrors(t, memheap.ErrClosed, failure(w.Attach(peer.Key())), p.heap.Clear(own))
 
-	// The window is now unreachable, which gives back the peer's addresses and keeps its own.
+	// The window is now unreachable, which gives back its addresses.
 	isMapped := func(b []byte) bool {
 		_, _, errno := unix.Syscall(unix.SYS_MSYNC, uintptr(unsafe.Pointer(&b[0])), 1, unix.MS_ASYNC)
 		return errno == 0
 	}
-	for limit := time.Now().Add(time.Minute); isMapped(theirs); runtime.GC() {
+	for limit := time.Now().Add(time.Minute); isMapped(theirs) || isMapped(own); runtime.GC() {
 		if time.Now().After(limit) {
-			t.Fatal("the peer's addresses are still taken")
+			t.Fatal("its addresses are still taken")
 		}
 	}
-	own[len(own)-1]++
 }

@@ -134,10 +134,10 @@ func TestAccessesRaceWithTheEndOfTheArray(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			setup{ranks: 2}.run(t, func(r rank) {
 				a := alloc[int64](r, mib)
-				mine, large := local(r, a), make([]int64, mib)
+				large := make([]int64, mib)
 				all := append(accesses(r, a, r.next(), 0),
 					func() error { return a.Put(r.next(), 0, large) },
-					func() error { mine[mib-1]++; return errorOf(a.Local()) },
+					func() error { return errorOf(a.Local()) },
 					func() error {
 						return errorOf(job.WaitUntil(r.ctx, a, r.Rank(), 1, func(v int64) bool { return v != 0 }))
 					})
@@ -171,8 +171,48 @@ func TestAfterLeaving(t *testing.T) {
 		for _, err := range []error{r.Fence(), a.Free(r.ctx), errorOf(a.Realloc(r.ctx, 2)), errorOf(job.Alloc[byte](r.ctx, r.Job, 1))} {
 			r.refused(err, job.ErrLeft, "this rank has left")
 		}
-		mine[0]++
-		r.expect(mine[0] == 1, "the local copy holds %d", mine[0])
+		r.expect(faults(&mine[0]), "the local copy can still be touched")
+	})
+}
+
+func TestLocalSliceEndsWithItsArray(t *testing.T) {
+	underEachAllocator(t, setup{ranks: 2}, func(r rank) {
+		for i, end := range []func(*job.Array[int64]) error{
+			func(a *job.Array[int64]) error { return a.Free(r.ctx) },
+			func(a *job.Array[int64]) error { return errorOf(a.Realloc(r.ctx, 1000)) },
+			func(a *job.Array[int64]) error { return errorOf(a.Realloc(r.ctx, 1)) },
+		} {
+			a, neighbour := alloc[int64](r, 4), alloc[int64](r, 4)
+			stale, kept := local(r, a), local(r, neighbour)
+			r.refused(errorOf(a.Realloc(r.ctx, gib)), job.ErrNoSpace, "")
+			r.expect(!faults(&stale[3]), "a Realloc that failed ended the slice")
+			r.must(end(a))
+			next := local(r, alloc[int64](r, 4))
+			r.expect(faults(&stale[0]) && faults(&stale[3]), "end %d left the slice accessible", i)
+			r.expect(!faults(&kept[0]) && !faults(&next[0]), "end %d took another array's slice", i)
+		}
+	})
+}
+
+func TestAccessesToARankThatHasLeft(t *testing.T) {
+	setup{ranks: 3}.run(t, func(r rank) {
+		a := alloc[int64](r, 2)
+		if r.Rank() == 1 {
+			r.must(errorOf(job.WaitUntil(r.ctx, a, 1, 0, func(v int64) bool { return v == 2 })))
+			r.must(r.Leave(r.ctx))
+			return
+		}
+		r.must(errorOf(job.Add(a, 1, 0, 1)))
+		never := func() error { return errorOf(job.WaitUntil(r.ctx, a, 1, 1, func(v int64) bool { return v != 0 })) }
+		for _, access := range slices.Concat([]func() error{never}, accesses(r, a, 1, 0)[:5]) {
+			err := access()
+			peer, ok := errors.AsType[*job.PeerError](err)
+			r.expect(ok && peer.Rank == 1 && errors.Is(err, job.ErrLeft), "got %v, want that rank 1 has left", err)
+		}
+		last, err := job.WaitUntil(r.ctx, a, 1, 0, anyValue)
+		r.expect(last == 2 && err == nil, "the last value is %d (%v)", last, err)
+		r.must(a.Put(r.Rank(), 0, []int64{1}))
+		r.must(r.Leave(r.ctx))
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -175,9 +176,17 @@ func (r rank) heaps() (found []mapping) {
 
 var heapEntry = regexp.MustCompile(`(?ms)^(\w+)-(\w+) \S+ \S+ \S+ (\d+) +/memfd:mca-memheap.*?^Rss: +(\d+)`)
 
-// window returns the mappings of this rank's heap and its peers', without the allocator's own.
-func (r rank) window(ownAddress int) []mapping {
+// peers returns the mappings of other heaps than the one that holds the address.
+func (r rank) peers(ownAddress int) []mapping {
 	all := r.heaps()
 	own := all[slices.IndexFunc(all, func(m mapping) bool { return m.start <= ownAddress && ownAddress < m.end })]
-	return slices.DeleteFunc(all, func(m mapping) bool { return m.inode == own.inode && m != own })
+	return slices.DeleteFunc(all, func(m mapping) bool { return m.inode == own.inode })
+}
+
+// faults reports whether writing to p is a fault.
+func faults(p *int64) (faulted bool) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() { faulted = recover() != nil }()
+	*p++
+	return false
 }

@@ -2,7 +2,10 @@ package heap_test
 
 import (
 	"context"
+	"os"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"testing"
 
@@ -34,7 +37,7 @@ func TestWhenPeersAreAttached(t *testing.T) {
 				if modex {
 					want = r.Size() - 1
 				}
-				peers := len(r.window(address(local(r, a)))) - 1
+				peers := len(r.peers(address(local(r, a))))
 				r.expect(peers == want, "%d peers are attached after accesses to %d, want %d", peers, accessed, want)
 			}
 			r.barrier()
@@ -52,12 +55,10 @@ func TestInterleaveFactorSpacesTheMappings(t *testing.T) {
 	} {
 		t.Run(settings, func(t *testing.T) {
 			setup{ranks: 3, settings: settings}.run(t, func(r rank) {
-				base := address(local(r, alloc[byte](r, 1)))
-				var got []int
-				for _, m := range r.window(base) {
-					got = append(got, m.start-base)
-				}
-				r.expect(slices.Equal(got, []int{0, distance, 2 * distance}), "heaps lie at %v, want them %d apart", got, distance)
+				peers := r.peers(address(local(r, alloc[byte](r, 1))))
+				isOwn := func(m mapping) bool { return m.start == peers[0].start-distance }
+				r.expect(len(peers) == 2 && peers[1].start-peers[0].start == distance && slices.ContainsFunc(r.heaps(), isOwn),
+					"heaps lie at %v, want them %d apart", r.heaps(), distance)
 			})
 		})
 	}
@@ -96,5 +97,29 @@ func TestFirstAccessToARankThatHasLeft(t *testing.T) {
 		}
 		r.refused(a.Put(1, 0, []byte{1}), job.ErrUnreachable, "its heap is closed")
 		r.must(r.Leave(r.ctx))
+	})
+}
+
+func TestLocalRefusesAnArrayThatItCannotGuard(t *testing.T) {
+	text, _ := os.ReadFile("/proc/sys/vm/max_map_count")
+	mapCount, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	if err != nil || mapCount > 100_000 {
+		t.Skipf("vm.max_map_count is %q, which takes too long to reach", text)
+	}
+	setup{ranks: 2}.run(t, func(r rank) {
+		first := alloc[int64](r, 1)
+		r.must(memheap.Framework.Use(r.Runtime(), func(h memheap.Heap) error {
+			for range mapCount / 3 {
+				r.must(errorOf(h.Alloc(8)))
+			}
+			return nil
+		}))
+		last := alloc[int64](r, 1)
+		r.refused(errorOf(last.Local()), job.ErrNoSpace, "vm.max_map_count")
+		r.must(last.Put(r.next(), 0, []int64{7}))
+		r.must(first.Free(r.ctx))
+		last, err := last.Realloc(r.ctx, 2)
+		r.must(err)
+		r.expect(local(r, last)[0] == 7, "the array lost what was put into it")
 	})
 }

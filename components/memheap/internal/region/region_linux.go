@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -37,11 +38,11 @@ func mapFile(size int, huge bool) (*Region, error) {
 		return nil, errors.Join(err, file.Close())
 	}
 	// Without MAP_NORESERVE a short pool of huge pages fails here, not as SIGBUS later.
-	bytes, err := unix.Mmap(fd, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	start, err := unix.MmapPtr(fd, 0, nil, uintptr(size), readWrite, unix.MAP_SHARED)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("mmap of %d bytes: %w", size, err), file.Close())
 	}
-	return &Region{Bytes: bytes, Huge: huge, File: file, Key: key}, nil
+	return &Region{Bytes: unsafe.Slice((*byte)(start), size), Huge: huge, File: file, Key: key}, nil
 }
 
 func prepare(file *os.File, size int) (key string, err error) {
@@ -103,7 +104,7 @@ func (r *Region) Clear(offset, size int) error {
 	return os.NewSyscallError("fallocate", err)
 }
 
-// Close unmaps the region. Touching its bytes afterwards is a fault.
+// Close lets go of the region, whose views must be closed. Touching its bytes afterwards is a fault.
 func (r *Region) Close() error {
-	return errors.Join(os.NewSyscallError("munmap", unix.Munmap(r.Bytes)), r.File.Close())
+	return errors.Join(processPool().quarantine(r.Bytes), r.File.Close())
 }

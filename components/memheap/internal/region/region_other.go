@@ -11,6 +11,15 @@ func (*Region) Close() error { return ErrNeedsLinux }
 // Clear fails as Map does.
 func (*Region) Clear(int, int) error { return ErrNeedsLinux }
 
+// A View needs Linux too.
+type View struct{ Bytes []byte }
+
+// View fails as Map does.
+func (*Region) View(int, int, int) (*View, error) { return nil, ErrNeedsLinux }
+
+// Close fails as Map does.
+func (*View) Close() error { return ErrNeedsLinux }
+
 // A Window needs Linux too.
 type Window struct{ Own []byte }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -24,11 +23,6 @@ type Window struct {
 	damage error
 }
 
-const (
-	readWrite = unix.PROT_READ | unix.PROT_WRITE
-	unbacked  = unix.MAP_PRIVATE | unix.MAP_ANONYMOUS | unix.MAP_NORESERVE
-)
-
 // NewWindow makes room for own and so many peers. Their distance is the least multiple of spacing
 // that holds a region; spacing is a multiple of HugePageSize, or 0 for no gaps.
 func NewWindow(own *Region, peers, spacing int) (*Window, error) {
@@ -39,26 +33,18 @@ func NewWindow(own *Region, peers, spacing int) (*Window, error) {
 		return nil, unix.ENOMEM
 	}
 	length := peers*stride + size
-	start, err := unix.MmapPtr(-1, 0, nil, uintptr(length+HugePageSize), unix.PROT_NONE, unbacked)
+	reserved, err := reserve(length + HugePageSize)
 	if err != nil {
-		return nil, os.NewSyscallError("mmap", err)
+		return nil, err
 	}
 	// Huge pages map only at a multiple of their size.
-	reserved, slack := unsafe.Slice((*byte)(start), length+HugePageSize), int(-uintptr(start)%HugePageSize)
-	unmap(reserved[:slack])
-	w := &Window{slots: reserved[slack:][:length], size: size, stride: stride}
-	// Only the collector knows when no access to a peer can be under way.
-	w.release = runtime.AddCleanup(w, unmap, reserved[slack+size:])
+	w := &Window{slots: reserved[padding(reserved, HugePageSize):][:length], size: size, stride: stride}
+	// Only the collector knows when no access can be under way.
+	w.release = runtime.AddCleanup(w, unmap, reserved)
 	if w.Own, err = w.place(own.File); err != nil {
 		return nil, err
 	}
 	return w, nil
-}
-
-func unmap(b []byte) {
-	if len(b) > 0 {
-		_ = unix.MunmapPtr(unsafe.Pointer(&b[0]), uintptr(len(b))) // at worst the addresses stay reserved
-	}
 }
 
 // Attach maps the region with that key in the next slot.
@@ -88,13 +74,13 @@ func (w *Window) place(file *os.File) ([]byte, error) {
 func (w *Window) slot(i int) []byte { return w.slots[i*w.stride:][:w.size:w.size] }
 
 func (w *Window) replace(slot, fd, flags int) error {
-	_, err := unix.MmapPtr(fd, 0, unsafe.Pointer(&w.slot(slot)[0]), uintptr(w.size), readWrite, flags|unix.MAP_FIXED)
+	err := mapOver(w.slot(slot), fd, 0, readWrite, flags)
 	if err == nil {
 		return nil
 	}
 	w.release.Stop()
-	w.damage = os.NewSyscallError("mmap", err)
-	return w.damage
+	w.damage = err
+	return err
 }
 
 // Close lets go of the regions and puts private zeros in their places. Each is one step of the
