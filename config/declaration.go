@@ -141,9 +141,10 @@ func (d *declaration) declared() *declaration {
 
 func (d *declaration) seal() {
 	d.sealed = true
+	d.findMasks()
 	d.fallback = reading{value: d.def, text: d.codec.format(d.def)}
 	d.info.Type, d.info.Choices = d.codec.name, d.codec.choices
-	d.info.Default = d.shown(d.fallback.text)
+	d.info.Default = d.shownValue(d.fallback.text)
 	d.info.Accepts = d.codec.accepts
 	switch {
 	case d.least.IsValid() && d.most.IsValid():
@@ -249,7 +250,7 @@ func (e discreetError) Unwrap() error { return e.error }
 
 // complaint words an error of read. A parser's details could quote a secret, so they are left out for one.
 func (d *declaration) complaint(err error) string {
-	if d.info.Secret && !errors.As(err, new(discreetError)) {
+	if d.confidential() && !errors.As(err, new(discreetError)) {
 		err = scalar.ErrSyntax
 	}
 	return withAdvice(err, d.info.Accepts)

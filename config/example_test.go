@@ -36,7 +36,7 @@ func ExampleLoad() {
 	}
 	// Output:
 	// APP_PORT: error: port = "70000" is out of range; want a whole number, at most 65535
-	// APP_PROT: warning: unknown setting PROT; did you mean port?
+	// APP_PROT: error: unknown setting PROT; did you mean port?
 }
 
 func ExampleNew_structured() {

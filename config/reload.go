@@ -5,17 +5,27 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
+
+	"github.com/mca/mca/config/internal/watch"
 )
 
 // Reload reads every file and provider afresh and applies the result. It blocks until then, and
-// first waits for a reload in progress. If it fails, the old values stay.
+// first waits for a reload in progress. If it fails, the old values stay. A source that is
+// missing or empty keeps its last values, with a warning, and so does an optional provider that
+// gives no answer.
 func (s *Store) Reload(ctx context.Context) error {
 	return s.inTurn(ctx, func(ctx context.Context) error {
 		seen := s.readAll(ctx)
 		// A read that was cut short says nothing of its source, and must not fail later reloads.
 		if err := ctx.Err(); err != nil {
 			return err
+		}
+		for i, source := range s.sources {
+			// The caller asked for a fresh read, and should hear that it could not be made.
+			failed := seen[i].unread != nil && seen[i].broken() && !seen[i].missing()
+			if !failed {
+				seen[i] = source.keepLastValues(s.schema, seen[i], s.applied[i])
+			}
 		}
 		s.latest = seen
 		return s.reload(ctx, false)
@@ -84,21 +94,26 @@ func (s *Store) inTurn(ctx context.Context, work func(context.Context) error) er
 	return err
 }
 
-func (s *Store) readAll(ctx context.Context) []sighting {
+func (s *Store) readAll(ctx context.Context) []sourceState {
+	read := func(target watch.Target) watch.Content {
+		if s.watcher != nil {
+			return s.watcher.Read(ctx, target)
+		}
+		return watch.Read(ctx, target)
+	}
 	seen := slices.Clone(s.latest)
 	for i, source := range s.sources {
 		if source.once == nil || seen[i].layer == nil {
-			now := time.Now()
-			seen[i] = sighting{source.read(ctx, s.schema), now}
+			seen[i] = source.readState(s.schema, read)
 		}
 	}
 	return seen
 }
 
-func layersOf(sightings []sighting) []*layer {
-	layers := make([]*layer, len(sightings))
-	for i, seen := range sightings {
-		layers[i] = seen.layer
+func layersOf(states []sourceState) []*layer {
+	layers := make([]*layer, len(states))
+	for i, state := range states {
+		layers[i] = state.layer
 	}
 	return layers
 }
@@ -127,6 +142,10 @@ func (s *Store) attempt(ctx context.Context, layers []*layer, assigned map[strin
 func (s *Store) apply(ctx context.Context, layers []*layer, assigned map[string]string) (Event, error) {
 	before := s.Snapshot()
 	report := s.resolve(layers, assigned)
+	if before != nil {
+		report = report.with(s.names.mistypedEdits(s.schema, s.applied, layers))
+	}
+	report.inheritSecrets(before)
 	if before == nil {
 		// Even if opening fails: a warning often explains why, as a mistyped name does a missing setting.
 		s.logWarnings(report.Snapshot.warnings)
@@ -163,7 +182,7 @@ func (s *Store) resolve(layers []*layer, assigned map[string]string) Report {
 		}
 		layers = slices.Concat(layers[:ordinary], []*layer{valuesLayer(s.schema, assigned)}, layers[ordinary:])
 	}
-	return resolve(s.schema, s.opts, layers)
+	return resolve(s.schema, s.opts.Strict, s.names, layers)
 }
 
 // holdBack keeps the old values of the parameters that cannot change while the program runs.

@@ -155,7 +155,7 @@ func TestAWatchedFileThatGoesAway(t *testing.T) {
 			equal(t, s.next(t), `applied: count "1" -> "2"`)
 			must(t, os.Remove(path))
 			must(t, s.Reload(t.Context()))
-			equal(t, count.Get(s.Snapshot()), 7)
+			equal(t, count.Get(s.Snapshot()), 2)
 		})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -28,6 +29,27 @@ func (r Report) Err() error {
 	return nil
 }
 
+// with returns the report with more errors. They replace the warnings about the same names,
+// and are left out where a name already has an error.
+func (r Report) with(errs []Problem) Report {
+	for _, problem := range errs {
+		at := slices.IndexFunc(r.Problems, func(p Problem) bool { return p.Name == problem.Name && p.Source == problem.Source })
+		if at < 0 {
+			r.Problems = append(r.Problems, problem)
+		} else if r.Problems[at].Severity == SeverityWarning {
+			r.Problems[at] = problem
+		}
+	}
+	sortProblems(r.Problems)
+	return r
+}
+
+func sortProblems(problems []Problem) {
+	slices.SortStableFunc(problems, func(a, b Problem) int {
+		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Source.Name, b.Source.Name), a.Source.Line-b.Source.Line)
+	})
+}
+
 // A claim is one entry's bid for a parameter.
 type claim struct {
 	*entry
@@ -50,8 +72,9 @@ type bid struct {
 // A resolver decides the values of one load.
 type resolver struct {
 	*schema
-	strict, lenient bool
-	report          Report
+	strict bool
+	policy namePolicy
+	report Report
 
 	layers []*layer // by rank, from 1
 	bids   []bid
@@ -60,8 +83,8 @@ type resolver struct {
 }
 
 // resolve ranks layers, of which later ones win, into a snapshot.
-func resolve(s *schema, opts Options, layers []*layer) Report {
-	r := &resolver{schema: s, strict: opts.Strict, lenient: opts.Lenient}
+func resolve(s *schema, strict bool, policy namePolicy, layers []*layer) Report {
+	r := &resolver{schema: s, strict: strict, policy: policy}
 	r.chains = make([]struct{ first, last int32 }, len(s.params))
 	var files []FileStatus
 	complete := true
@@ -110,9 +133,8 @@ func (r *resolver) runChecks(snapshot *Snapshot) {
 }
 
 func (r *resolver) finish(snapshot *Snapshot) Report {
-	slices.SortStableFunc(r.report.Problems, func(a, b Problem) int {
-		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Source.Name, b.Source.Name), a.Source.Line-b.Source.Line)
-	})
+	r.hideSecrets(snapshot)
+	sortProblems(r.report.Problems)
 	snapshot.warnings = withSeverity(r.report.Problems, SeverityWarning)
 	r.report.Snapshot = snapshot
 	return r.report
@@ -137,7 +159,7 @@ func (r *resolver) collect(from *layer, rank int32) {
 		} else if !e.incidental || e.origin.Kind == KindFlag && r.ownerOfField(e.name) != nil {
 			r.report.Checked++
 			r.report.Unknown++
-			if problem, found := r.unknown(e, from, r.lenient); found {
+			if problem, found := r.policy.unknown(r.schema, e, from); found {
 				r.add(problem)
 			}
 		}
@@ -159,7 +181,7 @@ func (r *resolver) file(param int32, b bid) {
 // It leaves out the parameters with checks of the program's own, which should run only once.
 func (r *resolver) takeOnlyBid(v *value, param int) bool {
 	d, chain := r.params[param], r.chains[param]
-	if chain.first == 0 || chain.first != chain.last || d.members != nil || len(d.checks) > 0 {
+	if chain.first == 0 || chain.first != chain.last || d.members != nil || len(d.checks) > 0 || d.info.Required {
 		return false
 	}
 	b := r.bids[chain.first-1]
@@ -205,7 +227,7 @@ func (r *resolver) howToSet(d *declaration) string {
 
 // decide picks a parameter's value from its claims, which come strongest source first.
 func (r *resolver) decide(v *value, d *declaration, claims []claim, complete bool) {
-	v.reading, v.origin = d.fallback, &declaredOrigin
+	v.reading, v.origin = d.defaultReading(), &declaredOrigin
 	if len(claims) == 0 && d.info.Required {
 		v.invalid = true
 		if complete {
@@ -225,7 +247,11 @@ func (r *resolver) decide(v *value, d *declaration, claims []claim, complete boo
 			continue
 		}
 		winner, v.origin, v.rank = c, &c.origin, c.rank
-		if v.invalid = c.complaint != ""; v.invalid {
+		if c.complaint == "" && d.info.Required && c.isEmpty() {
+			c.complaint = d.info.Name + " is required, and is empty; want " + d.info.Accepts
+		}
+		v.invalid = c.complaint != ""
+		if v.invalid {
 			r.add(newProblem(SeverityError, d.info.Name, c.origin, c.complaint))
 			continue
 		}
@@ -320,6 +346,12 @@ func (c *claim) read(d *declaration) {
 	}
 }
 
+// isEmpty reports whether a claim that was read holds blank text, or a list or map with no items.
+func (c *claim) isEmpty() bool {
+	kind := c.value.Kind()
+	return strings.TrimSpace(c.text) == "" || (kind == reflect.Slice || kind == reflect.Map) && c.value.Len() == 0
+}
+
 // describe returns name = "value" as the user wrote it.
 func (c *claim) describe(d *declaration) string {
 	name := strings.ToLower(c.name)
@@ -329,7 +361,7 @@ func (c *claim) describe(d *declaration) string {
 	if _, isText := c.raw.(string); !isText && d.codec.name == structuredType {
 		return name
 	}
-	if _, isArray := c.raw.([]any); isArray && !d.info.Secret {
+	if _, isArray := c.raw.([]any); isArray && !d.confidential() {
 		return name + " = " + printable.Cut(spell(c.raw)) // its items have their own quotes
 	}
 	return name + " = " + printable.Quote(d.shown(spell(c.raw)))

@@ -89,7 +89,7 @@ func (s *schema) add(d *declaration) {
 	}
 	s.params = append(s.params, d)
 	s.structured = s.structured || d.codec.name == structuredType
-	s.secret = s.secret || d.info.Secret
+	s.secret = s.secret || d.confidential()
 	s.spellings[name] = spelling{index, roleValue}
 	for _, synonym := range d.info.Synonyms {
 		s.spell(synonym, spelling{index, roleValue})

@@ -65,20 +65,6 @@ func redact(text string, secrets []string) string { return mask.Hide(text, mask.
 // or data source name. Use it on errors from code that was given one. It is safe for concurrent use.
 func (s *Snapshot) Redact(text string) string { return mask.Hide(text, s.secrets.inMessages()) }
 
-// Reveal returns a setting's [Setting.Value] with nothing hidden, to hand it to another program. It
-// finds the setting as [Snapshot.Lookup] does. It refuses one that is a secret or has a field that
-// masks itself, since only [Param.Get] returns those.
-func (s *Snapshot) Reveal(name string) (string, error) {
-	i, err := s.schema.indexOf(name)
-	if err != nil {
-		return "", err
-	}
-	if d := s.schema.params[i]; d.confidential() {
-		return "", fmt.Errorf("%s is or has a declared secret, which only the program itself can read", d.info.Name)
-	}
-	return s.values[i].text, nil
-}
-
 // hideSecrets tells the snapshot what its sources say, and clears the load's problems of those secrets.
 func (r *resolver) hideSecrets(snapshot *Snapshot) {
 	if first := r.report.Snapshot; first != nil { // the same load, with some values held back

@@ -2,7 +2,6 @@ package config
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -23,19 +22,6 @@ import (
 	"github.com/mca/mca/config/internal/watch"
 )
 
-// read reads the source as it is now.
-func (src Source) read(ctx context.Context, s *schema) *layer {
-	switch {
-	case src.target != nil:
-		return src.parse(s, watch.Read(ctx, *src.target))
-	case src.provider != nil:
-		return src.ask(s)
-	case src.once != nil:
-		return src.once(s)
-	}
-	return &layer{}
-}
-
 // ask reads a provider.
 func (src Source) ask(s *schema) *layer {
 	l := &layer{}
@@ -47,6 +33,7 @@ func (src Source) ask(s *schema) *layer {
 	case errors.As(err, new(parseError)):
 		src.failParse(s, l, err)
 	case err != nil:
+		err = s.providerError(err)
 		l.unread = err
 		l.fail(src.origin, "cannot be read: "+printable.Excerpt(err.Error()))
 		if src.optional {

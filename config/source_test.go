@@ -132,7 +132,7 @@ func TestNamesInFiles(t *testing.T) {
 		{"a.toml", "[store]\nixclude = []", "", "|error|did you mean store_"},
 		{"a.conf", "ring_depth = 2\nRING_DEPTH = 3", "ring_depth", "3|warning|a.conf:1|line 2"},
 		{"a.conf", "ring_depth = 2\nqueue_loop_depth = 3", "", "|error|contradicts"},
-		{"a.conf", "queue_ring_detph = 2", "ring_depth", "1|warning|a.conf:1|did you mean"},
+		{"a.conf", "queue_ring_detph = 2", "", "|error|a.conf:1|did you mean"},
 		{"a.conf", "# x\n// y\n/* z */\n--mca ring_depth '2' -x A=b", "ring_depth", "2"},
 		{"a.conf", "ring_depth 2\n; x\nring_depth =\n/* open", "", "|error|a.conf:1|a.conf:2|a.conf:3|a.conf:4"},
 	} {
@@ -200,7 +200,7 @@ func TestAnEmptyNameCanBeSeen(t *testing.T) {
 }
 
 func TestStrictAndLenient(t *testing.T) {
-	opts := config.Options{Params: params{count}, Sources: sources{env("APP_cuont=1", "APP_count=2")}}
+	opts := config.Options{Params: params{count}, Sources: sources{config.Env("OMPI_MCA_", []string{"OMPI_MCA_cuont=1", "OMPI_MCA_count=2"})}}
 	r := config.Load(t.Context(), opts)
 	expect(t, r, "count", "2|warning|did you mean count")
 	equal(t, [2]int{r.Checked, r.Unknown}, [2]int{2, 1})
@@ -214,20 +214,20 @@ func TestAFailedOpenTellsEverything(t *testing.T) {
 	log, logger := newJournal()
 	_, err := config.Open(t.Context(), config.Options{
 		Params: params{count, size, config.New("region", "", "").Required()}, Logger: logger, Watch: true,
-		Sources: sources{file(t, "a.toml", "count = 'x'\nsize = 'y'\nregoin = 'z'")},
+		Sources: sources{file(t, "a.toml", "count = 'x'\nsize = 'y'\nregoin = 'z'\nother = 1")},
 	})
-	says(t, fmt.Sprint(err), "a.toml:1", "a.toml:2", "region is required")
-	says(t, log.String(), "did you mean region")
+	says(t, fmt.Sprint(err), "a.toml:1", "a.toml:2", "region is required", "did you mean region")
+	says(t, log.String(), "unknown setting other")
 }
 
 func TestWarningsSurviveAVetoedOpen(t *testing.T) {
 	log, logger := newJournal()
 	_, err := config.Open(t.Context(), config.Options{
-		Params: params{count}, Sources: sources{env("APP_cuont=1")}, Logger: logger,
+		Params: params{count}, Sources: sources{env("APP_other=1")}, Logger: logger,
 		Hooks: config.Hooks{Prepare: func(context.Context, *config.Snapshot) (func(), error) { return nil, os.ErrPermission }},
 	})
 	equal(t, err, os.ErrPermission)
-	equal(t, strings.Count(log.String(), "did you mean count"), 1)
+	equal(t, strings.Count(log.String(), "unknown setting other"), 1)
 }
 
 func ordered(low, high *config.Param[int]) config.Check {

@@ -17,6 +17,8 @@ import (
 
 const (
 	defaultPrefix = "OMPI_MCA_"
+	// sharedFileStem is in the names of the default files, and of Open MPI's own.
+	sharedFileStem = "mca-params"
 	// fileListName is the variable or flag that replaces the ordinary files.
 	fileListName = "mca_base_param_files"
 )
@@ -27,6 +29,9 @@ const (
 //   - --mca NAME VALUE on the command line
 //   - OMPI_MCA_NAME in the environment
 //   - mca-params.toml in the working folder, in mca under the user's config folder, and in /etc/mca
+//
+// On Unix, one of these files is passed over with a warning if it belongs to another user, root
+// aside, and lies in a folder that everyone can write to.
 type Standard struct {
 	_ struct{}
 
@@ -49,6 +54,7 @@ type Standard struct {
 	// Flags is the program's own flags, from [Flags]. They rank with the flag above.
 	Flags Source
 	// Files replaces the three ordinary files. Each must exist, and later ones win.
+	// Empty paths are ignored, and if none is left the ordinary files apply.
 	Files []string
 	// Parsers reads files of other formats, by extension, such as ".yaml".
 	Parsers map[string]koanf.Parser
@@ -60,7 +66,7 @@ func (s Standard) Sources() []Source {
 	given, _ := s.scanArgs()
 	ordinary, override := usual.Files(s.File, s.Folder, s.SystemFolder)
 	sources := s.ordinaryFiles(ordinary, given)
-	return append(sources, Env(s.Prefix, s.Environ), s.commandLine(given), s.file(override).Optional().Override())
+	return append(sources, Env(s.Prefix, s.Environ), s.commandLine(given), s.usualFile(override).Override())
 }
 
 // OtherArgs returns the arguments without the settings that [Standard.Sources] takes from
@@ -86,6 +92,27 @@ func (s Standard) file(path string) Source {
 	return File(path).Parser(s.Parsers[strings.ToLower(filepath.Ext(path))])
 }
 
+// usualFile is a file that is read because of where it lies, though nobody has named it.
+func (s Standard) usualFile(path string) Source {
+	source := s.file(path).Optional()
+	source.target.Guard = usual.Guard(path)
+	return source
+}
+
+// sharedFiles returns the named files that other programs read too, if this one takes the shared
+// variables: those in the list that all such programs inherit, and those in Open MPI's syntax.
+func (s Standard) sharedFiles() []string {
+	s = s.withDefaults()
+	if !strings.EqualFold(s.Prefix, defaultPrefix) {
+		return nil
+	}
+	given, _ := s.scanArgs()
+	named, _ := s.namedFiles(given)
+	conf := slices.DeleteFunc(named, func(path string) bool { return !strings.EqualFold(filepath.Ext(path), ".conf") })
+	inherited, _ := listedFiles(s.listInVariable())
+	return append(conf, inherited...)
+}
+
 func (s Standard) ordinaryFiles(usualPaths []string, flags pairs) []Source {
 	var sources []Source
 	if paths, named := s.namedFiles(flags); named {
@@ -95,38 +122,53 @@ func (s Standard) ordinaryFiles(usualPaths []string, flags pairs) []Source {
 		return sources
 	}
 	for _, path := range usualPaths {
-		sources = append(sources, s.file(path).Optional())
+		sources = append(sources, s.usualFile(path))
 	}
 	return sources
 }
 
 // namedFiles returns the files, weakest first, with which the user replaced the ordinary ones.
 func (s Standard) namedFiles(flags pairs) (paths []string, named bool) {
-	if len(s.Files) > 0 {
-		return s.Files, true
+	paths = slices.DeleteFunc(slices.Clone(s.Files), func(path string) bool { return path == "" })
+	if len(paths) > 0 {
+		return paths, true
 	}
-	var list string
+	for _, flag := range slices.Backward(flags) {
+		if flag.name != fileListName || flag.raw == nil {
+			continue
+		}
+		if paths, named = listedFiles(spell(flag.raw)); named {
+			return paths, true
+		}
+	}
+	return listedFiles(s.listInVariable())
+}
+
+func (s Standard) listInVariable() (list string) {
 	variables := variablesOf(s.Environ)
 	for _, variable := range slices.Sorted(maps.Keys(variables)) {
 		if strings.EqualFold(variable, s.Prefix+fileListName) {
-			list, named = variables[variable], true
+			list = variables[variable]
 		}
 	}
-	for _, flag := range flags {
-		if flag.name == fileListName {
-			list, named = spell(flag.raw), true
-		}
-	}
-	if list == "none" {
+	return list
+}
+
+// listedFiles returns the files of a list, weakest first. An empty list counts as none given:
+// it is what a script makes of a variable that is not set.
+func listedFiles(list string) (paths []string, named bool) {
+	if strings.TrimSpace(list) == "none" {
 		return nil, true
 	}
 	for _, path := range slices.Backward(scalar.Split(list)) {
 		if expanded, err := expandHome(path); err == nil {
 			path = expanded
 		}
-		paths = append(paths, path)
+		if path != "" {
+			paths = append(paths, path)
+		}
 	}
-	return paths, named
+	return paths, len(paths) > 0
 }
 
 // scanArgs parts the settings among Args from the rest. A setting without a value has a nil one.

@@ -30,7 +30,7 @@ type Options struct {
 	Watch bool
 	// Strict makes every warning an error.
 	Strict bool
-	// Lenient passes over names that may be another program's in silence.
+	// Lenient drops the warnings about unknown names. A mistyped name that is an error stays one.
 	Lenient bool
 	// Logger gets the warnings, and one line for each reload. Nil means standard error.
 	Logger *zerolog.Logger
@@ -70,27 +70,23 @@ type Store struct {
 	opts    Options
 	schema  *schema
 	sources []Source
+	names   namePolicy
 	log     zerolog.Logger
 
 	// turn is held during a reload, and guards the next three fields.
 	turn     chan struct{}
-	latest   []sighting // of each source, good or bad
-	applied  []*layer   // behind the current snapshot
+	latest   []sourceState // of each source, good or bad
+	applied  []*layer      // behind the current snapshot
 	assigned map[string]string
 
 	subscribers subscribers
 
 	life     context.Context
 	end      context.CancelFunc
+	watcher  *watch.Watcher // nil unless files are watched
 	watchers sync.WaitGroup
 	unwatch  []func() error
 	closed   func() error
-}
-
-// A sighting is what a source said when it was last read.
-type sighting struct {
-	*layer
-	at time.Time
 }
 
 // Load blocks while it reads the sources once, and reports all that it finds. It logs nothing, and
@@ -105,6 +101,7 @@ func Load(ctx context.Context, opts Options) Report {
 // in both cases nothing is left open.
 func Open(ctx context.Context, opts Options) (*Store, error) {
 	s := newStore(opts)
+	s.names.skipOtherTables = !opts.Strict
 	s.life, s.end = context.WithCancel(context.WithoutCancel(ctx))
 	s.closed = sync.OnceValue(s.shutDown)
 	s.turn <- struct{}{}
@@ -134,8 +131,10 @@ func Open(ctx context.Context, opts Options) (*Store, error) {
 
 func newStore(opts Options) *Store {
 	s := &Store{opts: opts, schema: newSchema(opts), sources: slices.Clone(opts.Sources), turn: make(chan struct{}, 1)}
+	s.names.lenient = opts.Lenient
 	if opts.Sources == nil {
 		s.sources = opts.Standard.Sources()
+		s.names.sharedFiles = opts.Standard.sharedFiles()
 	}
 	slices.SortStableFunc(s.sources, func(a, b Source) int { return a.overrides() - b.overrides() })
 	for i, source := range s.sources {
@@ -144,10 +143,12 @@ func newStore(opts Options) *Store {
 		}
 		// The program may change its working folder later. If it has none, reading says so.
 		if path, err := filepath.Abs(source.target.Path); err == nil {
-			s.sources[i].target = &watch.Target{Path: path, Dir: source.target.Dir}
+			target := *source.target
+			target.Path = path
+			s.sources[i].target = &target
 		}
 	}
-	s.latest = make([]sighting, len(s.sources))
+	s.latest = make([]sourceState, len(s.sources))
 	if opts.Logger != nil {
 		s.log = *opts.Logger
 	} else {

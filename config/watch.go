@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/rs/zerolog"
 
@@ -37,10 +36,10 @@ func (s *Store) watch() error {
 	if len(targets) == 0 {
 		return nil
 	}
-	watcher := watch.New(targets, s.log)
+	s.watcher = watch.New(targets, s.log)
 	s.watchers.Go(func() {
-		defer watcher.Close()
-		watcher.Run(s.life, func(contents map[int]watch.Content) {
+		defer s.watcher.Close()
+		s.watcher.Run(s.life, func(contents map[int]watch.Content) {
 			saved := map[int]watch.Content{}
 			for target, content := range contents {
 				saved[owners[target]] = content
@@ -55,7 +54,7 @@ func (s *Store) watchProvider(origin Origin, provider watchingProvider) error {
 	changed := make(chan struct{}, 1)
 	err := provider.Watch(func(_ any, err error) {
 		if err != nil && s.life.Err() == nil {
-			s.log.Warn().Stringer("source", origin).Str(zerolog.ErrorFieldName, printable.Escape(err.Error())).Msg("trouble watching a source")
+			s.log.Warn().Stringer("source", origin).Str(zerolog.ErrorFieldName, printable.Escape(s.redactProviderError(err).Error())).Msg("trouble watching a source")
 		}
 		select {
 		case changed <- struct{}{}:
@@ -63,10 +62,10 @@ func (s *Store) watchProvider(origin Origin, provider watchingProvider) error {
 		}
 	})
 	if err != nil {
-		return err
+		return s.redactProviderError(err)
 	}
 	if stoppable, ok := provider.(interface{ Unwatch() error }); ok {
-		s.unwatch = append(s.unwatch, stoppable.Unwatch)
+		s.unwatch = append(s.unwatch, func() error { return s.redactProviderError(stoppable.Unwatch()) })
 	}
 	s.watchers.Go(func() {
 		for {
@@ -88,28 +87,18 @@ func (s *Store) refresh(saved map[int]watch.Content) {
 	_ = s.inTurn(s.life, func(ctx context.Context) error {
 		repeated := true
 		for i, source := range s.sources {
-			var seen sighting
+			var seen sourceState
 			if content, ok := saved[i]; ok && !content.ReadAt.Before(s.latest[i].at) {
-				seen = sighting{source.parse(s.schema, content), content.ReadAt}
+				seen = source.fileState(s.schema, content)
 			} else if source.provider != nil {
-				seen = sighting{source.ask(s.schema), time.Now()}
+				seen = source.providerState(s.schema)
 			} else {
 				continue
 			}
-			if seen.unread != nil && (s.applied[i].unread == nil || seen.broken()) {
-				s.keepLastValues(i, &seen)
-			}
+			seen = source.keepLastValues(s.schema, seen, s.applied[i])
 			repeated = repeated && bytes.Equal(seen.content, s.latest[i].content)
 			s.latest[i] = seen
 		}
 		return s.reload(ctx, repeated)
 	})
-}
-
-// keepLastValues stands the applied layer in for a source that gives no answer.
-func (s *Store) keepLastValues(i int, seen *sighting) {
-	kept := *s.applied[i]
-	message := fmt.Sprintf("cannot be read (%v); its last values stay in effect", seen.unread)
-	kept.outage = []Problem{newProblem(SeverityWarning, "", s.sources[i].origin, message)}
-	seen.layer = &kept
 }

@@ -136,8 +136,9 @@ func (r *rig) open(file string, components ...*framework.Component) (err error) 
 	return err
 }
 
+// edit saves the file with a final comment, since a file with no bytes keeps its last values.
 func (r *rig) edit(file string) error {
-	r.ok(os.WriteFile(r.path, []byte(file), 0o600))
+	r.ok(os.WriteFile(r.path, []byte(file+"\n#"), 0o600))
 	return r.rt.Reload(r.Context())
 }
 

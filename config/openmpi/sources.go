@@ -77,16 +77,29 @@ func (l *load) readSources(ctx context.Context) {
 // readOurFiles reads the TOML files. Those that are named, of which the last wins, replace the ordinary ones.
 func (l *load) readOurFiles(ctx context.Context, named []string) {
 	paths, override := usual.Files("", "", "")
-	if named != nil {
-		paths = named
-	}
 	// Open MPI has an override file of its own, so ours is listed only where there is one.
-	if l.readFile(ctx, override, config.KindFile, false); !l.files[len(l.files)-1].Found {
+	l.readUsualFile(ctx, override)
+	if !l.files[len(l.files)-1].Found {
 		l.files = l.files[:len(l.files)-1]
 	}
-	for _, path := range slices.Backward(paths) {
-		l.readFile(ctx, path, config.KindFile, named != nil)
+	for _, path := range slices.Backward(named) {
+		l.readFile(ctx, path, config.KindFile, true)
 	}
+	if named == nil {
+		for _, path := range slices.Backward(paths) {
+			l.readUsualFile(ctx, path)
+		}
+	}
+}
+
+// readUsualFile reads one of our standard files, unless another user may have put it there.
+func (l *load) readUsualFile(ctx context.Context, path string) {
+	content := watch.Read(ctx, watch.Target{Path: path, Guard: usual.Guard(path)})
+	if errors.Is(content.Err, watch.ErrUntrusted) {
+		l.report(config.SeverityWarning, "", config.Origin{Kind: config.KindFile, Name: path}, "is not applied: "+content.Err.Error())
+		content.Err = fs.ErrNotExist
+	}
+	l.addFile(path, config.KindFile, content, false)
 }
 
 func (l *load) etc() string { return cmp.Or(l.environ["OPAL_SYSCONFDIR"], l.sysconfdir) }
@@ -140,7 +153,10 @@ func (l *load) readList(ctx context.Context, into table, paths []string, require
 
 // readFile reads a source that ranks below those read so far.
 func (l *load) readFile(ctx context.Context, path string, kind config.Kind, required bool) []*entry {
-	content := watch.Read(ctx, watch.Target{Path: path})
+	return l.addFile(path, kind, watch.Read(ctx, watch.Target{Path: path}), required)
+}
+
+func (l *load) addFile(path string, kind config.Kind, content watch.Content, required bool) []*entry {
 	file, found := config.Origin{Kind: kind, Name: path}, !errors.Is(content.Err, fs.ErrNotExist)
 	l.files = append(l.files, config.FileStatus{Path: path, Kind: kind, Found: found})
 	if content.Err != nil {

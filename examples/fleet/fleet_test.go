@@ -24,7 +24,9 @@ func TestOneWriteReachesEveryInstance(t *testing.T) {
 	e.write(remove("audience"))
 	f.greets("HELLO, WORLD!!!")
 	e.write(clientv3.OpDelete(prefix, clientv3.WithPrefix()))
-	f.greets("Hello, world.")
+	f.logs("etcd", "is empty", "last values stay")
+	e.write(put("audience", "again"))
+	f.greets("Hello, again.")
 }
 
 func TestATransactionIsOneReload(t *testing.T) {
@@ -63,7 +65,7 @@ func TestTheLocalFileOutranksEtcd(t *testing.T) {
 	e.write(put("audience", "all"))
 	pinned.logs("outranked", "local.toml")
 	f.only(1).greets("Hello, all.")
-	pinned.saves("")
+	pinned.saves("# nothing of its own")
 	pinned.greets("Hello, all.")
 }
 

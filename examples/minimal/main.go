@@ -31,7 +31,7 @@ func openLoud(_ context.Context, h *framework.Host) (Greeter, error) {
 
 func main() {
 	ctx := context.Background()
-	rt, err := framework.Open(ctx, framework.Options{Lenient: true}, plain, loud)
+	rt, err := framework.Open(ctx, framework.Options{}, plain, loud)
 	if err != nil {
 		log.Fatal(err)
 	}

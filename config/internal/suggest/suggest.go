@@ -90,6 +90,19 @@ func (x *Index) Nearest(typed string) string {
 	return best
 }
 
+// Resembles reports whether typed could be a careless spelling of name. It allows more slips
+// than [Index.Nearest], for a caller that has another reason to suspect this one name.
+func Resembles(typed, name string) bool {
+	reach := min(1+len(name)/5, 4)
+	if len(typed) > longestName || len(name) > longestName || max(len(typed)-len(name), len(name)-len(typed)) > reach {
+		return false
+	}
+	typedLetters, nameLetters := count(typed), count(name)
+	missing := typedLetters.missing(&nameLetters)
+	// The same letters in another order are swaps, of letters or of words.
+	return missing == 0 || missing <= reach && distance(typed, name) <= reach
+}
+
 // sharesPiece cuts typed into n pieces and looks for one in name. Fewer than n slips, or one swap
 // in three pieces, leave a piece whole. That rules out names with the same words in another order.
 func sharesPiece(typed, name string, n int) bool {

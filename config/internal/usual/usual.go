@@ -7,7 +7,18 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/mca/mca/config/internal/watch"
 )
+
+// Guard returns how one of the paths of [Files] is kept safe from other users. The working
+// folder is the user's own choice, so the way to it is not judged.
+func Guard(path string) watch.Guard {
+	if filepath.Dir(path) == "." {
+		return watch.GuardFile
+	}
+	return watch.GuardPath
+}
 
 // Files returns the ordinary files, weakest first, and the override file. The arguments are the
 // fields of config.Standard, and an empty one has its default.

@@ -18,6 +18,11 @@ import (
 // dataLink is the link that Kubernetes swaps to publish a new version of a mounted folder.
 const dataLink = "..data"
 
+func versioned(folder string) bool {
+	_, err := os.Stat(inside(folder, dataLink))
+	return err == nil
+}
+
 var backupSuffixes = []string{
 	"~", ".bak", ".orig", ".swp",
 	".dpkg-dist", ".dpkg-new", ".dpkg-old", ".dpkg-tmp", ".rpmnew", ".rpmorig", ".rpmsave",

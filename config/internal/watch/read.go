@@ -18,8 +18,9 @@ import (
 
 // Target is a file, or with Dir a folder that holds one value per file.
 type Target struct {
-	Path string
-	Dir  bool
+	Path  string
+	Dir   bool
+	Guard Guard // of a file
 }
 
 // File is one file of a Dir target.
@@ -32,6 +33,8 @@ type File struct {
 type Content struct {
 	Data  []byte
 	Files []File // of a Dir target, sorted by name
+	// Versioned says that a Dir target is published as a whole, as Kubernetes does.
+	Versioned bool
 	// Err matches fs.ErrNotExist if the target is missing. Its text leaves out the target's path.
 	Err    error
 	ReadAt time.Time // taken before reading
@@ -110,6 +113,8 @@ func read(ctx context.Context, target Target, probe writerProbe) Content {
 type reading struct {
 	Content
 	probe writerProbe
+	// checked is the file that a guard has passed, and nil without a guard.
+	checked fs.FileInfo
 	// unprovenAt is the latest modification among the files that may have a writer
 	// for all the system would tell. It is zero if no file has one.
 	unprovenAt time.Time
@@ -120,8 +125,9 @@ func readOnce(ctx context.Context, target Target, probe writerProbe) reading {
 	got := reading{probe: probe}
 	if target.Dir {
 		got.Files, got.Err = got.folder(ctx, target.Path)
+		got.Versioned = versioned(target.Path)
 	} else {
-		got.Data, got.Err = got.file(ctx, target.Path)
+		got.Data, got.Err = got.guardedFile(ctx, target)
 	}
 	if got.Err != nil {
 		got = reading{Content: Content{Err: withoutPath(got.Err)}}
@@ -149,6 +155,14 @@ func open(path string) (*os.File, fs.FileInfo, error) {
 	return file, info, nil
 }
 
+func (r *reading) guardedFile(ctx context.Context, target Target) (data []byte, err error) {
+	r.checked, err = checkOwners(target)
+	if err != nil {
+		return nil, err
+	}
+	return r.file(ctx, target.Path)
+}
+
 func (r *reading) file(ctx context.Context, path string) ([]byte, error) {
 	file, before, err := open(path)
 	if err != nil {
@@ -156,6 +170,8 @@ func (r *reading) file(ctx context.Context, path string) ([]byte, error) {
 	}
 	defer func() { _ = file.Close() }()
 	switch {
+	case r.checked != nil && !os.SameFile(r.checked, before): // replaced since the check
+		return nil, errWriting
 	case before.IsDir():
 		return nil, refuse("a folder, not a file")
 	case !before.Mode().IsRegular():

@@ -9,7 +9,7 @@ const (
 	hollowWait = time.Second            // for a file that is gone or empty
 	// The last two stand in for a lease where there is none.
 	unseenWait = time.Second      // no event told whether the writer has finished
-	openWait   = 10 * time.Second // a write had no close, which truncate(2) never sends
+	openWait   = 10 * time.Second // a write had no close, but may have been a change of the time alone
 )
 
 // save is a change of a target that is not delivered yet.

@@ -81,6 +81,18 @@ func (s stamp) young() bool {
 	return false
 }
 
+// lastChangeWasWrite reports whether a write was the last thing done to the newest file.
+// A write gives both of a file's times one value, and setting its modification time does not.
+func (s stamp) lastChangeWasWrite() bool {
+	var newest fs.FileInfo
+	for _, file := range s.files {
+		if file.regular() && (newest == nil || changeTime(file.info).After(changeTime(newest))) {
+			newest = file.info
+		}
+	}
+	return newest != nil && newest.ModTime().Equal(changeTime(newest))
+}
+
 func (s stamp) changedAfter(moment time.Time) bool {
 	for _, file := range s.files {
 		if file.regular() && changeTime(file.info).After(moment) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"sync/atomic"
 	"time"
 )
 
@@ -18,6 +19,8 @@ type tracked struct {
 	failure error
 	// recheck asks for one more read, because a later save could have left the stamp as it was.
 	recheck bool
+	// openWriter says that events show a write with no close. Other goroutines read it.
+	openWriter atomic.Bool
 }
 
 // pending returns the save in progress, and begins one if need be.

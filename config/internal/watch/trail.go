@@ -75,7 +75,6 @@ func trace(watches *watchSet, target Target) trail {
 
 // follow returns the link-free path that path leads to from folder, and nil if nothing is there.
 func (t *tracer) follow(folder, path string, toFile bool) (string, fs.FileInfo) {
-	const maxLinks = 40 // as in Linux
 	folder, rest := split(folder, path)
 	for links := 0; len(rest) > 0; {
 		name := rest[0]

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
 	"slices"
 	"time"
 
@@ -16,7 +17,7 @@ const (
 	longWait = 2 * time.Second        // a save that takes longer is warned about
 )
 
-// Watcher reports the content of targets as they are saved. Its methods are not safe for concurrent use.
+// Watcher reports the content of targets as they are saved. Of its methods, only Read is safe for concurrent use.
 type Watcher struct {
 	targets  []*tracked
 	watches  watchSet
@@ -65,6 +66,26 @@ func (w *Watcher) Run(ctx context.Context, deliver func(map[int]Content)) {
 		if len(contents) > 0 && ctx.Err() == nil {
 			deliver(contents)
 		}
+	}
+}
+
+// Read is the package's [Read], but also waits for a writer that only the watcher's events show.
+func (w *Watcher) Read(ctx context.Context, target Target) Content {
+	at := slices.IndexFunc(w.targets, func(t *tracked) bool { return t.Target == target })
+	if at < 0 {
+		return Read(ctx, target)
+	}
+	return read(ctx, target, w.probeOf(w.targets[at]))
+}
+
+// probeOf asks the system for a writer, and goes by the target's events if it gives no answer.
+func (w *Watcher) probeOf(t *tracked) writerProbe {
+	return func(file *os.File) (writing, known bool) {
+		writing, known = w.probe(file)
+		if !known && t.openWriter.Load() {
+			return true, true
+		}
+		return writing, known
 	}
 }
 
@@ -117,6 +138,9 @@ func (w *Watcher) handle(events []event) {
 		} else {
 			t.look(now, true)
 		}
+	}
+	for _, t := range w.targets {
+		t.openWriter.Store(w.watches.unclosed(t.trail.holdsContent) && t.seen.lastChangeWasWrite())
 	}
 	if w.watches.adjust(now) {
 		w.poll()
@@ -183,7 +207,7 @@ func (w *Watcher) collect(ctx context.Context) map[int]Content {
 			continue
 		}
 		changes := s.changes
-		got := readOnce(ctx, t.Target, w.probe)
+		got := readOnce(ctx, t.Target, w.probeOf(t))
 		// Whatever changed during the read is in the queue by now, or else in the stamp.
 		w.handle(w.watches.wait(ctx, time.Time{}))
 		t.look(time.Now(), false)
