@@ -38,9 +38,7 @@ type Commands struct {
 // the name in opts.Standard.Flag. If opts.Sources is set, it alone is read and neither flag is
 // added. Mount opens nothing, and panics if root already has one of those flags.
 //
-// The commands components and watch call the real open functions, in a process of their own.
-// Beside the running program, one that binds a port or writes files could disturb it, unless
-// it heeds [framework.Host.DryRun].
+// The commands components and watch open modules as a dry run: see [framework.Component.DryRunSafe].
 //
 // Run root with [Commands.Execute]. Its own Execute method works too, with cobra's error
 // messages, if Mount comes after the program's own commands and flags.
