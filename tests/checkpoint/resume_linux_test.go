@@ -100,3 +100,27 @@ func TestAFileThatChangesDuringRestoreIsAnError(t *testing.T) {
 		newSite(t, 2).run(overwritten, "HOW="+how).all(`false Restore: on rank 1: .*rank-1" is damaged`)
 	}
 }
+
+// forgetsItsGroup saves with a message in a group that it does not make when it resumes.
+var forgetsItsGroup = newRole(func(r rank) {
+	c := r.open()
+	if !must(c.Restore(r.ctx, ignoreState)) {
+		group := must(r.Split(r.ctx, 0, 0))
+		r.must(group.Send(r.ctx, 0, 5, []byte("in a group")))
+		r.must(c.Save(r.ctx, noState))
+		must(group.Recv(r.ctx, 0, 5, make([]byte, 20)))
+		return
+	}
+	if os.Getenv("SAVE") != "" {
+		r.must(c.Save(r.ctx, noState))
+	}
+	fmt.Println("lost:", errors.Is(r.Leave(r.ctx), job.ErrUnreceived))
+	os.Exit(0) // Run would return the error again
+})
+
+func TestTheMessageOfAGroupThatIsNotMadeAgainIsReported(t *testing.T) {
+	s := newSite(t, 1)
+	s.run(forgetsItsGroup)
+	s.run(forgetsItsGroup, "SAVE=1").all("lost: false").all("WRN .*tag 5")
+	s.run(forgetsItsGroup).all("lost: true")
+}

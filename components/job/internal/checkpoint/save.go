@@ -14,7 +14,7 @@ import (
 // Save commits a checkpoint without the messages that are void, and removes those that are no longer needed.
 // A rank's file holds what arrays writes, and then what state writes.
 func (s *Store) Save(ctx context.Context, void func(crcp.Message) bool, arrays, state func(io.Writer) error) error {
-	return s.pause(ctx, "checkpoint", func(ctx context.Context, q crcp.Quiet) error {
+	return s.pause(ctx, crcp.Saving, func(ctx context.Context, q crcp.Quiet) error {
 		d, err := lead(ctx, q, s.rank, func() (draft, error) {
 			older, err := s.list(ctx, q)
 			if err != nil {
