@@ -4,8 +4,8 @@ import (
 	"encoding"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
-	"os"
 	"reflect"
 	"strconv"
 	"strings"
@@ -66,6 +66,8 @@ func singleCodec(t reflect.Type) *codec {
 		return intCodec("size", "a size such as 4096, 32KiB or 1.5m", nil, scalar.Bytes, formatInt)
 	case reflect.TypeFor[time.Duration]():
 		return intCodec("duration", "a duration such as 250ms or 1h30m", nil, parseDuration, formatStringer)
+	case reflect.TypeFor[fs.FileMode]():
+		return &codec{name: "mode", accepts: "a file mode in octal, such as 0o640", parse: parseMode, format: formatMode}
 	case reflect.TypeFor[AutoBool]():
 		positions := []Choice{{"auto", "-1"}, {"false", "0"}, {"true", "1"}}
 		return intCodec("auto-bool", "true, false or auto", positions, parseAutoBool, formatStringer)
@@ -80,6 +82,8 @@ func singleCodec(t reflect.Type) *codec {
 	switch {
 	case t.Kind() == reflect.String:
 		return &codec{name: "string", accepts: "any text", parse: parseString, format: reflect.Value.String}
+	case t.Kind() == reflect.Slice && t.Elem() == reflect.TypeFor[byte]():
+		return bytesCodec()
 	case t.Kind() == reflect.Bool:
 		return &codec{
 			name: "bool", accepts: "true or false (also yes, no, on, off, 1, 0)", choices: []Choice{{"false", "0"}, {"true", "1"}},
@@ -98,10 +102,10 @@ func singleCodec(t reflect.Type) *codec {
 func fromText(parse func(string, reflect.Value) error) func(any, reflect.Value) error {
 	return func(raw any, into reflect.Value) error {
 		// A JSON parser reads every number as a float, which rounds whole ones from 2^53 on.
-		if x, isFloat := raw.(float64); isFloat && math.Abs(x) >= 1<<53 && !math.IsInf(x, 0) && !into.CanFloat() {
+		if x, isFloat := scalar.Parsed(raw).(float64); isFloat && math.Abs(x) >= 1<<53 && !math.IsInf(x, 0) && !into.CanFloat() {
 			return errLostDigits
 		}
-		text, err := scalar.Text(raw)
+		text, err := scalar.NumberText(raw)
 		if err != nil {
 			return err
 		}
@@ -155,42 +159,25 @@ func parseUint(text string, into reflect.Value) error {
 	return err
 }
 
+func parseMode(raw any, into reflect.Value) error {
+	if mode, ok := raw.(fs.FileMode); ok {
+		raw = scalar.FormatMode(mode)
+	}
+	text, err := scalar.Text(raw)
+	if err != nil {
+		return err
+	}
+	mode, err := scalar.Mode(strings.ReplaceAll(text, "_", ""))
+	into.SetUint(uint64(mode))
+	return err
+}
+
+func formatMode(v reflect.Value) string { return scalar.FormatMode(fs.FileMode(v.Uint())) }
+
 func parseFloat(text string, into reflect.Value) error {
 	x, err := scalar.Float(text, into.Type().Bits())
 	into.SetFloat(x)
 	return err
-}
-
-// exactText refuses a float, since the parser has already turned version 1.10 into 1.1.
-func exactText(raw any) (string, error) {
-	if _, isFloat := raw.(float64); isFloat {
-		return "", errLostDigits
-	}
-	return scalar.Text(raw)
-}
-
-const errLostDigits = refusal("was read as a number, which can lose digits: put it in quotes")
-
-func parseString(raw any, into reflect.Value) error {
-	// YAML's 2024-01-02 would come back as 2024-01-02T00:00:00Z.
-	if _, isTime := raw.(time.Time); isTime {
-		return refusal("was read as a time, which changes its spelling: put it in quotes")
-	}
-	text, err := exactText(raw)
-	into.SetString(text)
-	return err
-}
-
-// expandHome replaces ~/ at the start of a path, or of one in a search path, as Open MPI does.
-func expandHome(text string) (string, error) {
-	if !strings.HasPrefix(text, "~/") && !strings.Contains(text, ":~/") {
-		return text, nil
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", refusal("has a ~/, but " + err.Error())
-	}
-	return strings.ReplaceAll(":"+text, ":~/", ":"+home+"/")[1:], nil
 }
 
 func textCodec(t reflect.Type) *codec {
@@ -203,6 +190,11 @@ func textCodec(t reflect.Type) *codec {
 		if err = unmarshalText(text, into); err != nil && scalar.Clean(text) != text {
 			into.SetZero()
 			return unmarshalText(scalar.Clean(text), into)
+		}
+		// A type that reads numbers need not know the file's ways to write one, such as 1_000.
+		if number, _ := scalar.NumberText(raw); err != nil && number != text {
+			into.SetZero()
+			return unmarshalText(number, into)
 		}
 		return err
 	}
@@ -256,6 +248,9 @@ func formatFloat(v reflect.Value) string {
 func listCodec(item *codec) *codec {
 	parse := func(raw any, into reflect.Value) error {
 		items, err := scalar.Items(raw)
+		if text, isText := raw.(string); isText && err == nil {
+			err = checkSeparators(item, text)
+		}
 		if err != nil {
 			return err
 		}
@@ -278,6 +273,17 @@ func listCodec(item *codec) *codec {
 	return &codec{name: "list", accepts: accepts, choices: item.choices, item: item, opaque: item.opaque, mute: item.mute, parse: parse, format: format}
 }
 
+// checkSeparators refuses the text of a list if it is unclear where its items end.
+func checkSeparators(item *codec, text string) error {
+	switch item.name {
+	case "int", "unsigned", "float", "size":
+		return scalar.CheckNumberList(text)
+	case "duration":
+		return scalar.CheckDurationList(text)
+	}
+	return nil
+}
+
 // spell shows a value as its source gave it.
 func spell(raw any) string {
 	text, err := scalar.Text(raw)
@@ -290,7 +296,7 @@ func spell(raw any) string {
 // withAdvice completes a parse error with what would be accepted, unless it says so itself.
 func withAdvice(err error, accepts string) string {
 	var zero *scalar.LeadingZeroError
-	if complete := refusal(""); errors.As(err, &complete) || errors.As(err, &zero) {
+	if complete := refusal(""); errors.As(err, &complete) || errors.As(err, &zero) || errors.As(err, new(scalar.AmbiguousError)) {
 		return err.Error()
 	}
 	return err.Error() + "; want " + accepts

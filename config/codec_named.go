@@ -79,9 +79,13 @@ func enumCodec(base *codec, members []namedValue) *codec {
 		text := base.format(v)
 		return slices.IndexFunc(members, func(m namedValue) bool { return base.format(m.value) == text })
 	}
-	parse := func(text string, into reflect.Value) error {
+	parse := func(raw any, into reflect.Value) error {
+		text, err := scalar.Text(raw)
+		if err != nil {
+			return err
+		}
 		i := named(members, text)
-		if i < 0 && base.parse(text, into) == nil {
+		if i < 0 && base.parse(raw, into) == nil {
 			i = holding(into)
 		}
 		if i < 0 {
@@ -97,7 +101,7 @@ func enumCodec(base *codec, members []namedValue) *codec {
 		return base.format(v)
 	}
 	choices := choicesOf(members)
-	return &codec{name: "enum", accepts: choiceList(choices), choices: choices, parse: fromText(parse), format: format}
+	return &codec{name: "enum", accepts: choiceList(choices), choices: choices, parse: parse, format: format}
 }
 
 func maskOf(v reflect.Value) uint64 {
@@ -122,7 +126,11 @@ func flagsCodec(members []namedValue) *codec {
 		}
 		return names, rest
 	}
-	parseItem := func(text string) (uint64, error) {
+	parseItem := func(item any) (uint64, error) {
+		text, err := scalar.NumberText(item)
+		if err != nil {
+			text = spell(item)
+		}
 		if i := named(members, text); i >= 0 {
 			return maskOf(members[i].value), nil
 		}
@@ -136,7 +144,7 @@ func flagsCodec(members []namedValue) *codec {
 		items, err := scalar.Items(raw)
 		var all uint64
 		for _, item := range items {
-			mask, err := parseItem(spell(item))
+			mask, err := parseItem(item)
 			if err != nil {
 				return err
 			}

@@ -85,7 +85,7 @@ func decodeNode(from, to reflect.Value) (any, error) {
 	switch {
 	case to.Kind() == reflect.Interface:
 		to.SetZero() // or the default's type would decide
-		return deepCopy(from).Interface(), nil
+		return deepCopy(reflect.ValueOf(scalar.Parsed(raw))).Interface(), nil
 	case c == nil && to.Kind() != reflect.Pointer:
 		detach(to)
 		return markNulls(raw), nil
@@ -108,6 +108,8 @@ func markNulls(raw any) any {
 		return item
 	}
 	switch raw := raw.(type) {
+	case scalar.Literal: // or mapstructure would take it for a table
+		return raw.Value
 	case map[string]any:
 		table := make(map[string]any, len(raw))
 		for key, item := range raw {

@@ -36,8 +36,8 @@ const (
 // Info describes a parameter. Its slices are shared, so do not change them.
 type Info struct {
 	Name string `json:"name"`
-	// Type is bool, auto-bool, int, unsigned, float, size, duration, string, text, list, enum,
-	// flags, verbosity, filter or structured.
+	// Type is bool, auto-bool, int, unsigned, float, size, duration, mode, string, bytes, text,
+	// list, enum, flags, verbosity, filter or structured.
 	Type string `json:"type"`
 	Help string `json:"help"`
 	// Default, Min and Max are spelled as [Setting.Value] is.
@@ -214,10 +214,8 @@ func (d *declaration) read(raw any, r *reading) error {
 		return discreetError{refusal("has " + err.Error())}
 	}
 	err := d.codec.parse(raw, r.value)
-	if err == nil && d.codec.name == "string" && !d.info.Secret {
-		var expanded string
-		expanded, err = expandHome(r.value.String())
-		r.value.SetString(expanded)
+	if err == nil && !d.info.Secret {
+		err = expandHomes(d.codec, r.value)
 	}
 	if err == nil {
 		err = d.inBounds(r.value)
@@ -251,6 +249,11 @@ func (e discreetError) Unwrap() error { return e.error }
 // complaint words an error of read. A parser's details could quote a secret, so they are left out for one.
 func (d *declaration) complaint(err error) string {
 	if d.confidential() && !errors.As(err, new(discreetError)) {
+		for _, cause := range []error{errLostDigits, errRespelt, errNotText, errByteList} {
+			if errors.Is(err, cause) {
+				return cause.Error()
+			}
+		}
 		err = scalar.ErrSyntax
 	}
 	return withAdvice(err, d.info.Accepts)

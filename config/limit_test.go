@@ -37,6 +37,7 @@ func TestLimits(t *testing.T) {
 		{"a.conf", "label = " + huge, "64 KiB"},
 		{"a.conf", strings.Repeat(huge, 8) + "x", "8 MiB"},
 		{"a.json", `{"hosts": ["` + huge + `"]}`, "64 KiB"},
+		{"a.json", `{"hosts": [` + strings.Repeat(`["a",1],`, 20_000) + `1]}`, "64 KiB"},
 		{"a.json", deep(`{"a":`, "}"), "32"},
 		{"a.json", `{"upstream": {"extra": ` + deep("[", "]") + "}}", "32"},
 		{"a.json", "{" + numbered(10_001, `"k%d": 1,`) + `"z": 1}`, "10,000"},
@@ -49,7 +50,35 @@ func TestLimits(t *testing.T) {
 	}
 	refused(t, env("APP_token="+huge), "64 KiB")
 	refused(t, env(`APP_upstream={"extra": `+deep("[", "]")+"}"), "limit of 32")
+	wide := map[string]int{}
+	for i := range 10_001 {
+		wide[fmt.Sprint(i)] = i
+	}
+	refused(t, config.Provider("far", &remote{tree: table{"upstream": table{"extra": wide}}}), "limit of 10,000")
+	refused(t, config.Provider("far", &remote{tree: table{"hosts": make([]string, 70_000)}}), "64 KiB")
+	refused(t, config.Provider("far", &remote{tree: table{"x": strings.Repeat(huge, 8)}}).Parser(jsonParser), "8 MiB")
 	refused(t, config.File(t.TempDir()), "folder")
+}
+
+func TestTooManyKeysNeverReachAParser(t *testing.T) {
+	for text, reaches := range map[string]bool{
+		numbered(10_001, "k%d: 1\n"):                                false,
+		numbered(20_001, "k%d:\r\n"):                                false,
+		"{" + numbered(10_001, "k%d: 1, ") + "}":                    false,
+		"a: |\n  b\n" + numbered(10_001, "'k%d': it's\n"):           false,
+		numbered(10_000, "t%d:\n  k: http://a:80 # b: c\n"):         true,
+		numbered(6000, `k%d: "a: \"b: c"`+"\n"):                     true,
+		numbered(5000, "- k%d: >-\n    a: b\n\n    c: d\n  l: 1\n"): true,
+	} {
+		var reached bool
+		r := load(t, params{count}, file(t, "a.yaml", text).Parser(parser(func([]byte) (table, error) {
+			reached = true
+			return table{}, nil
+		})))
+		if reached != reaches || !reaches && !strings.Contains(problems(r), "limit of 10,000") {
+			t.Errorf("%.40q: parsed %v, with the problems %q", text, reached, problems(r))
+		}
+	}
 }
 
 func TestLargeInputsBelowTheLimits(t *testing.T) {

@@ -17,7 +17,7 @@ type Param[T any] struct{ declaration }
 // New declares a parameter. Its name is made of lower-case letters, digits and underscores.
 //
 // T is a bool, integer, float or string type, [Size], [AutoBool], [Verbosity], time.Duration,
-// an encoding.TextUnmarshaler, or a slice of one of these. Any other struct, map or slice
+// fs.FileMode, []byte, an encoding.TextUnmarshaler, or a slice of one of these. Any other struct, map or slice
 // makes the parameter structured: it takes a whole table of a file, or JSON from a variable.
 func New[T any](name string, def T, help string) *Param[T] {
 	p := &Param[T]{}
@@ -57,6 +57,9 @@ func (p *Param[T]) Max(most T) *Param[T] {
 // For a list, the items of the given lists are the choices for each item.
 func (p *Param[T]) Choices(values ...T) *Param[T] {
 	p.require(p.codec.name != structuredType && len(values) > 0, "choices need values of a plain type")
+	if p.codec.name == bytesType { // with choices, its items are numbers
+		p.codec = listCodec(codecOf(p.def.Type().Elem()))
+	}
 	var members []namedValue
 	for _, value := range values {
 		v := reflect.ValueOf(value)

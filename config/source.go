@@ -10,6 +10,8 @@ import (
 
 	"github.com/knadh/koanf/v2"
 
+	"github.com/mca/mca/config/internal/limit"
+	"github.com/mca/mca/config/internal/scalar"
 	"github.com/mca/mca/config/internal/watch"
 )
 
@@ -28,13 +30,14 @@ type Source struct {
 
 // File is a settings file, which must exist. A name that ends in .toml is read as TOML.
 // One that ends in .yaml, .yml or .json needs [Source.Parser]. Any other has Open MPI's syntax.
-// A relative path is taken from the working folder at the time a store opens.
+// The path is no pattern. A relative one is taken from the working folder at the time a store opens.
 func File(path string) Source {
 	return Source{origin: Origin{Kind: KindFile, Name: path}, target: &watch.Target{Path: path}}
 }
 
 // Dir is a folder with one file for each setting, as secrets are mounted. A file's name is
-// the setting's, and its content, without a final line break, is the value.
+// the setting's, and its content, without a final line break, is the value. A []byte
+// parameter gets the content as it is.
 func Dir(path string) Source {
 	return Source{origin: Origin{Kind: KindFile, Name: path}, target: &watch.Target{Path: path, Dir: true}}
 }
@@ -91,10 +94,14 @@ func variablesOf(environ []string) map[string]string {
 	variables := make(map[string]string, len(environ))
 	for _, pair := range environ {
 		name, text, _ := strings.Cut(pair, "=")
-		variables[name] = text
+		variables[name] = withoutReturn(text)
 	}
 	return variables
 }
+
+// withoutReturn drops the carriage return that a shell leaves on the last word of each line of a
+// script with CRLF line ends.
+func withoutReturn(text string) string { return strings.TrimSuffix(text, "\r") }
 
 func cutPrefixFold(text, prefix string) (string, bool) {
 	if len(text) > len(prefix) && strings.EqualFold(text[:len(prefix)], prefix) {
@@ -143,9 +150,13 @@ func Flags[F any](set interface{ Visit(func(*F)) }) Source {
 // rawOfFlag returns a flag's text, or the items of one of pflag's lists or maps.
 func rawOfFlag(value any) any {
 	if list, isList := value.(interface{ GetSlice() []string }); isList {
-		return list.GetSlice()
+		items := slices.Clone(list.GetSlice())
+		for i := range items {
+			items[i] = withoutReturn(items[i])
+		}
+		return items
 	}
-	text := fmt.Sprint(value)
+	text := withoutReturn(fmt.Sprint(value))
 	typed, isTyped := value.(interface{ Type() string })
 	if !isTyped || !slices.Contains([]string{"stringToString", "stringToInt", "stringToInt64"}, typed.Type()) {
 		return text
@@ -163,13 +174,18 @@ func rawOfFlag(value any) any {
 	return table
 }
 
-// taggingParser lets a provider's wrong answer be told from its giving none.
-type taggingParser struct{ koanf.Parser }
+// checkedParser holds a koanf parser to our limits and keeps the spellings that it loses. Its
+// errors are marked, so that a provider's wrong answer can be told from its giving none.
+type checkedParser struct{ koanf.Parser }
 
-func (p taggingParser) Unmarshal(data []byte) (map[string]any, error) {
+func (p checkedParser) Unmarshal(data []byte) (map[string]any, error) {
+	if err := limit.CheckText(data); err != nil {
+		return nil, parseError{err}
+	}
 	tree, err := p.Parser.Unmarshal(data)
 	if err != nil {
 		return nil, parseError{err}
 	}
+	scalar.KeepSpellings(tree, data)
 	return tree, nil
 }

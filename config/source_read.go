@@ -7,8 +7,10 @@ import (
 	"io/fs"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/knadh/koanf/providers/rawbytes"
 	"github.com/knadh/koanf/v2"
@@ -27,7 +29,7 @@ func (src Source) ask(s *schema) *layer {
 	l := &layer{}
 	var parser koanf.Parser
 	if src.parser != nil {
-		parser = taggingParser{src.parser}
+		parser = checkedParser{src.parser}
 	}
 	switch err := l.take(s, src.provider, parser, src.origin); {
 	case errors.As(err, new(parseError)):
@@ -48,6 +50,9 @@ func (src Source) parse(s *schema, content watch.Content) *layer {
 	l := &layer{file: FileStatus{Path: src.origin.Name, Kind: src.origin.Kind, Found: !errors.Is(content.Err, fs.ErrNotExist)}}
 	l.folder = src.target.Dir
 	if content.Err != nil {
+		if advice := unexpanded(src.origin.Name); advice != "" && !l.file.Found {
+			return l.fail(src.origin, "cannot be read: "+advice)
+		}
 		if !errors.Is(content.Err, watch.ErrRefused) {
 			l.unread = content.Err
 		}
@@ -66,7 +71,7 @@ func (src Source) parse(s *schema, content watch.Content) *layer {
 	l.content = text
 	switch extension := strings.ToLower(filepath.Ext(src.origin.Name)); {
 	case src.parser != nil:
-		err = l.take(s, rawbytes.Provider(text), src.parser, src.origin)
+		err = l.take(s, rawbytes.Provider(text), checkedParser{src.parser}, src.origin)
 	case extension == ".toml":
 		src.parseTOML(s, l, text)
 	case extension == ".yaml" || extension == ".yml" || extension == ".json":
@@ -81,6 +86,19 @@ func (src Source) parse(s *schema, content watch.Content) *layer {
 	return l
 }
 
+// unexpanded says what is wrong with a missing path that only a shell would understand, or returns "".
+func unexpanded(path string) string {
+	if strings.HasPrefix(filepath.ToSlash(path), "~/") {
+		return "the ~ of a source's path is not expanded; give the whole path"
+	}
+	matches, _ := filepath.Glob(path)
+	matchesOthers := slices.ContainsFunc(matches, func(match string) bool { return filepath.Clean(match) != filepath.Clean(path) })
+	if matchesOthers || strings.Contains(path, "*") {
+		return "a source's path is not a pattern; give each file as a source of its own"
+	}
+	return ""
+}
+
 // failParse reports the error of a parser that is not ours.
 func (src Source) failParse(s *schema, l *layer, err error) {
 	at, message := src.origin, printable.Excerpt(err.Error())
@@ -91,7 +109,7 @@ func (src Source) failParse(s *schema, l *layer, err error) {
 	if match := regexp.MustCompile(`\bline (\d+)`).FindStringSubmatch(message); match != nil {
 		at.Line, _ = strconv.Atoi(match[1])
 	}
-	if s.secret && !errors.Is(err, limit.ErrDepth) && !errors.Is(err, limit.ErrSettings) {
+	if s.secret && !errors.Is(err, limit.ErrDepth) && !errors.Is(err, limit.ErrSettings) && !errors.Is(err, limit.ErrFile) {
 		message = "its syntax is wrong (the parser's words are withheld, since they may quote a secret)"
 	}
 	l.fail(at, message)
@@ -101,18 +119,28 @@ func (src Source) parseFolder(s *schema, l *layer, files []watch.File) *layer {
 	var given pairs
 	for _, file := range files {
 		at := Origin{Kind: src.origin.Kind, Name: filepath.Join(src.origin.Name, file.Name)}
-		text, err := scalar.Decode(file.Data)
-		if err != nil {
-			l.fail(at, err.Error())
+		name := flatName(strings.ReplaceAll(file.Name, "-", "_"))
+		var value any = file.Data
+		if d, known := s.find(name); !known || d.codec.name != bytesType {
+			value = textOfFile(file.Data)
 		}
-		value := strings.TrimSuffix(strings.TrimSuffix(string(text), "\n"), "\r")
-		given = append(given, entry{name: flatName(strings.ReplaceAll(file.Name, "-", "_")), raw: value, origin: at})
+		given = append(given, entry{name: name, raw: value, origin: at})
 		l.content = fmt.Appendf(l.content, "%q=%q", file.Name, value)
 	}
 	if err := l.take(s, given, nil, src.origin); err != nil {
 		l.fail(src.origin, err.Error())
 	}
 	return l
+}
+
+// textOfFile returns the text of a file without its final line break. Binary data stays as it is.
+func textOfFile(data []byte) string {
+	decoded, err := scalar.Decode(data)
+	text := string(decoded)
+	if err != nil || strings.Contains(text, "\x00") || !utf8.Valid(data) && !isText(text) {
+		return string(data)
+	}
+	return strings.TrimSuffix(strings.TrimSuffix(text, "\n"), "\r")
 }
 
 func (src Source) parseTOML(s *schema, l *layer, text []byte) {

@@ -197,7 +197,7 @@ func (s Standard) scanArgs() (given pairs, others []string) {
 		}
 		e := entry{name: flatName(name), origin: Origin{Kind: KindFlag, Name: strings.TrimSpace("--" + s.Flag + " " + name)}}
 		if e.incidental = e.name == fileListName; ok && name != "" {
-			e.raw = text
+			e.raw = withoutReturn(text)
 		}
 		given = append(given, e)
 	}

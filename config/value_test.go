@@ -3,6 +3,7 @@ package config_test
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"math/rand/v2"
 	"net/netip"
@@ -51,7 +52,7 @@ var (
 		return nil
 	})
 
-	everyType = params{count, small, natural, ratio, size, wait, on, pin, verbose, label, hosts, sizes, address, pattern, mute, mode, access, codec, days, store, upstream}
+	everyType = params{count, small, natural, ratio, size, wait, on, pin, verbose, label, hosts, sizes, address, pattern, mute, mode, access, codec, days, store, upstream, perm, blob, waits}
 )
 
 func TestSpellings(t *testing.T) {
@@ -60,17 +61,19 @@ func TestSpellings(t *testing.T) {
 	for p, cases := range map[config.Descriptor]map[string]string{
 		count: {
 			"12": "12", "-3": "-3", "+3": "3", "\t5 ": "5", `"9"`: "9", "0X1f": "31", "0o17": "15", "0b11": "3", "2K": "2048", "3e2": "300", "2_500": "2500", "0": "0",
-			"017": "|error|write 17|0o17", "-09": "|error|write -9", "1.5": "|error|whole", "1.000": "|error|whole", "": "|error|want a whole number",
+			"017": "|error|write 17|0o17", "-09": "|error|write -9", "1.5": "|error|whole", "1.000": "|error|write 1000 or 1,", "-2.500": "|error|write -2500,", "4.0": "4", "": "|error|want a whole number",
 			"12x": `|error|APP_count|count = "12x"`, "9223372036854775808": "|error|out of range", "1 2": "|error",
 		},
 		small:   {"-128": "-128", "128": "|error|out of range", "1k": "|error|out of range"},
 		natural: {"18446744073709551615": "18446744073709551615", "-1": "|error|out of range"},
-		ratio:   {" 2.50": "2.5", "1e-3": "0.001", "1k": "1024", "1e999": "|error|out of range", "1,5": "|error"},
+		ratio: {" 2.50": "2.5", "1e-3": "0.001", "1KiB": "1024", "0x10": "16", "2k": "|error|write 2000 or 2048",
+			"500m": "|error|write 0.5 or 524288000", "1e999": "|error|out of range", "1,5": "|error"},
 		size: {
 			"3k": "3072", "2 MB": "2097152", "0x10K": "16384", "0.25 GiB": "268435456", "2t": "2199023255552", "5B": "5", "0": "0", "1.1k": "1126",
 			"-4": "|error|out of range", "9000000t": "|error|out of range", "3kk": "|error|32KiB", "2,5m": "|error", "0.0001k": "|error", "2.5": "|error",
 		},
-		wait:    {"90s": "1m30s", "1H 5 M": "1h5m0s", "0": "0s", "30": "|error|no unit", "1 5s": "|error", "2d": "|error|250ms"},
+		wait: {"90s": "1m30s", "1H 5 M": "1h5m0s", "0": "0s", "30": "|error|no unit", "1 5s": "|error",
+			"1s 5s": "|error|write 6s", "2d": "|error|250ms"},
 		on:      {"Yes": "true", "T": "true", "ON": "true", "enabled": "true", "7": "true", "n": "false", "Off": "false", "0": "false", "": "|error", "maybe": "|error|true or false"},
 		pin:     {"AUTO": "auto", "-1": "auto", "1": "true", "no": "false", "": "|error|auto"},
 		verbose: {"Debug": "debug", "40": "info", "7": "7", "-1": "none", "101": "|error|-1 to 100", "noisy": "|error|max"},
@@ -189,6 +192,10 @@ func TestPrintedValuesReadBack(t *testing.T) {
 	readsBack(t, random.Uint64)
 	readsBack(t, random.Float32)
 	readsBack(t, text)
+	readsBack(t, func() []byte { return []byte(text() + []string{"", "\r", "\xff", "1,2", "[1]"}[random.IntN(5)]) })
+	readsBack(t, func() fs.FileMode {
+		return fs.FileMode(random.Uint32()) & (fs.ModePerm | fs.ModeDir | fs.ModeSetgid | fs.ModeSticky)
+	})
 	readsBack(t, func() int8 { return int8(number()) })
 	readsBack(t, func() float64 { return math.Ldexp(random.NormFloat64(), random.IntN(2200)-1100) })
 	readsBack(t, func() bool { return number() > 0 })
@@ -220,9 +227,9 @@ func settles(t *testing.T, p config.Descriptor, text string) {
 	}
 }
 
-func TestBytesThatAreNotUTF8AreKeptOrRefused(t *testing.T) {
-	expect(t, loadText(t, hosts, "caf\xe9,b"), "hosts", "caf\xe9,b")
-	for _, text := range []string{",\"\xf0,\"", "[\"caf\xe9\"]", ",[\xe9"} {
+func TestBytesThatAreNotUTF8AreNoText(t *testing.T) {
+	expect(t, loadText(t, label, "caf\xe9"), "label", "|error|not UTF-8")
+	for _, text := range []string{"caf\xe9,b", ",\"\xf0,\"", "[\"caf\xe9\"]", ",[\xe9"} {
 		expect(t, loadText(t, hosts, text), "hosts", "|error|not UTF-8")
 	}
 	expect(t, loadText(t, upstream, "{\"url\": \"caf\xe9\"}"), "upstream", "|error|not UTF-8")

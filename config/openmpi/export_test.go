@@ -29,6 +29,9 @@ func TestExport(t *testing.T) {
 		{toml: "plm.rsh.args = ['-p', '22']\noob.tcp.sndbuf = '1.5MiB'"}:   "PRTE_MCA_oob_tcp_sndbuf=1572864|PRTE_MCA_plm_ssh_args=-p 22",
 		{toml: "[[upstreams]]\nport = 1"}:                                  `upstreams=[{"port":1}]`,
 
+		// An unquoted number may be meant as text.
+		{toml: "a = 0x1f\nb = 1.10\nc = 1_000"}: "a=0x1f|b=1.10|c=1000",
+
 		// A weaker source must not win by its spelling.
 		{toml: "btl_sm_eager_limit = '8k'", system: "btl_vader_eager_limit = 1k\n"}: "btl_sm_eager_limit=8192|btl_vader_eager_limit=8192",
 		{flags: "pml=ob1", variables: "ompi_pml=ucx"}:                               "ompi_pml=ob1|pml=ob1",

@@ -19,15 +19,20 @@ import (
 func (p *param) mean(raw any) (string, error) {
 	if _, err := scalar.Text(raw); p.kind == kindFilter || p.kind == kindFlags || p.listsInterfaces() ||
 		p.kind == kindString && errors.Is(err, scalar.ErrList) {
+		if p.kind == kindFlags {
+			raw = scalar.Parsed(raw)
+		}
 		return p.meanList(raw)
 	}
 	text, err := scalar.Text(raw)
 	if err != nil {
 		return "", err
 	}
+	if p.kind == kindString {
+		return text, checkSpelling(raw)
+	}
+	text, _ = scalar.NumberText(raw)
 	switch p.kind {
-	case kindString:
-		return text, nil
 	case kindFloat:
 		value, err := scalar.Float(text, 64)
 		return strconv.FormatFloat(value, 'g', -1, 64), err
@@ -38,6 +43,14 @@ func (p *param) mean(raw any) (string, error) {
 		return p.meanNamed(scalar.Clean(text))
 	}
 	return p.meanInteger(text)
+}
+
+// checkSpelling refuses a number of TOML that is given for text, if its spelling is lost.
+func checkSpelling(raw any) error {
+	if literal, _ := raw.(scalar.Literal); literal.Unsure {
+		return errors.New("was read as a number, which can change its spelling: put it in quotes")
+	}
+	return nil
 }
 
 // listsInterfaces reports whether p is a string that its component splits at commas.
@@ -155,8 +168,9 @@ func wordsOf(raw any) ([]string, error) {
 	words := make([]string, len(items))
 	for i := 0; err == nil && i < len(items); i++ {
 		if words[i], err = scalar.Text(items[i]); err != nil {
-			err = errors.New("has a list or a table inside it")
+			return words, errors.New("has a list or a table inside it")
 		}
+		err = checkSpelling(items[i])
 	}
 	return words, err
 }

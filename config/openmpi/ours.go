@@ -66,6 +66,10 @@ func (c *Catalog) listOfAbsent(key string) (framework, side string) {
 	return "", ""
 }
 
+func tomlOnlyNumber(text string) bool {
+	return strings.Contains(text, "_") || !strings.HasPrefix(text, "0x") && strings.ContainsAny(text, "eEob")
+}
+
 var errNUL = errors.New("has a NUL, which no variable can hold")
 
 // ourEntry spells a value so that Open MPI reads it as it was meant.
@@ -77,6 +81,10 @@ func (l *load) ourEntry(key string, value any, at config.Origin, written syntax)
 		e.key, e.side = framework, side
 	}
 	p := l.paramFor(e.key)
+	// An unknown parameter may be a number, and Open MPI reads 1_000 and 1e3 as 1, and 0o7 and 0b1 as 0.
+	if literal, ok := value.(scalar.Literal); ok && p.ctype == "" && tomlOnlyNumber(literal.Written) {
+		value = literal.Value
+	}
 	given, err := scalar.Text(value)
 	if err != nil {
 		given = scalar.ToJSON(value)

@@ -154,6 +154,9 @@ func (p *param) advice(why error) string {
 	if zero, ok := errors.AsType[*scalar.LeadingZeroError](why); ok {
 		return "the value " + zero.Error()
 	}
+	if ambiguous, ok := errors.AsType[scalar.AmbiguousError](why); ok {
+		return "the value " + ambiguous.Error()
+	}
 	if why == nil || errors.Is(why, scalar.ErrSyntax) {
 		return "write " + p.accepts()
 	}

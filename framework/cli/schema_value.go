@@ -47,6 +47,10 @@ func (v vocabulary) valueRule(param config.Info) *rule {
 		if strings.HasPrefix(param.Accepts, "a list, each item one of ") {
 			value.Items.AnyOf = choiceRules(param.Choices)
 		}
+	case "mode":
+		value.AnyOf = []*rule{{Type: []string{"integer"}, Minimum: 0}, textRule(numberText)}
+	case "bytes":
+		value = &rule{Type: []string{"string", "integer", "boolean", "array"}, Items: ofType("integer", "string")}
 	case "structured":
 		value = ofType("object", "array", "string")
 	default:

@@ -1,7 +1,7 @@
 // Package scalar reads numbers, switches and lists as people type them.
 //
-// No error repeats the text that it is about, with one exception that callers can
-// tell apart, [LeadingZeroError]: the text may be a secret.
+// The text may be a secret, so no error repeats it, except two that callers can tell apart:
+// [LeadingZeroError] and [AmbiguousError].
 package scalar
 
 import (
@@ -34,6 +34,22 @@ func (e *LeadingZeroError) Error() string {
 	return text
 }
 
+// An AmbiguousError says what to write for each meaning of a text that has two.
+type AmbiguousError string
+
+func (e AmbiguousError) Error() string { return "is ambiguous: " + string(e) }
+
+// hasThousandsPoint reports whether half the world would read a number, such as 10.000, in thousands.
+func hasThousandsPoint(text string) bool {
+	before, after, _ := strings.Cut(strings.TrimLeft(text, "+-"), ".")
+	return len(before) <= 3 && len(after) == 3 && isDecimal(before) && isDecimal(after) && before[0] != '0'
+}
+
+func hasLeadingZero(text string) bool {
+	text = strings.TrimLeft(text, "+-")
+	return len(text) > 1 && text[0] == '0' && isDecimal(text)
+}
+
 // longestNumber keeps arbitrary-precision arithmetic away from huge texts.
 const longestNumber = 100
 
@@ -57,9 +73,12 @@ func number(text string) (value *big.Rat, scaled bool, err error) {
 		return nil, false, &LeadingZeroError{sign, trimmed, unit}
 	}
 	scaled = unit != "" && unit != "b"
-	// Half the world reads 1.000 as a thousand, so a bare fraction is never whole.
-	if !scaled && strings.Contains(digits, ".") && !strings.Contains(digits, "e") {
-		return nil, false, ErrFraction
+	if !scaled && hasThousandsPoint(digits) {
+		advice := "write " + sign + strings.Replace(digits, ".", "", 1)
+		if whole, ok := strings.CutSuffix(digits, ".000"); ok {
+			advice += " or " + sign + whole
+		}
+		return nil, false, AmbiguousError(advice + ", without the point")
 	}
 	value, ok := new(big.Rat).SetString(sign + digits)
 	if !ok {

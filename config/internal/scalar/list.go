@@ -4,9 +4,13 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
+
+	"github.com/mca/mca/config/internal/printable"
 )
 
 // Split returns the items between commas, without their blanks and quotes.
@@ -37,6 +41,33 @@ func jsonArray(text string) (items []any, meant bool, err error) {
 }
 
 var errArray = errors.New(`is neither a,b nor a JSON array such as ["a", "b"]`)
+
+var thousandsComma = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:^|[^\w.])(\d{1,3}(?:,\d{3})*,0\d\d(?:,\d{3})*)(?:\D|$)`)
+})
+
+// CheckNumberList refuses a comma that groups thousands. Only a zero after it shows that, as in
+// 1,000: 80,443 is two numbers.
+func CheckNumberList(text string) error {
+	match := thousandsComma().FindStringSubmatch(text)
+	if match == nil {
+		return nil
+	}
+	return AmbiguousError("commas part the items, so write " + printable.Cut(strings.ReplaceAll(match[1], ",", "")) + " for one number")
+}
+
+// CheckDurationList refuses durations that only blanks part: 1m 30s may be one or two.
+func CheckDurationList(text string) error {
+	terms := durationTerms(text)
+	if len(terms) < 2 || strings.ContainsAny(text, ",[") {
+		return nil
+	}
+	advice := "write " + printable.Cut(strings.Join(terms, ",")) + " for a list"
+	if _, err := Duration(text); err == nil {
+		advice += " or " + printable.Cut(strings.Join(terms, "")) + " for one item"
+	}
+	return AmbiguousError(printable.Escape(advice))
+}
 
 // Join writes items so that [Items] reads them back: with commas where that is enough.
 func Join(items []string) string {

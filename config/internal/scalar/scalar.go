@@ -2,6 +2,8 @@ package scalar
 
 import (
 	"errors"
+	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -33,6 +35,7 @@ func Bool(text string) (bool, error) {
 }
 
 // Float reads a floating-point number of the given width, or whatever [Int] reads.
+// It refuses a unit of one letter: 500m is a half to some, and 500 MiB to others.
 func Float(text string, bits int) (float64, error) {
 	value, err := strconv.ParseFloat(Clean(text), bits)
 	if errors.Is(err, strconv.ErrRange) {
@@ -41,6 +44,9 @@ func Float(text string, bits int) (float64, error) {
 	if err == nil {
 		return value, nil
 	}
+	if err := refuseUnitLetter(Clean(text)); err != nil {
+		return 0, err
+	}
 	n, err := Int(text)
 	if err != nil {
 		return 0, ErrSyntax
@@ -48,24 +54,63 @@ func Float(text string, bits int) (float64, error) {
 	return float64(n), nil
 }
 
+func refuseUnitLetter(text string) error {
+	digits := strings.TrimRight(text, "kKmMgGtT")
+	x, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
+	if err != nil || len(text) != len(digits)+1 || x == 0 {
+		return nil
+	}
+	unit := text[len(digits):]
+	power := float64(1 + strings.Index("kmgt", strings.ToLower(unit)))
+	decimal, binary := x*math.Pow(1000, power), x*math.Pow(1024, power)
+	if unit == "m" {
+		decimal = x / 1000
+	}
+	return AmbiguousError(fmt.Sprintf("write %.15g or %.15g, without the unit", decimal, binary))
+}
+
 // ErrNoUnit says that a duration was a bare number.
 var ErrNoUnit = errors.New("has no unit")
 
 // Duration reads Go's spelling of a duration, in any case and with blanks beside the units.
+// Across a blank the units must get smaller: 1h 30m is one duration, and 1s 5s is a list.
 func Duration(text string) (time.Duration, error) {
-	words := strings.Fields(strings.ToLower(Clean(text)))
-	for i := 1; i < len(words); i++ {
-		// Joining "1 5s" would make it 15 seconds.
-		if before := words[i-1]; before[len(before)-1] <= '9' && words[i][0] <= '9' {
+	terms := durationTerms(text)
+	text = strings.Join(terms, "")
+	value, err := time.ParseDuration(text)
+	if err != nil {
+		if _, err := strconv.ParseFloat(text, 64); err == nil && len(terms) == 1 {
+			return 0, ErrNoUnit
+		}
+		return 0, ErrSyntax
+	}
+	for i := 1; i < len(terms); i++ {
+		switch before := lastUnit(terms[i-1]); {
+		case before == 0: // joining "1 5s" would make it 15 seconds
 			return 0, ErrSyntax
+		case lastUnit(terms[i]) >= before:
+			return 0, AmbiguousError(fmt.Sprintf("it looks like several durations; write %v for their sum", value))
 		}
 	}
-	text = strings.Join(words, "")
-	if value, err := time.ParseDuration(text); err == nil {
-		return value, nil
+	return value, nil
+}
+
+// durationTerms splits text at the blanks before a number.
+func durationTerms(text string) []string {
+	var terms []string
+	words := strings.Fields(strings.ToLower(Clean(text)))
+	start := 0
+	for i := range words {
+		if i+1 == len(words) || words[i+1][0] <= '9' {
+			terms = append(terms, strings.Join(words[start:i+1], ""))
+			start = i + 1
+		}
 	}
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		return 0, ErrNoUnit
-	}
-	return 0, ErrSyntax
+	return terms
+}
+
+// lastUnit returns the unit at the end of a term, or 0 if it has none.
+func lastUnit(term string) time.Duration {
+	unit, _ := time.ParseDuration("1" + term[strings.LastIndexAny(term, "0123456789.")+1:])
+	return unit
 }

@@ -41,6 +41,8 @@ func Text(raw any) (string, error) {
 		return strconv.FormatBool(raw), nil
 	case float64:
 		return strconv.FormatFloat(raw, 'f', -1, 64), nil
+	case Literal:
+		return raw.Written, nil
 	case []byte:
 		return string(raw), nil
 	case time.Duration:

@@ -13,13 +13,15 @@ import (
 
 	"github.com/knadh/koanf/parsers/toml/v2"
 	"github.com/knadh/koanf/v2"
+
+	"github.com/mca/mca/config/internal/scalar"
 )
 
 // Key is one leaf of a document.
 type Key struct {
 	Path  []string // as written, from the root; the next key overwrites it
 	Line  int      // where the key first appears
-	Value any      // as go-toml decodes it
+	Value any      // as go-toml decodes it, or a [scalar.Literal]
 }
 
 // The two passes overlap for a text between these sizes. A shorter one is not worth a
@@ -84,6 +86,7 @@ func (k *keeper) Unmarshal(text []byte) (_ map[string]any, err error) {
 func parse(text []byte) (map[string]any, error) {
 	parser := &keeper{Parser: toml.Parser()}
 	err := koanf.New(".").Load(unchanged(text), parser)
+	scalar.KeepSpellings(parser.tree, text)
 	return parser.tree, err
 }
 

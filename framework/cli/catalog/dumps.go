@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/mca/mca/config"
@@ -37,11 +39,45 @@ func (s *site) read(ctx context.Context, catalog *openmpi.Catalog, dump string) 
 	case "auto":
 		return s.ask(ctx, catalog)
 	}
-	file, err := os.Open(dump)
+	// Without O_NONBLOCK, opening a pipe would wait for a writer that may never come.
+	file, err := os.OpenFile(dump, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return fmt.Errorf("%w; make a dump with: ompi_info --all --parsable > FILE", errors.Unwrap(err))
 	}
-	return errors.Join(catalog.ReadDump(file), file.Close())
+	return errors.Join(catalog.ReadDump(&dumpFile{ctx: ctx, file: file}), file.Close())
+}
+
+const retryEvery = 20 * time.Millisecond
+
+// dumpFile reads a file that does not block. It waits for a pipe's writer until ctx ends, since
+// ompi_info on another host may take long.
+type dumpFile struct {
+	ctx     context.Context
+	file    *os.File
+	started bool
+}
+
+func (d *dumpFile) Read(buffer []byte) (int, error) {
+	for d.ctx.Err() == nil {
+		_ = d.file.SetReadDeadline(time.Now().Add(retryEvery)) // a file that takes no deadline answers EAGAIN
+		n, err := d.file.Read(buffer)
+		d.started = d.started || n > 0
+		switch {
+		case errors.Is(err, os.ErrDeadlineExceeded):
+		case errors.Is(err, syscall.EAGAIN):
+			time.Sleep(retryEvery)
+		case errors.Is(err, io.EOF) && !d.started && isPipe(d.file):
+			return 0, errors.New("an empty pipe with no writer")
+		default:
+			return n, err
+		}
+	}
+	return 0, d.ctx.Err()
+}
+
+func isPipe(file *os.File) bool {
+	info, err := file.Stat()
+	return err == nil && info.Mode()&os.ModeNamedPipe != 0
 }
 
 // ask runs ompi_info without the user's settings and the ordinary files: they would hide the
