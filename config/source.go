@@ -30,7 +30,7 @@ type Source struct {
 
 // File is a settings file, which must exist. A name that ends in .toml is read as TOML.
 // One that ends in .yaml, .yml or .json needs [Source.Parser]. Any other has Open MPI's syntax.
-// The path is no pattern. A relative one is taken from the working folder at the time a store opens.
+// The path is not a pattern. A relative one is taken from the working folder at the time a store opens.
 func File(path string) Source {
 	return Source{origin: Origin{Kind: KindFile, Name: path}, target: &watch.Target{Path: path}}
 }

@@ -45,9 +45,11 @@ func hasThousandsPoint(text string) bool {
 	return len(before) <= 3 && len(after) == 3 && isDecimal(before) && isDecimal(after) && before[0] != '0'
 }
 
-func hasLeadingZero(text string) bool {
+// hasOctalZero reports whether a leading zero makes YAML read another number than people may: 017, but not 07 or 09.
+func hasOctalZero(text string) bool {
 	text = strings.TrimLeft(text, "+-")
-	return len(text) > 1 && text[0] == '0' && isDecimal(text)
+	n, err := strconv.ParseUint(text, 8, 64)
+	return err == nil && n > 7 && text[0] == '0'
 }
 
 // longestNumber keeps arbitrary-precision arithmetic away from huge texts.

@@ -59,7 +59,7 @@ func NumberText(raw any) (string, error) {
 	return Text(raw)
 }
 
-func isAmbiguous(number string) bool { return hasThousandsPoint(number) || hasLeadingZero(number) }
+func isAmbiguous(number string) bool { return hasThousandsPoint(number) || hasOctalZero(number) }
 
 // KeepSpellings puts a [Literal] in place of each leaf of tree that a parser has respelt. No
 // koanf parser tells how a value was written, so it looks in text for a word with that value.

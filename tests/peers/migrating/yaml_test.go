@@ -2,6 +2,7 @@ package migrating_test
 
 import (
 	"fmt"
+	"io/fs"
 	"strings"
 	"testing"
 	"time"
@@ -26,11 +27,16 @@ func TestTheTypesOfRealYAML(t *testing.T) {
 		{text, `v: 2024-01-02`, "", "put it in quotes"},
 		{text, `v: "2024-01-02"`, "2024-01-02", ""},
 		{text, `v: 5432`, "5432", ""},
-		{text, `v: 0123`, "83", ""},
+		{text, `v: 0123`, "0123", ""},
+		{text, `v: +15550100`, "+15550100", ""},
 		{text, `v: no`, "no", ""},
 		{text, `v: ~`, "", "has no value"},
 		{number, `v: 1e3`, "1000", ""},
-		{number, `v: 0644`, "420", ""},
+		{number, `v: 0644`, "0", "0o644 for octal"},
+		{number, `v: 07`, "7", ""},
+		{number, `v: 09`, "9", ""},
+		{number, `v: 10.000`, "0", "write 10000 or 10"},
+		{config.New("v", fs.FileMode(0), ""), `v: 0644`, "0o644", ""},
 		{number, `v: 18446744073709551615`, "0", "out of range"},
 		{config.New("v", false, ""), `v: yes`, "true", ""},
 		{config.New("v", time.Time{}, ""), `v: 2024-01-02`, "2024-01-02T00:00:00Z", ""},
