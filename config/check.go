@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/mca/mca/config/internal/printable"
+	"github.com/mca/mca/internal/printable"
 )
 
 // Check is a rule across parameters.

@@ -12,8 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mca/mca/config/internal/printable"
-	"github.com/mca/mca/config/internal/scalar"
+	"github.com/mca/mca/internal/printable"
+	"github.com/mca/mca/internal/settings/scalar"
 )
 
 // A codec reads and prints the values of one Go type. What it prints reads back as the same value.

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mca/mca/config/internal/printable"
-	"github.com/mca/mca/config/internal/scalar"
+	"github.com/mca/mca/internal/printable"
+	"github.com/mca/mca/internal/settings/scalar"
 )
 
 // A namedValue is one member of an enum, a flag set or a set of choices.

@@ -13,9 +13,9 @@ import (
 
 	"github.com/go-viper/mapstructure/v2"
 
-	"github.com/mca/mca/config/internal/limit"
-	"github.com/mca/mca/config/internal/printable"
-	"github.com/mca/mca/config/internal/scalar"
+	"github.com/mca/mca/internal/printable"
+	"github.com/mca/mca/internal/settings/limit"
+	"github.com/mca/mca/internal/settings/scalar"
 )
 
 const structuredType = "structured"

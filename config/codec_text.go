@@ -11,7 +11,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/mca/mca/config/internal/scalar"
+	"github.com/mca/mca/internal/settings/scalar"
 )
 
 const bytesType = "bytes"

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mca/mca/config/internal/difference"
-	"github.com/mca/mca/config/internal/printable"
+	"github.com/mca/mca/internal/printable"
+	"github.com/mca/mca/internal/settings/difference"
 )
 
 // Event is the outcome of a reload that changed something, or was rejected.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mca/mca/config/internal/printable"
-	"github.com/mca/mca/config/internal/scalar"
-	"github.com/mca/mca/config/internal/suggest"
+	"github.com/mca/mca/internal/printable"
+	"github.com/mca/mca/internal/settings/scalar"
+	"github.com/mca/mca/internal/settings/suggest"
 )
 
 // Filter is a list that includes some names, or excludes them. An empty one lets all through.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/knadh/koanf/v2"
 
-	"github.com/mca/mca/config/internal/watch"
+	"github.com/mca/mca/internal/settings/watch"
 )
 
 // A sourceState is what a source said when it was last read.

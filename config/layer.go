@@ -8,7 +8,7 @@ import (
 
 	"github.com/knadh/koanf/v2"
 
-	"github.com/mca/mca/config/internal/limit"
+	"github.com/mca/mca/internal/settings/limit"
 )
 
 // An entry is one setting as a source gave it.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/mca/mca/config/internal/scalar"
+	"github.com/mca/mca/internal/settings/scalar"
 )
 
 // This file recognises the types that mask themselves, such as a string whose String method

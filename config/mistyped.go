@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mca/mca/config/internal/printable"
-	"github.com/mca/mca/config/internal/suggest"
+	"github.com/mca/mca/internal/printable"
+	"github.com/mca/mca/internal/settings/suggest"
 )
 
 // A lostSetting is one that an edit took from a source. Of a structured one it may have taken a part.

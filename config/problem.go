@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mca/mca/config/internal/printable"
+	"github.com/mca/mca/internal/printable"
 )
 
 // Kind is the sort of place that a value came from.

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/mca/mca/config/internal/watch"
+	"github.com/mca/mca/internal/settings/watch"
 )
 
 // Reload reads every file and provider afresh and applies the result. It blocks until then, and

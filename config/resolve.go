@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mca/mca/config/internal/printable"
+	"github.com/mca/mca/internal/printable"
 )
 
 // Report is all that a load found.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/mca/mca/config/internal/suggest"
+	"github.com/mca/mca/internal/settings/suggest"
 )
 
 // Namespace is a prefix of names that belongs to this program, such as a component's. An

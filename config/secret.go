@@ -5,8 +5,8 @@ import (
 	"runtime"
 	"strconv"
 
-	"github.com/mca/mca/config/internal/printable"
 	"github.com/mca/mca/internal/mask"
+	"github.com/mca/mca/internal/printable"
 )
 
 // hidden stands in for a secret's value.

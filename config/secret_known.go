@@ -7,9 +7,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/mca/mca/config/internal/limit"
-	"github.com/mca/mca/config/internal/scalar"
 	"github.com/mca/mca/internal/mask"
+	"github.com/mca/mca/internal/settings/limit"
+	"github.com/mca/mca/internal/settings/scalar"
 )
 
 // This file collects the secrets that a load has seen, so that they can be hidden in other texts.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/knadh/koanf/v2"
 
-	"github.com/mca/mca/config/internal/limit"
-	"github.com/mca/mca/config/internal/scalar"
-	"github.com/mca/mca/config/internal/watch"
+	"github.com/mca/mca/internal/settings/limit"
+	"github.com/mca/mca/internal/settings/scalar"
+	"github.com/mca/mca/internal/settings/watch"
 )
 
 // Source is a place that settings come from. It is a plain value that opens nothing, so

@@ -16,12 +16,12 @@ import (
 	"github.com/knadh/koanf/v2"
 
 	"github.com/mca/mca/config/conffile"
-	"github.com/mca/mca/config/internal/conflex"
-	"github.com/mca/mca/config/internal/limit"
-	"github.com/mca/mca/config/internal/printable"
-	"github.com/mca/mca/config/internal/scalar"
-	"github.com/mca/mca/config/internal/tomlfile"
-	"github.com/mca/mca/config/internal/watch"
+	"github.com/mca/mca/internal/printable"
+	"github.com/mca/mca/internal/settings/conflex"
+	"github.com/mca/mca/internal/settings/limit"
+	"github.com/mca/mca/internal/settings/scalar"
+	"github.com/mca/mca/internal/settings/tomlfile"
+	"github.com/mca/mca/internal/settings/watch"
 )
 
 // ask reads a provider.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/knadh/koanf/v2"
 
-	"github.com/mca/mca/config/internal/scalar"
-	"github.com/mca/mca/config/internal/usual"
+	"github.com/mca/mca/internal/settings/scalar"
+	"github.com/mca/mca/internal/settings/usual"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/mca/mca/config/internal/watch"
+	"github.com/mca/mca/internal/settings/watch"
 )
 
 // Options says what a store holds and where it reads from. Use keyed fields.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/mca/mca/config/internal/printable"
+	"github.com/mca/mca/internal/printable"
 )
 
 // longestBacklog is how many events wait for a slow subscriber before the newest are merged.

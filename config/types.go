@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mca/mca/config/internal/scalar"
+	"github.com/mca/mca/internal/settings/scalar"
 )
 
 // Size is a number of bytes. Users write it as 4096, 32k or "1.5 GiB": every unit is a

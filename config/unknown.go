@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mca/mca/config/internal/printable"
+	"github.com/mca/mca/internal/printable"
 )
 
 // ErrUnknown is wrapped by the error for a name that no parameter has.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/mca/mca/config/internal/printable"
-	"github.com/mca/mca/config/internal/watch"
+	"github.com/mca/mca/internal/printable"
+	"github.com/mca/mca/internal/settings/watch"
 )
 
 // watchingProvider is how koanf's providers report changes.

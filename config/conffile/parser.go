@@ -16,9 +16,9 @@ import (
 
 	"github.com/knadh/koanf/v2"
 
-	"github.com/mca/mca/config/internal/conflex"
-	"github.com/mca/mca/config/internal/limit"
-	"github.com/mca/mca/config/internal/scalar"
+	"github.com/mca/mca/internal/settings/conflex"
+	"github.com/mca/mca/internal/settings/limit"
+	"github.com/mca/mca/internal/settings/scalar"
 )
 
 // Parser returns a koanf parser for the syntax. It does not block, is safe for

@@ -60,14 +60,14 @@ func TestGoModReplacesAndExcludesNothing(t *testing.T) {
 func within(path, folder string) bool { return strings.HasPrefix(path+"/", folder+"/") }
 
 // layers are the top-level folders. Each may import only from those before it.
-var layers = []string{"config", "framework", "components", "cmd", "examples", "tests"}
+var layers = []string{"internal", "config", "framework", "components", "cmd", "examples", "tests"}
 
 func layerOf(path string) int {
 	return slices.IndexFunc(layers, func(layer string) bool { return within(path, module+"/"+layer) })
 }
 
 func TestPackagesLinkOnlyWhatTheyMay(t *testing.T) {
-	heavy := []string{"github.com/spf13/cobra", "net/http", "testing", module + "/config/openmpi", module + "/components"}
+	heavy := []string{"github.com/spf13/cobra", "net/http", "testing", module + "/internal/openmpi", module + "/components"}
 	for _, system := range []string{"linux", "darwin", "windows"} {
 		listing := shell{t, checkout, []string{"CGO_ENABLED=0", "GOOS=" + system, "GOARCH=amd64"}}.
 			run("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...")

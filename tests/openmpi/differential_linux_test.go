@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/mca/mca/config"
-	"github.com/mca/mca/config/openmpi"
+	"github.com/mca/mca/internal/openmpi"
 )
 
 var rounds = flag.Uint64("rounds", 8, "how many seeds the generated tests try")

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/mca/mca/config"
-	"github.com/mca/mca/config/openmpi"
+	"github.com/mca/mca/internal/openmpi"
 )
 
 // A generator writes settings as people do, mistakes included.

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/mca/mca/config"
-	"github.com/mca/mca/config/openmpi"
+	"github.com/mca/mca/internal/openmpi"
 	"github.com/mca/mca/tests/need"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mca/mca/config/openmpi"
+	"github.com/mca/mca/internal/openmpi"
 	"github.com/mca/mca/tests/need"
 )
 

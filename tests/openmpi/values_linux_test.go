@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mca/mca/config/openmpi"
+	"github.com/mca/mca/internal/openmpi"
 )
 
 // These are the types that a generated file cannot have, since a wrong value stops ompi_info.

@@ -15,11 +15,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mca/mca/config"
-	"github.com/mca/mca/config/openmpi"
 	"github.com/mca/mca/framework"
 	"github.com/mca/mca/framework/cli"
 	"github.com/mca/mca/framework/cli/internal/backend"
 	"github.com/mca/mca/framework/cli/internal/screen"
+	"github.com/mca/mca/internal/openmpi"
 )
 
 const flagName = "catalog"

@@ -13,7 +13,7 @@ import (
 )
 
 func TestCommands(t *testing.T) {
-	dump, err := os.ReadFile("../../../config/openmpi/testdata/invented.txt")
+	dump, err := os.ReadFile("../../../internal/openmpi/testdata/invented.txt")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/mca/mca/config"
-	"github.com/mca/mca/config/openmpi"
+	"github.com/mca/mca/internal/openmpi"
 )
 
 // open reads the dumps. A command that always needs one takes auto if the user named none.

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/mca/mca/config/openmpi"
+	"github.com/mca/mca/internal/openmpi"
 )
 
 func TestAPipeIsAwaitedOnlyWhileItHasAWriter(t *testing.T) {

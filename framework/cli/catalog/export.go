@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mca/mca/config"
-	"github.com/mca/mca/config/openmpi"
 	"github.com/mca/mca/framework/cli/internal/screen"
+	"github.com/mca/mca/internal/openmpi"
 )
 
 const usesAuto = "\nWithout --catalog, it asks the ompi_info on PATH."

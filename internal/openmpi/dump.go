@@ -1,0 +1,220 @@
+package openmpi
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mca/mca/internal/printable"
+	"github.com/mca/mca/internal/settings/limit"
+	"github.com/mca/mca/internal/settings/scalar"
+)
+
+const howToDump = "make it with: ompi_info --all --parsable > FILE"
+
+// mostChoices is several times what any parameter has. It bounds the cost of reading a value.
+const mostChoices = 256
+
+// ReadDump adds the output of ompi_info --all --parsable, or of oshmem_info, to the catalog.
+// Of a parameter that two dumps have, the first counts. A dump may have 8 MiB, 10,000 names
+// and 64 KiB a value.
+//
+// ReadDump blocks until dump ends, and is not safe concurrently with any other use of c.
+// After an error, c is as it was.
+func (c *Catalog) ReadDump(dump io.Reader) error {
+	data, err := io.ReadAll(io.LimitReader(dump, limit.FileBytes+1))
+	if err != nil {
+		return err
+	}
+	if len(data) > limit.FileBytes {
+		return errors.New("the dump is larger than the limit of 8 MiB")
+	}
+	text, err := scalar.Decode(data)
+	if err != nil {
+		return err
+	}
+	d, err := parseDump(string(text))
+	if err != nil {
+		return err
+	}
+	if c.major != 0 && d.major != c.major {
+		return fmt.Errorf("this dump is of Open MPI %d, but the one before it is of %d; give dumps of one installation", d.major, c.major)
+	}
+	c.add(d)
+	return nil
+}
+
+// A dump is the text of one run of ompi_info, parsed.
+type dump struct {
+	major                  int
+	sysconfdir, pkgdatadir string
+	records                []*record
+	components             map[string][]unit
+	units                  int
+}
+
+// A record is the lines of one name.
+type record struct {
+	framework, component, name string
+
+	value, source, level, help, ctype string
+	synonymOf                         string
+	synonyms                          []string
+	choices                           []choice
+	deprecated, complete              bool
+}
+
+func parseDump(text string) (*dump, error) {
+	if first, _, _ := strings.Cut(text, "\n"); strings.HasSuffix(first, "\r") {
+		text = strings.ReplaceAll(text, "\r\n", "\n")
+	}
+	d := &dump{components: map[string][]unit{}}
+	var open *string // the value or help that a further line would belong to
+	var number, start, end int
+	for line := range strings.Lines(text) {
+		number, end = number+1, end+len(line)
+		line = strings.TrimSuffix(line, "\n")
+		var err error
+		if rest, ok := strings.CutPrefix(line, "mca:"); ok {
+			if open, err = d.mcaLine(rest); open != nil {
+				start = end - 1 - len(*open)
+			}
+		} else if open != nil {
+			*open = text[start : end-1]
+		} else {
+			d.factLine(line)
+		}
+		if open != nil && len(*open) > limit.ValueBytes {
+			err = limit.ErrValue
+		}
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", number, err)
+		}
+	}
+	return d, d.whole(text)
+}
+
+func (d *dump) factLine(line string) {
+	if path, ok := strings.CutPrefix(line, "path:sysconfdir:"); ok {
+		d.sysconfdir = unquote(path)
+	} else if path, ok := strings.CutPrefix(line, "path:pkgdatadir:"); ok {
+		d.pkgdatadir = unquote(path)
+	} else if version, ok := strings.CutPrefix(line, "ompi:version:full:"); ok {
+		d.major = majorOf(version)
+	}
+}
+
+func majorOf(version string) int {
+	first, _, _ := strings.Cut(version, ".")
+	major, _ := strconv.Atoi(first)
+	return major
+}
+
+// unquote drops the quotes that ompi_info puts around a value with a colon.
+func unquote(value string) string {
+	if len(value) > 2 && value[0] == '"' && value[len(value)-1] == '"' && strings.Contains(value, ":") {
+		return value[1 : len(value)-1]
+	}
+	return value
+}
+
+// mcaLine takes a line after its "mca:". It returns the field if that can go on in the next line.
+func (d *dump) mcaLine(line string) (*string, error) {
+	framework, line, _ := strings.Cut(line, ":")
+	component, line, _ := strings.Cut(line, ":")
+	if version, ok := strings.CutPrefix(line, `version:"component:`); ok {
+		version = strings.TrimSuffix(version, `"`)
+		d.components[framework] = append(d.components[framework], unit{component, version})
+		// oshmem_info states no version of its own.
+		if d.major == 0 {
+			d.major = majorOf(version)
+		}
+		if d.units++; len(d.components[framework]) > mostChoices || d.units > limit.Settings {
+			return nil, fmt.Errorf("more than the limit of %d components in a framework, or 10,000 in all", mostChoices)
+		}
+		return nil, nil
+	}
+	line, ok := strings.CutPrefix(line, "param:")
+	if !ok {
+		return nil, nil
+	}
+	name, line, _ := strings.Cut(line, ":")
+	field, text, _ := strings.Cut(line, ":")
+	if len(d.records) == 0 || d.records[len(d.records)-1].name != name || field == "value" {
+		if len(d.records) == limit.Settings {
+			return nil, limit.ErrSettings
+		}
+		d.records = append(d.records, &record{framework: framework, component: component, name: name})
+	}
+	return d.records[len(d.records)-1].set(field, text)
+}
+
+func (r *record) set(field, text string) (*string, error) {
+	switch field {
+	case "value":
+		r.value = text
+		return &r.value, nil
+	case "help":
+		r.help = text
+		return &r.help, nil
+	case "source":
+		r.source = text
+	case "level":
+		r.level = text
+	case "type":
+		r.ctype = text
+	case "deprecated":
+		r.deprecated = text == "yes"
+	case "synonym_of":
+		r.synonymOf = strings.TrimPrefix(text, "name:")
+	case "synonym":
+		r.synonyms = append(r.synonyms, strings.TrimPrefix(text, "name:"))
+	case "enumerator":
+		digits, word, _ := strings.Cut(strings.TrimPrefix(text, "value:"), ":")
+		if number, err := strconv.ParseInt(digits, 10, 64); err == nil {
+			r.choices = append(r.choices, choice{number, word})
+		}
+	case "disabled":
+		r.complete = true
+	}
+	if len(r.choices) > mostChoices || len(r.synonyms) > mostChoices {
+		return nil, fmt.Errorf("more than the limit of %d choices or synonyms of one parameter", mostChoices)
+	}
+	return nil, nil
+}
+
+// whole refuses a dump that lacks something. Nothing marks its end, but it lists the
+// components of all frameworks before the parameters of any.
+func (d *dump) whole(text string) error {
+	switch {
+	case strings.TrimSpace(text) == "":
+		return errors.New("the dump is empty; " + howToDump)
+	case len(d.records) == 0 && (strings.Contains(text, " MCA ") || strings.Contains(text, "Open MPI: ")):
+		return errors.New("the dump was made without --parsable; " + howToDump)
+	case len(d.records) == 0 && d.major == 0:
+		return errors.New("this is no dump of Open MPI's parameters; " + howToDump)
+	case len(d.records) == 0:
+		return errors.New("the dump has no parameters: it is cut off, or was made without --all; " + howToDump)
+	case !strings.HasSuffix(text, "\n"):
+		return errors.New("the dump is cut off in its last line; " + howToDump)
+	case d.sysconfdir == "" || d.major == 0:
+		return errors.New("the dump lacks the installation's version and paths: its start is cut off, or it was made without --all; " + howToDump)
+	}
+	described := map[string]bool{"installdirs": true} // the one framework without parameters
+	for _, r := range d.records {
+		if !r.complete || r.source == "" || r.ctype == "" {
+			return fmt.Errorf("the dump is cut off in the parameter %s; %s", printable.Quote(r.name), howToDump)
+		}
+		described[r.framework] = true
+	}
+	for _, framework := range slices.Sorted(maps.Keys(d.components)) {
+		if !described[framework] {
+			return fmt.Errorf("the dump is cut off: it has no parameter of the framework %s; %s", printable.Quote(framework), howToDump)
+		}
+	}
+	return nil
+}
