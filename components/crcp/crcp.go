@@ -51,6 +51,8 @@ const Saving = "checkpoint"
 
 // Quiet is a paused job, for the one goroutine that runs the work.
 type Quiet interface {
+	// Rank returns this rank's number in the job.
+	Rank() int
 	// Exchange gives mine to every rank and returns what each gave, by rank. It blocks until all have
 	// called it, which each must do equally often.
 	Exchange(ctx context.Context, mine []byte) ([][]byte, error)

@@ -51,7 +51,7 @@ func savedArrays(t *testing.T) []byte {
 		grown, freed := arrayOf[int64](t, j, 1, 2), arrayOf[byte](t, j, 9)
 		arrayOf[int32](t, j, 3)
 		_, err := grown.Realloc(t.Context(), 3)
-		if err := errors.Join(err, freed.Free(t.Context()), j.saveArrays(&saved)); err != nil {
+		if err := errors.Join(err, freed.Free(t.Context()), j.heap.SaveArrays(&saved)); err != nil {
 			t.Fatal(err)
 		}
 	})
@@ -62,7 +62,7 @@ func TestArraysAreRestoredInTheOrderOfAllocation(t *testing.T) {
 	saved := bytes.NewBuffer(savedArrays(t))
 	inJobOfOne(t, func(j *Job) {
 		first, second := arrayOf[int64](t, j, 7, 7, 7), arrayOf[int32](t, j, 7)
-		if err := j.restoreArrays(saved); err != nil || saved.String() != "state" {
+		if err := j.heap.RestoreArrays(saved); err != nil || saved.String() != "state" {
 			t.Errorf("got %v, with %q left to read", err, saved)
 		}
 		wantElements(t, first, 1, 2, 0)
@@ -81,7 +81,7 @@ func TestOtherArraysThanTheSavedOnesAreRefused(t *testing.T) {
 		inJobOfOne(t, func(j *Job) {
 			first := arrayOf[int64](t, j, 7, 7, 7)
 			allocateRest(j)
-			err := j.restoreArrays(saved)
+			err := j.heap.RestoreArrays(saved)
 			if !errors.Is(err, ErrArraysDiffer) || !strings.Contains(err.Error(), words) || saved.String() != "state" {
 				t.Errorf("got %v, with %q left to read; want %q", err, saved, words)
 			}
@@ -96,7 +96,7 @@ func TestSavedArraysThatAreCutShortAreAnError(t *testing.T) {
 		arrayOf[int64](t, j, 0, 0, 0)
 		arrayOf[int32](t, j, 0)
 		for size := range len(saved) - len("state") {
-			if err := j.restoreArrays(bytes.NewReader(saved[:size])); !errors.Is(err, io.ErrUnexpectedEOF) {
+			if err := j.heap.RestoreArrays(bytes.NewReader(saved[:size])); !errors.Is(err, io.ErrUnexpectedEOF) {
 				t.Errorf("%d bytes gave %v", size, err)
 			}
 		}

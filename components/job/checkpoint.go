@@ -2,12 +2,12 @@ package job
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 
 	"github.com/mca/mca/components/crcp"
 	"github.com/mca/mca/components/job/internal/checkpoint"
+	"github.com/mca/mca/components/onesided"
 )
 
 var (
@@ -16,13 +16,16 @@ var (
 	// ErrOpenReceive means that a call on checkpoints did nothing, because some rank had begun a receive or
 	// claimed a message, and not seen that end. Every rank gets it, and may call again.
 	ErrOpenReceive = crcp.ErrOpenReceive
+	// ErrArraysDiffer means that [Checkpoints.Restore] filled no array on some rank, because the live ones
+	// differ from the saved ones in number, order, element type or length.
+	ErrArraysDiffer = onesided.ErrArraysDiffer
 )
 
 // Checkpoints is a folder of checkpoints, from which a later job of the same size can resume.
 //
 // Its methods are collectives of the whole job, and block until every rank has done its part. They
 // are safe for concurrent use and take turns. Meanwhile this rank's sends and receives wait, so the
-// functions that they are given must make none. A collective of the whole job, such as [Alloc], fails there.
+// functions that they are given must make none. A collective, such as [Alloc], fails there at once.
 //
 // A failure on one rank is an error on all, after which the job goes on with its messages intact.
 // If one rank's context ends halfway, all later calls on checkpoints fail too, on every rank.
@@ -38,11 +41,7 @@ type Checkpoints struct {
 // format, one that is itself a checkpoint, and one that another job still holds after crcp_base_lock_wait.
 // A call that fails takes no lock. Only this user can read the files and folders that it and Save make.
 func (j *Job) OpenCheckpoints(ctx context.Context, folder string) (*Checkpoints, error) {
-	coordinator, err := fixedModule(j.runtime, crcp.Framework)
-	if err != nil {
-		return nil, fmt.Errorf("OpenCheckpoints: %w", err)
-	}
-	store, err := j.stores.Open(ctx, coordinator, j.Rank(), j.Size(), folder)
+	store, err := j.stores.Open(ctx, j.coordinator, j.heap, j.Rank(), j.Size(), folder)
 	if err != nil {
 		return nil, fmt.Errorf("OpenCheckpoints: %w", err)
 	}
@@ -56,7 +55,10 @@ func (j *Job) OpenCheckpoints(ctx context.Context, folder string) (*Checkpoints,
 // When it returns nil the checkpoint is committed and on disk. After an error the last one that was
 // committed is still usable.
 func (c *Checkpoints) Save(ctx context.Context, write func(io.Writer) error) error {
-	if err := c.store.Save(ctx, ofCollective, c.job.saveArrays, withoutCollectives(&c.job.collectives, write)); err != nil {
+	err := c.store.Save(ctx, func(w io.Writer) error {
+		return c.job.group.InCheckpoint(func() error { return write(w) })
+	})
+	if err != nil {
 		return fmt.Errorf("Save: %w", err)
 	}
 	return nil
@@ -74,41 +76,11 @@ func (c *Checkpoints) Save(ctx context.Context, write func(io.Writer) error) err
 // that is made in the same way: from the same parent, after as many of its Splits, with the same color.
 // After an error no message is restored, but arrays may have been filled and read called.
 func (c *Checkpoints) Restore(ctx context.Context, read func(io.Reader) error) (found bool, err error) {
-	read = withoutCollectives(&c.job.collectives, read)
-	found, err = c.store.Restore(ctx, func(r io.Reader, hasArrays bool) error {
-		if !hasArrays {
-			c.warnOfUnsavedArrays()
-			return read(r)
-		}
-		err := c.job.restoreArrays(r)
-		if err == nil || errors.Is(err, ErrArraysDiffer) {
-			err = errors.Join(err, read(r))
-		}
-		return err
+	found, err = c.store.Restore(ctx, func(r io.Reader) error {
+		return c.job.group.InCheckpoint(func() error { return read(r) })
 	})
 	if err != nil {
 		return false, fmt.Errorf("Restore: %w", err)
 	}
 	return found, nil
-}
-
-func (c *Checkpoints) warnOfUnsavedArrays() {
-	_ = c.job.heap.withLiveArrays(func(arrays []*allocation) error { // it fails only after Leave
-		if len(arrays) > 0 && c.job.Rank() == 0 {
-			c.store.Logger().Warn().Msg("a checkpoint of version 1 holds no arrays, so they have only what the program reads into them")
-		}
-		return nil
-	})
-}
-
-// ofCollective finds what an interrupted collective has left. The first one of a resumed job would take it.
-func ofCollective(m crcp.Message) bool { return m.Tag == collectiveTag }
-
-// withoutCollectives makes those that the program's function calls fail, since they would wait for it.
-func withoutCollectives[S any](state *collectiveState, use func(S) error) func(S) error {
-	return func(stream S) error {
-		state.inCheckpoint.Store(true)
-		defer state.inCheckpoint.Store(false)
-		return use(stream)
-	}
 }

@@ -49,3 +49,21 @@ func frameworksToOpen(asked []string, components []*framework.Component) []strin
 	}
 	return names
 }
+
+// fixedModule takes a module out of Use, which is safe only if its framework never swaps it.
+func fixedModule[T any](rt *framework.Runtime, fixed *framework.One[T]) (module T, err error) {
+	err = fixed.Use(rt, func(m T) error {
+		module = m
+		return nil
+	})
+	return module, err
+}
+
+func selectedComponent(rt *framework.Runtime, frameworkName string) string {
+	for _, c := range rt.Components() {
+		if c.Framework == frameworkName && c.State == framework.Selected {
+			return c.Component
+		}
+	}
+	return ""
+}

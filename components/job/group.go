@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/mca/mca/components/collective"
+	"github.com/mca/mca/components/internal/raw"
 	"github.com/mca/mca/components/pml"
 )
 
@@ -15,28 +17,7 @@ import (
 // Its methods are safe for concurrent use, but a group runs one collective at a time. Messages from
 // one rank are matched in the order in which their sends began. Once a rank of the job is lost,
 // every pending and later call fails with a *[PeerError].
-type Group struct {
-	messenger pml.Messenger
-	context   uint64
-	rank      int
-	// members has the job's rank for each of the group's, and ranks is its inverse.
-	members, ranks []int
-
-	collectives collectiveState
-}
-
-// newGroup takes ranks of the whole job.
-func newGroup(messenger pml.Messenger, context uint64, members []int, me int) *Group {
-	g := &Group{messenger: messenger, context: context, members: members}
-	for rank, member := range members {
-		for len(g.ranks) <= member {
-			g.ranks = append(g.ranks, AnySource)
-		}
-		g.ranks[member] = rank
-	}
-	g.rank = g.ranks[me]
-	return g
-}
+type Group struct{ group *collective.Group }
 
 // Wildcards, for receives and probes.
 const (
@@ -93,20 +74,21 @@ type Status struct {
 	Size int
 }
 
+// Bytes returns the memory of values, without a copy, to send from or to receive into.
+// Nothing is converted, so the ranks must agree on byte order and on the size of an int.
+func Bytes[T Number](values []T) []byte { return raw.Bytes(values) }
+
 // Rank returns this rank's number in the group. It does not block.
-func (g *Group) Rank() int { return g.rank }
+func (g *Group) Rank() int { return g.group.Rank() }
 
 // Size returns the number of ranks in the group. It does not block.
-func (g *Group) Size() int { return len(g.members) }
+func (g *Group) Size() int { return g.group.Size() }
 
 // Send sends data to a rank in the [Standard] mode, and blocks until data may be reused.
 // If it returns the context's error, the message will not be received. One that the other rank has
 // already matched, probed or claimed is sent all the same, and the result is nil.
 func (g *Group) Send(ctx context.Context, to, tag int, data []byte) error {
-	if !g.canSend(to, tag) {
-		return g.badAddress(to, tag)
-	}
-	return g.messenger.Send(ctx, g.envelope(to, tag), data, Standard)
+	return g.SendMode(ctx, to, tag, data, Standard)
 }
 
 // SendMode is [Group.Send] in any mode.
@@ -114,7 +96,7 @@ func (g *Group) SendMode(ctx context.Context, to, tag int, data []byte, mode Mod
 	if !g.canSend(to, tag) {
 		return g.badAddress(to, tag)
 	}
-	return g.messenger.Send(ctx, g.envelope(to, tag), data, mode)
+	return g.group.Messenger.Send(ctx, g.group.Envelope(to, tag), data, mode)
 }
 
 // Recv blocks until a message from that rank with that tag is in buf, which may be longer than it.
@@ -124,7 +106,7 @@ func (g *Group) Recv(ctx context.Context, from, tag int, buf []byte) (Status, er
 	if !g.canReceive(from, tag) {
 		return Status{}, g.badAddress(from, tag)
 	}
-	status, err := g.messenger.Recv(ctx, g.envelope(from, tag), buf)
+	status, err := g.group.Messenger.Recv(ctx, g.group.Envelope(from, tag), buf)
 	return g.status(status), err
 }
 
@@ -141,86 +123,49 @@ func (g *Group) SendRecv(ctx context.Context, to, sendTag int, data []byte, from
 		return Status{}, g.badAddress(to, sendTag)
 	case !g.canReceive(from, recvTag):
 		return Status{}, g.badAddress(from, recvTag)
-	case overlap(data, buf):
-		return Status{}, errOverlap
+	case raw.Overlap(data, buf):
+		return Status{}, raw.ErrOverlap
 	}
-	result := g.exchange(ctx, g.envelope(to, sendTag), data, g.envelope(from, recvTag), buf)
-	return g.status(result.status), result.explain(ctx)
+	status, sendErr, recvErr := g.group.SendRecv(ctx, g.group.Envelope(to, sendTag), data, g.group.Envelope(from, recvTag), buf)
+	return g.status(status), sendRecvError(ctx, sendErr, recvErr)
 }
 
-// An exchangeResult says how each half of an exchange ended.
-type exchangeResult struct {
-	status           pml.Status
-	sendErr, recvErr error
-}
-
-// exchange makes the send the blocking half, because only a blocking send can be called off.
-func (g *Group) exchange(ctx context.Context, to pml.Envelope, data []byte, from pml.Envelope, buf []byte) exchangeResult {
-	receive, err := g.messenger.StartRecv(ctx, from, buf)
-	if err != nil {
-		return exchangeResult{sendErr: err, recvErr: err}
-	}
-	r := exchangeResult{sendErr: g.messenger.Send(ctx, to, data, Standard)}
-	r.recvErr = r.sendErr
-	if r.sendErr == nil {
-		r.status, r.recvErr = receive.Wait(ctx)
-	}
-	if r.recvErr != nil && !receive.Cancel() {
-		r.status, r.recvErr = receive.Wait(pml.Finishing)
-	}
-	return r
-}
-
-// explain returns an error that tells which of the two messages passed.
-func (r exchangeResult) explain(ctx context.Context) error {
-	received := r.recvErr == nil || errors.Is(r.recvErr, ErrTruncated)
+// sendRecvError returns an error that tells which of the two messages passed.
+func sendRecvError(ctx context.Context, sendErr, recvErr error) error {
+	received := recvErr == nil || errors.Is(recvErr, ErrTruncated)
 	switch {
-	case r.sendErr == nil && received:
-		return r.recvErr
-	case r.sendErr == nil:
-		return fmt.Errorf("%w: %w", ErrOnlySent, r.recvErr)
+	case sendErr == nil && received:
+		return recvErr
+	case sendErr == nil:
+		return fmt.Errorf("%w: %w", ErrOnlySent, recvErr)
 	case !received:
-		return r.sendErr
-	case errors.Is(r.sendErr, ctx.Err()):
+		return sendErr
+	case errors.Is(sendErr, ctx.Err()):
 		// Wrapping the context's error would promise that no message was taken.
-		return errors.Join(fmt.Errorf("%w: %s", ErrOnlyReceived, r.sendErr.Error()), r.recvErr)
+		return errors.Join(fmt.Errorf("%w: %s", ErrOnlyReceived, sendErr.Error()), recvErr)
 	}
-	return errors.Join(fmt.Errorf("%w: %w", ErrOnlyReceived, r.sendErr), r.recvErr)
+	return errors.Join(fmt.Errorf("%w: %w", ErrOnlyReceived, sendErr), recvErr)
 }
 
 func (g *Group) canSend(to, tag int) bool {
-	return uint(to) < uint(len(g.members)) && uint(tag) <= MaxTag
+	return uint(to) < uint(g.Size()) && uint(tag) <= MaxTag
 }
 
 // canReceive relies on both wildcards being -1.
 func (g *Group) canReceive(from, tag int) bool {
-	return uint(from+1) <= uint(len(g.members)) && uint(tag+1) <= MaxTag+1
+	return uint(from+1) <= uint(g.Size()) && uint(tag+1) <= MaxTag+1
 }
 
 func (g *Group) badAddress(rank, tag int) error {
 	switch {
 	case rank < AnySource || rank >= g.Size():
-		return g.noSuchRank(rank)
+		return g.group.NoSuchRank(rank)
 	case tag < AnyTag || tag > MaxTag:
 		return fmt.Errorf("there is no tag %d: tags run from 0 to %d", tag, MaxTag)
 	}
 	return fmt.Errorf("cannot send to rank %d with tag %d: -1 is a wildcard, for receives", rank, tag)
 }
 
-func (g *Group) noSuchRank(rank int) error {
-	return fmt.Errorf("there is no rank %d in a group of %d", rank, g.Size())
-}
-
-func (g *Group) envelope(rank, tag int) pml.Envelope {
-	if uint(rank) < uint(len(g.members)) {
-		rank = g.members[rank]
-	}
-	return pml.Envelope{Context: g.context, Rank: rank, Tag: tag}
-}
-
 func (g *Group) status(s pml.Status) Status {
-	if uint(s.Rank) < uint(len(g.ranks)) {
-		s.Rank = g.ranks[s.Rank]
-	}
-	return Status{Source: s.Rank, Tag: s.Tag, Size: s.Size}
+	return Status{Source: g.group.FromJobRank(s.Rank), Tag: s.Tag, Size: s.Size}
 }

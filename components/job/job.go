@@ -1,19 +1,29 @@
-// Package job is the front door for parallel programs: processes, called ranks, that send each
-// other messages. [Run] starts or joins a job, and [Group] has the calls.
+// Package job is for parallel programs: several processes, called ranks, run the same code and send
+// each other messages. It follows the ideas of the Message Passing Interface (MPI), but does not
+// implement that standard or speak Open MPI's wire protocol.
 //
-// It is not an implementation of the MPI standard, and does not speak Open MPI's wire protocol.
+// [Run] starts or joins a job. [Group] has the calls that send and receive, and the collectives, which
+// all its ranks call together. [Alloc] makes an array that other ranks can read and write, and
+// [Job.OpenCheckpoints] lets a job save its state and resume later.
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
+	"github.com/mca/mca/components/bml"
+	"github.com/mca/mca/components/collective"
 	"github.com/mca/mca/components/crcp"
 	"github.com/mca/mca/components/job/internal/checkpoint"
+	"github.com/mca/mca/components/onesided"
 	"github.com/mca/mca/components/pml"
+	"github.com/mca/mca/components/pml/group"
 	"github.com/mca/mca/components/rte"
+	"github.com/mca/mca/components/rte/agree"
 	"github.com/mca/mca/framework"
 )
 
@@ -22,11 +32,12 @@ type Job struct {
 	// Group holds all the ranks.
 	*Group
 
-	runtime  *framework.Runtime
-	heap     *symmetricHeap
-	stores   checkpoint.Stores
-	leaving  sync.Once
-	leaveErr error
+	runtime     *framework.Runtime
+	coordinator crcp.Coordinator
+	heap        *onesided.Heap
+	stores      checkpoint.Stores
+	leaving     sync.Once
+	leaveErr    error
 }
 
 // Join opens a runtime with the built-in components and more, and blocks until every rank has
@@ -41,51 +52,60 @@ func Join(ctx context.Context, opts framework.Options, more ...*framework.Compon
 	if err != nil {
 		return nil, err
 	}
-	everyone, roster, err := connect(ctx, rt)
+	j, err := connect(ctx, rt)
 	if err != nil {
 		return nil, errors.Join(err, rt.Close(ctx))
 	}
-	return &Job{Group: everyone, runtime: rt, heap: &symmetricHeap{group: everyone, roster: roster, runtime: rt}}, nil
+	return j, nil
 }
 
-func connect(ctx context.Context, rt *framework.Runtime) (*Group, *rte.Roster, error) {
+func connect(ctx context.Context, rt *framework.Runtime) (*Job, error) {
 	launcher, err := fixedModule(rt, rte.Framework)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	coordinator, err := fixedModule(rt, crcp.Framework)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	messenger := coordinator.Messenger()
 	if err := agreeOnComponents(ctx, rt, launcher); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	roster, err := rte.Meet(ctx, launcher)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if err := messenger.Connect(ctx, roster); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	members := make([]int, roster.Size())
-	for rank := range members {
-		members[rank] = rank
-	}
-	return newGroup(messenger, jobContext, members, roster.Rank()), roster, nil
+	all := collective.New(group.All(messenger, roster.Rank(), roster.Size()))
+	j := &Job{Group: &Group{all}, runtime: rt, coordinator: coordinator}
+	j.heap = onesided.NewHeap(all, roster, j.openHeap)
+	return j, nil
 }
 
-// fixedModule takes a module out of Use, which is safe only if its framework never swaps it.
-func fixedModule[T any](rt *framework.Runtime, fixed *framework.One[T]) (module T, err error) {
-	err = fixed.Use(rt, func(m T) error {
-		module = m
-		return nil
-	})
-	return module, err
+// agreeOnComponents fails on every rank if any two would speak different protocols, and so hang.
+func agreeOnComponents(ctx context.Context, rt *framework.Runtime, launcher rte.Launcher) error {
+	settings := [...]string{crcp.Framework.Name(), pml.Framework.Name(), bml.Framework.Name()}
+	type selection [len(settings)]string
+	var mine selection
+	for i, setting := range settings {
+		mine[i] = selectedComponent(rt, setting)
+	}
+	all, err := agree.Gather(ctx, launcher, mine, nil)
+	return cmp.Or(err, agree.Same(all, func(first selection, rank int, other selection) error {
+		i := 0
+		for first[i] == other[i] {
+			i++
+		}
+		return fmt.Errorf("the setting %s must select the same component on every rank, but rank 0 has %q and rank %d has %q",
+			settings[i], first[i], rank, other[i])
+	}))
 }
 
-// leaveGrace is what Leave allows itself under a context that has already ended.
-const leaveGrace = time.Second
+// leaveTimeout is what Leave allows itself under a context that has already ended.
+const leaveTimeout = time.Second
 
 // Leave blocks until the other ranks have all that this one sent, and closes the runtime. They need
 // not be leaving too. Receives that have not matched, and later calls, fail with [ErrLeft].
@@ -97,14 +117,14 @@ const leaveGrace = time.Second
 // Later calls return what the first did.
 func (j *Job) Leave(ctx context.Context) error {
 	j.leaving.Do(func() {
-		j.heap.leave()
-		parting := ctx
+		j.heap.Leave()
+		leaveCtx := ctx
 		if ctx.Err() != nil {
 			var cancel context.CancelFunc
-			parting, cancel = context.WithTimeout(context.WithoutCancel(ctx), leaveGrace)
+			leaveCtx, cancel = context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
 			defer cancel()
 		}
-		j.leaveErr = errors.Join(j.messenger.Leave(parting), j.runtime.Close(ctx))
+		j.leaveErr = errors.Join(j.group.Messenger.Leave(leaveCtx), j.runtime.Close(ctx))
 	})
 	return j.leaveErr
 }
@@ -114,4 +134,4 @@ func (j *Job) Runtime() *framework.Runtime { return j.runtime }
 
 // Stats shows what this rank has sent, in all its groups, by protocol and transport. Its ranks
 // are those of the whole job. It waits for no other rank.
-func (j *Job) Stats() pml.Stats { return j.messenger.Stats() }
+func (j *Job) Stats() pml.Stats { return j.group.Messenger.Stats() }

@@ -1,12 +1,23 @@
 package job
 
 import (
-	"hash/crc32"
 	"reflect"
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/mca/mca/components/collective"
 )
+
+// Real is the numbers that have an order.
+type Real interface {
+	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~float32 | ~float64
+}
+
+// Number is the types that [Bytes], [Sum] and [Product] take.
+type Number interface {
+	Real | ~complex64 | ~complex128
+}
 
 // An Op combines next into acc, which is as long. It must be associative and commutative.
 // A program's own Op is always given whole slices, as long as the reduction's values.
@@ -42,24 +53,19 @@ func Max[T Real](acc, next []T) {
 	}
 }
 
-// An opName is the name of an Op's function, without type arguments. It is alike in every process.
-type opName string
-
-// unnamedOp stands for every function literal. The names that the compiler makes up for those depend
-// on inlining, and so can differ between two uses of one literal.
-const unnamedOp opName = "func"
-
-func nameOf[T any](op Op[T]) opName {
+// name returns that of the function, without type arguments. It is the same in every process.
+func (op Op[T]) name() string {
 	name := runtime.FuncForPC(reflect.ValueOf(op).Pointer()).Name()
+	// The compiler's names for function literals depend on inlining, and so can differ between two uses of one.
 	if strings.Contains(name, ".func") {
-		return unnamedOp
+		return "func"
 	}
-	return opName(name)
+	return name
 }
 
-func (n opName) digest() int { return int(crc32.ChecksumIEEE([]byte(n))) }
+var builtInOps = []string{Op[int](Sum[int]).name(), Op[int](Product[int]).name(), Op[int](Min[int]).name(), Op[int](Max[int]).name()}
 
-var builtInOps = []opName{nameOf(Sum[int]), nameOf(Product[int]), nameOf(Min[int]), nameOf(Max[int])}
-
-// elementwise reports whether the Op is known to be right on any part of the slices.
-func (n opName) elementwise() bool { return slices.Contains(builtInOps, n) }
+func (op Op[T]) describe() collective.Op[T] {
+	name := op.name()
+	return collective.Op[T]{Combine: op, Name: name, Elementwise: slices.Contains(builtInOps, name)}
+}

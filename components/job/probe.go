@@ -22,7 +22,7 @@ func (g *Group) probe(ctx context.Context, from, tag int, wait bool) (Status, bo
 	if !g.canReceive(from, tag) {
 		return Status{}, false, g.badAddress(from, tag)
 	}
-	status, found, err := g.messenger.Probe(ctx, g.envelope(from, tag), wait)
+	status, found, err := g.group.Messenger.Probe(ctx, g.group.Envelope(from, tag), wait)
 	return g.status(status), found, err
 }
 
@@ -42,7 +42,7 @@ func (g *Group) claim(ctx context.Context, from, tag int, wait bool) (*Message, 
 	if !g.canReceive(from, tag) {
 		return nil, g.badAddress(from, tag)
 	}
-	claimed, err := g.messenger.Claim(ctx, g.envelope(from, tag), wait)
+	claimed, err := g.group.Messenger.Claim(ctx, g.group.Envelope(from, tag), wait)
 	if err != nil || claimed == nil {
 		return nil, err
 	}

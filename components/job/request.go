@@ -45,7 +45,7 @@ func (g *Group) PrepareSend(to, tag int, data []byte, mode Mode) *Request {
 		if !g.canSend(to, tag) {
 			return nil, g.badAddress(to, tag)
 		}
-		return g.messenger.StartSend(ctx, g.envelope(to, tag), data, mode)
+		return g.group.Messenger.StartSend(ctx, g.group.Envelope(to, tag), data, mode)
 	}}
 }
 
@@ -55,7 +55,7 @@ func (g *Group) PrepareRecv(from, tag int, buf []byte) *Request {
 		if !g.canReceive(from, tag) {
 			return nil, g.badAddress(from, tag)
 		}
-		return g.messenger.StartRecv(ctx, g.envelope(from, tag), buf)
+		return g.group.Messenger.StartRecv(ctx, g.group.Envelope(from, tag), buf)
 	}}
 }
 
@@ -91,7 +91,7 @@ func (r *Request) Wait(ctx context.Context) (Status, error) {
 	result, err := (*latest).Wait(ctx)
 	status := r.group.status(result)
 	if r.sends {
-		status.Source = r.group.rank
+		status.Source = r.group.Rank()
 	}
 	return status, err
 }

@@ -28,6 +28,8 @@ type coordinator struct {
 
 func (c *coordinator) Messenger() pml.Messenger { return c.messenger }
 
+func (c *coordinator) Rank() int { return c.messenger.rank }
+
 func (c *coordinator) Host() *framework.Host { return c.host }
 
 func (c *coordinator) Pause(ctx context.Context, purpose string, work func(context.Context, crcp.Quiet) error) error {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/mca/mca/components/crcp"
+	"github.com/mca/mca/components/rte/agree"
 )
 
 // prune removes checkpoints, given newest first, once there are more than keep: the damaged ones, and those
@@ -24,9 +25,8 @@ func (s *Store) prune(ctx context.Context, q crcp.Quiet, entries []entry, keep i
 			break
 		}
 		damage, err := s.examine(ctx, q, e, s.sound[e.Name])
-		_, inStep := errors.AsType[rankError](err)
 		switch {
-		case inStep:
+		case agree.AllKnow(err):
 			s.warnOfRemains(err)
 			return entries, nil
 		case err != nil:

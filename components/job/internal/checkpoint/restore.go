@@ -9,20 +9,21 @@ import (
 	"slices"
 
 	"github.com/mca/mca/components/crcp"
+	"github.com/mca/mca/components/onesided"
+	"github.com/mca/mca/components/rte/agree"
 )
 
-// Restore hands over the newest sound checkpoint, and reports whether there was one. The stream that read
-// gets has the arrays and then the state, or in version 1 only the state.
-func (s *Store) Restore(ctx context.Context, read func(r io.Reader, hasArrays bool) error) (found bool, err error) {
+// Restore fills the arrays from the newest sound checkpoint and hands its state to read. It reports whether there was one.
+func (s *Store) Restore(ctx context.Context, read func(io.Reader) error) (found bool, err error) {
 	err = s.pause(ctx, "restart", func(ctx context.Context, q crcp.Quiet) error {
 		var stray error
 		if waiting := q.Drained(); len(waiting) > 0 {
 			stray = fmt.Errorf("a message from rank %d has not been received, and would mix with those of a checkpoint", waiting[0].Rank)
 		}
-		if err := agree(ctx, q, s.rank, stray); err != nil {
+		if err := agree.Succeeded(ctx, q, stray); err != nil {
 			return err
 		}
-		entries, err := lead(ctx, q, s.rank, func() ([]entry, error) { return s.list(ctx, q) })
+		entries, err := onRank0(ctx, q, func() ([]entry, error) { return s.list(ctx, q) })
 		if err != nil || len(entries) == 0 {
 			return err
 		}
@@ -33,8 +34,11 @@ func (s *Store) Restore(ctx context.Context, read func(r io.Reader, hasArrays bo
 		if s.rank == 0 {
 			logChangedSettings(q.Host(), chosen.settings)
 		}
-		messages, err := readRank(s.folder.rankFile(chosen.Name, s.rank), chosen.Ranks[s.rank], s.size, read)
-		if err := agree(ctx, q, s.rank, err); err != nil {
+		messages, err := readRank(s.folder.rankFile(chosen.Name, s.rank), chosen.Ranks[s.rank], s.size, func(r io.Reader, hasArrays bool) error {
+			return s.readArraysAndState(r, hasArrays, read)
+		})
+		// A program may answer ErrArraysDiffer with another Restore, which every rank must then call.
+		if err := agree.Succeeded(ctx, q, err, onesided.ErrArraysDiffer); err != nil {
 			return err
 		}
 		q.Replay(messages)
@@ -42,6 +46,20 @@ func (s *Store) Restore(ctx context.Context, read func(r io.Reader, hasArrays bo
 		return nil
 	})
 	return found, err
+}
+
+func (s *Store) readArraysAndState(r io.Reader, hasArrays bool, read func(io.Reader) error) error {
+	if !hasArrays {
+		if s.rank == 0 && s.heap.HasArrays() {
+			s.log.Warn().Msg("a checkpoint of version 1 holds no arrays, so they have only what the program reads into them")
+		}
+		return read(r)
+	}
+	err := s.heap.RestoreArrays(r)
+	if err == nil || errors.Is(err, onesided.ErrArraysDiffer) {
+		err = errors.Join(err, read(r))
+	}
+	return err
 }
 
 func (s *Store) choose(ctx context.Context, q crcp.Quiet, entries []entry) (entry, error) {
@@ -64,7 +82,7 @@ func (s *Store) choose(ctx context.Context, q crcp.Quiet, entries []entry) (entr
 }
 
 // examine has the ranks agree on whether a checkpoint is damaged. A rank reads its file, unless that
-// still looks as trusted does. A rankError means that some rank could not tell.
+// still looks as trusted does. An *agree.Failure means that some rank could not tell.
 func (s *Store) examine(ctx context.Context, q crcp.Quiet, e entry, trusted os.FileInfo) (damage, err error) {
 	if e.Damage != "" {
 		return errors.New(e.Damage), nil
@@ -78,7 +96,7 @@ func (s *Store) examine(ctx context.Context, q crcp.Quiet, e entry, trusted os.F
 	if isDamage(err) {
 		mine, err = err.Error(), nil
 	}
-	all, err := share(ctx, q, s.rank, mine, err)
+	all, err := agree.Gather(ctx, q, mine, err)
 	if first := slices.IndexFunc(all, func(theirs string) bool { return theirs != "" }); first >= 0 {
 		return errors.New(all[first]), nil
 	}

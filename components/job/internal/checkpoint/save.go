@@ -8,14 +8,15 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/mca/mca/components/collective"
 	"github.com/mca/mca/components/crcp"
+	"github.com/mca/mca/components/rte/agree"
 )
 
-// Save commits a checkpoint without the messages that are void, and removes those that are no longer needed.
-// A rank's file holds what arrays writes, and then what state writes.
-func (s *Store) Save(ctx context.Context, void func(crcp.Message) bool, arrays, state func(io.Writer) error) error {
+// Save commits a checkpoint, and removes those that are no longer needed.
+func (s *Store) Save(ctx context.Context, state func(io.Writer) error) error {
 	return s.pause(ctx, crcp.Saving, func(ctx context.Context, q crcp.Quiet) error {
-		d, err := lead(ctx, q, s.rank, func() (draft, error) {
+		d, err := onRank0(ctx, q, func() (draft, error) {
 			older, err := s.list(ctx, q)
 			if err != nil {
 				return draft{}, err
@@ -33,10 +34,11 @@ func (s *Store) Save(ctx context.Context, void func(crcp.Message) bool, arrays, 
 			return err
 		}
 		defer s.discard(d)
-		messages := slices.DeleteFunc(slices.Clone(q.Drained()), void)
+		// The first collective of a resumed job would take what an interrupted one has left in transit.
+		messages := slices.DeleteFunc(slices.Clone(q.Drained()), func(m crcp.Message) bool { return m.Tag == collective.Tag })
 		committed, err := s.write(ctx, q, d, func(w io.Writer) error {
 			writeMessages(w, messages)
-			if err := arrays(w); err != nil {
+			if err := s.heap.SaveArrays(w); err != nil {
 				return err
 			}
 			return state(w)
@@ -56,27 +58,28 @@ func (s *Store) write(ctx context.Context, q crcp.Quiet, d draft, content func(i
 	if s.rank == 0 {
 		err = os.Mkdir(s.folder.path(d.Temporary), privateFolder)
 	}
-	if err := agree(ctx, q, s.rank, err); err != nil {
+	if err := agree.Succeeded(ctx, q, err); err != nil {
 		return entry{}, err
 	}
 	path := s.folder.rankFile(d.Temporary, s.rank)
 	var mine seal
 	var written os.FileInfo
 	_, err = os.Stat(filepath.Dir(path))
-	if err = unshared(err); err == nil {
+	err = unshared(err)
+	if err == nil {
 		mine, err = writeRank(ctx, path, content)
 	}
 	if err == nil {
 		written, err = os.Stat(path)
 	}
-	seals, err := share(ctx, q, s.rank, mine, err)
+	seals, err := agree.Gather(ctx, q, mine, err)
 	if err != nil {
 		return entry{}, err
 	}
 	if s.rank == 0 {
 		err = s.commit(ctx, q, d, seals)
 	}
-	if err := agree(ctx, q, s.rank, err); err != nil {
+	if err := agree.Succeeded(ctx, q, err); err != nil {
 		return entry{}, err
 	}
 	s.sound[d.Name] = written

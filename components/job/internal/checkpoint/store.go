@@ -14,11 +14,14 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/mca/mca/components/crcp"
+	"github.com/mca/mca/components/onesided"
+	"github.com/mca/mca/components/rte/agree"
 )
 
 // A Store is one rank's hold on a folder.
 type Store struct {
 	coordinator crcp.Coordinator
+	heap        *onesided.Heap
 	log         *zerolog.Logger
 	rank, size  int
 	folder      folder
@@ -31,21 +34,33 @@ type Store struct {
 	sound map[string]os.FileInfo
 }
 
-// Logger returns the coordinator's.
-func (s *Store) Logger() *zerolog.Logger { return s.log }
-
 // pause runs work in a quiet job, if all ranks have come for the same purpose.
 func (s *Store) pause(ctx context.Context, purpose string, work func(context.Context, crcp.Quiet) error) error {
 	return s.coordinator.Pause(ctx, purpose, func(ctx context.Context, q crcp.Quiet) error {
-		all, err := share(ctx, q, s.rank, purpose, nil)
+		purposes, err := agree.Gather(ctx, q, purpose, nil)
 		if err != nil {
 			return err
 		}
-		if other := slices.IndexFunc(all, func(theirs string) bool { return theirs != all[0] }); other >= 0 {
-			return fmt.Errorf("the ranks made different calls: %s on rank 0, and %s on rank %d", all[0], all[other], other)
+		err = agree.Same(purposes, func(first string, rank int, other string) error {
+			return fmt.Errorf("the ranks made different calls: %s on rank 0, and %s on rank %d", first, other, rank)
+		})
+		if err != nil {
+			return err
 		}
 		return work(ctx, q)
 	})
+}
+
+// onRank0 runs step on rank 0, and gives every rank its result. Unexported fields stay on rank 0.
+func onRank0[T any](ctx context.Context, q crcp.Quiet, step func() (T, error)) (result T, err error) {
+	if q.Rank() == 0 {
+		result, err = step()
+	}
+	all, err := agree.Gather(ctx, q, result, err)
+	if err != nil || q.Rank() == 0 {
+		return result, err
+	}
+	return all[0], nil
 }
 
 // Stores holds the folders that a rank has opened. The zero value is ready to use.
@@ -56,8 +71,8 @@ type Stores struct {
 
 // Open makes the folder, locks it until the coordinator closes, and checks that its checkpoints suit the job.
 // A folder that is open already keeps its Store, and so its lock.
-func (all *Stores) Open(ctx context.Context, coordinator crcp.Coordinator, rank, size int, path string) (*Store, error) {
-	s := &Store{coordinator: coordinator, rank: rank, size: size, newest: math.MaxInt64, sound: map[string]os.FileInfo{}}
+func (all *Stores) Open(ctx context.Context, coordinator crcp.Coordinator, heap *onesided.Heap, rank, size int, path string) (*Store, error) {
+	s := &Store{coordinator: coordinator, heap: heap, rank: rank, size: size, newest: math.MaxInt64, sound: map[string]os.FileInfo{}}
 	err := s.pause(ctx, "open", func(ctx context.Context, q crcp.Quiet) error {
 		var wrong error
 		s.folder, wrong = folderAt(path)
@@ -101,11 +116,11 @@ func (s *Store) open(ctx context.Context, q crcp.Quiet, wrong error) error {
 	if wrong == nil && s.rank == 0 {
 		_, wrong = s.list(ctx, q)
 	}
-	if err := agree(ctx, q, s.rank, wrong); err != nil {
+	if err := agree.Succeeded(ctx, q, wrong); err != nil {
 		return err
 	}
 	_, err := os.Stat(s.folder.path(lockName))
-	return agree(ctx, q, s.rank, unshared(err))
+	return agree.Succeeded(ctx, q, unshared(err))
 }
 
 // list is how rank 0 begins each call: it sees to the lock, and returns the checkpoints.

@@ -1,4 +1,4 @@
-package job
+package collective
 
 import (
 	"context"
@@ -7,7 +7,7 @@ import (
 )
 
 // A tree is this rank's view of the binomial tree under a root. A rank's place is its distance ahead
-// of the root, and its branch is the run of places that begins with its own.
+// of the root. Its branch is itself and its descendants, whose places follow its own without a gap.
 type tree struct {
 	*Group
 	root, place int
@@ -17,7 +17,8 @@ type tree struct {
 
 func (g *Group) tree(root int) tree {
 	t := tree{Group: g, root: root, place: g.ahead(-root)}
-	if t.span = t.place & -t.place; t.isRoot() {
+	t.span = t.place & -t.place
+	if t.isRoot() {
 		t.span = 1 << bits.Len(uint(g.Size()-1))
 	}
 	return t
@@ -36,9 +37,9 @@ func (t tree) children() []int {
 	return distances
 }
 
-// Broadcast is a collective that copies the root's buf into every other rank's, which is as long.
+// Broadcast copies the root's buf into every other rank's.
 func (g *Group) Broadcast(ctx context.Context, root int, buf []byte) error {
-	return g.collective(ctx, call{kind: broadcastCall, root: root, size: len(buf)}, nil, func() error {
+	return g.Run(ctx, Call{Name: "Broadcast", Root: root, Size: len(buf)}, func() error {
 		return g.tree(root).broadcast(ctx, buf)
 	})
 }
@@ -57,31 +58,29 @@ func (t tree) broadcast(ctx context.Context, buf []byte) error {
 	return nil
 }
 
-// Gather is a collective that puts every rank's share into the root's all, in the order of the ranks.
-// Shares are equally long, and all is exactly as long as they are together. The root's share may be
-// a part of it. On other ranks all is not used.
+// Gather puts every rank's share into the root's all.
 func (g *Group) Gather(ctx context.Context, root int, share, all []byte) error {
-	return g.collective(ctx, call{kind: gatherCall, root: root, size: len(share)}, g.checkRoot(root, all, share), func() error {
+	return g.Run(ctx, Call{Name: "Gather", Root: root, Size: len(share), Invalid: g.checkRoot(root, all, share)}, func() error {
 		b := g.tree(root).branch(share, all)
 		copy(b.shares(b.place, b.place+1), share)
 		for _, child := range b.children() {
-			if err := b.withChild(ctx, g.recvAhead, child); err != nil {
+			if err := b.transferWithChild(ctx, g.recvAhead, child); err != nil {
 				return err
 			}
 		}
-		return b.withParent(ctx, g.sendAhead)
+		return b.transferWithParent(ctx, g.sendAhead)
 	})
 }
 
-// Scatter is a collective that undoes [Group.Gather]: part i of the root's all goes into the share of rank i.
+// Scatter puts part i of the root's all into the share of rank i.
 func (g *Group) Scatter(ctx context.Context, root int, all, share []byte) error {
-	return g.collective(ctx, call{kind: scatterCall, root: root, size: len(share)}, g.checkRoot(root, all, share), func() error {
+	return g.Run(ctx, Call{Name: "Scatter", Root: root, Size: len(share), Invalid: g.checkRoot(root, all, share)}, func() error {
 		b := g.tree(root).branch(share, all)
-		if err := b.withParent(ctx, g.recvAhead); err != nil {
+		if err := b.transferWithParent(ctx, g.recvAhead); err != nil {
 			return err
 		}
 		for _, child := range slices.Backward(b.children()) {
-			if err := b.withChild(ctx, g.sendAhead, child); err != nil {
+			if err := b.transferWithChild(ctx, g.sendAhead, child); err != nil {
 				return err
 			}
 		}
@@ -91,7 +90,7 @@ func (g *Group) Scatter(ctx context.Context, root int, all, share []byte) error 
 }
 
 func (g *Group) checkRoot(root int, all, share []byte) error {
-	if g.rank != root {
+	if g.Rank() != root {
 		return nil
 	}
 	return g.checkWhole(all, share)
@@ -126,19 +125,19 @@ func (b branch) shares(from, to int) []byte {
 // A transfer is sendAhead or recvAhead.
 type transfer func(ctx context.Context, distance int, data []byte) error
 
-func (b branch) withChild(ctx context.Context, move transfer, child int) error {
-	return b.pass(ctx, move, child, b.place+child, min(b.place+2*child, b.Size()))
+func (b branch) transferWithChild(ctx context.Context, move transfer, child int) error {
+	return b.transferShares(ctx, move, child, b.place+child, min(b.place+2*child, b.Size()))
 }
 
-func (b branch) withParent(ctx context.Context, move transfer) error {
+func (b branch) transferWithParent(ctx context.Context, move transfer) error {
 	if b.isRoot() {
 		return nil
 	}
-	return b.pass(ctx, move, -b.span, b.place, b.place+b.branchSize())
+	return b.transferShares(ctx, move, -b.span, b.place, b.place+b.branchSize())
 }
 
-// pass moves the shares of a run of places. It cuts the run at rank 0, so that the root needs no copy.
-func (b branch) pass(ctx context.Context, move transfer, distance, from, to int) error {
+// transferShares moves the shares of a run of places. It cuts the run at rank 0, so that the root needs no copy.
+func (b branch) transferShares(ctx context.Context, move transfer, distance, from, to int) error {
 	if cut := b.Size() - b.root; from < cut && cut < to {
 		if err := move(ctx, distance, b.shares(from, cut)); err != nil {
 			return err

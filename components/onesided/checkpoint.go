@@ -1,4 +1,4 @@
-package job
+package onesided
 
 import (
 	"encoding/binary"
@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// ErrArraysDiffer means that [Checkpoints.Restore] filled no array, because the live ones differ from
+// ErrArraysDiffer means that [Heap.RestoreArrays] filled no array, because the live ones differ from
 // the saved ones in number, order, element type or length.
 var ErrArraysDiffer = errors.New("the job's arrays differ from those in the checkpoint")
 
@@ -25,10 +25,10 @@ func (s arrayShape) String() string { return fmt.Sprintf("[%d]%s", s.length, s.e
 // An arrayHeader is a shape as it is stored. The name of the element type follows it.
 type arrayHeader struct{ Length, ElementSize, NameSize int64 }
 
-// saveArrays writes this rank's copy of every live array: their number, their shapes, and then their
+// SaveArrays writes this rank's copy of every live array: their number, their shapes, and then their
 // bytes. The arrays are in the order of allocation. No rank may write to an array meanwhile.
-func (j *Job) saveArrays(w io.Writer) error {
-	return j.heap.withLiveArrays(func(arrays []*allocation) error {
+func (h *Heap) SaveArrays(w io.Writer) error {
+	return h.withLiveArrays(func(arrays []*allocation) error {
 		if err := writeShapes(w, shapesOf(arrays)); err != nil {
 			return err
 		}
@@ -41,17 +41,17 @@ func (j *Job) saveArrays(w io.Writer) error {
 	})
 }
 
-// restoreArrays fills this rank's copy of every live array, and reads exactly what saveArrays wrote.
+// RestoreArrays fills this rank's copy of every live array, and reads exactly what SaveArrays wrote.
 // No rank may access an array meanwhile.
 //
 // If the shapes differ it skips the bytes and returns ErrArraysDiffer. It keeps nothing for a later
 // Alloc, which could not tell the saved array from a new one of the same shape.
-func (j *Job) restoreArrays(r io.Reader) error {
+func (h *Heap) RestoreArrays(r io.Reader) error {
 	saved, err := readShapes(r)
 	if err != nil {
 		return unreadableArrays(err)
 	}
-	return j.heap.withLiveArrays(func(arrays []*allocation) error {
+	return h.withLiveArrays(func(arrays []*allocation) error {
 		if live := shapesOf(arrays); !slices.Equal(saved, live) {
 			if err := skipArrays(r, saved); err != nil {
 				return unreadableArrays(err)
@@ -66,6 +66,13 @@ func (j *Job) restoreArrays(r io.Reader) error {
 		}
 		return nil
 	})
+}
+
+// HasArrays reports whether any array is live.
+func (h *Heap) HasArrays() bool {
+	h.arraysMu.Lock()
+	defer h.arraysMu.Unlock()
+	return len(h.arrays) > 0
 }
 
 // ownCopy returns the bytes of block at the window's addresses, which a Free does not take away.

@@ -1,17 +1,17 @@
-package job
+package collective
 
 import (
 	"context"
 	"fmt"
+
+	"github.com/mca/mca/components/internal/raw"
 )
 
-// AllGather is a collective that puts every rank's share into all, in the order of the ranks, on
-// every rank. Shares are equally long, and all is exactly as long as they are together.
-// The share may be a part of all.
+// AllGather puts every rank's share into all, on every rank.
 func (g *Group) AllGather(ctx context.Context, share, all []byte) error {
-	return g.collective(ctx, call{kind: allGatherCall, size: len(share)}, g.checkWhole(all, share), func() error {
+	return g.Run(ctx, Call{Name: "AllGather", Size: len(share), Invalid: g.checkWhole(all, share)}, func() error {
 		block := func(rank int) []byte { return all[rank*len(share):][:len(share)] }
-		copy(block(g.rank), share)
+		copy(block(g.Rank()), share)
 		return g.ringAllGather(ctx, block)
 	})
 }
@@ -26,20 +26,19 @@ func (g *Group) ringAllGather(ctx context.Context, block func(rank int) []byte) 
 	return nil
 }
 
-// AllToAll is a collective that cuts data into one equal part for each rank, and sends each its
-// part. What rank i sent becomes part i of buf, which is as long as data and must not overlap it.
+// AllToAll sends part i of data to rank i, and receives part i of buf from it.
 func (g *Group) AllToAll(ctx context.Context, data, buf []byte) error {
 	size := len(data) / g.Size()
-	var wrong error
+	c := Call{Name: "AllToAll", Size: len(data)}
 	switch {
 	case len(data)%g.Size() != 0:
-		wrong = fmt.Errorf("%d bytes do not make %d equal parts", len(data), g.Size())
-	case overlap(data, buf):
-		wrong = errOverlap
+		c.Invalid = fmt.Errorf("%d bytes do not make %d equal parts", len(data), g.Size())
+	case raw.Overlap(data, buf):
+		c.Invalid = raw.ErrOverlap
 	default:
-		wrong = g.checkWhole(buf, data[:size])
+		c.Invalid = g.checkWhole(buf, data[:size])
 	}
-	return g.collective(ctx, call{kind: allToAllCall, size: len(data)}, wrong, func() error {
+	return g.Run(ctx, c, func() error {
 		part := func(whole []byte, distance int) []byte { return whole[g.ahead(distance)*size:][:size] }
 		copy(part(buf, 0), part(data, 0))
 		for distance := 1; distance < g.Size(); distance++ {

@@ -1,4 +1,4 @@
-package job
+package onesided
 
 import (
 	"context"
@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 	"unsafe"
+
+	"github.com/mca/mca/components/pml"
 )
 
 // Integer is the types of 32 or 64 bits, whose elements can be accessed atomically.
@@ -14,15 +16,15 @@ type Integer interface {
 }
 
 // Add atomically adds delta to an element of a rank's copy, and returns the new value.
-// See [Array] for its errors.
 func Add[T Integer](a *Array[T], rank, index int, delta T) (T, error) {
-	// This is the call of inner loops, so it spares itself that of word.
+	// Add is called in inner loops, so the usual case does without the call of elementAddress.
 	var p unsafe.Pointer
 	if peer := a.attached(rank, index); peer != nil && !peer.hasLeft() {
 		p = unsafe.Add(peer.base, a.offset+index*int(unsafe.Sizeof(delta)))
 	} else {
 		var err error
-		if p, err = word(a, rank, index); err != nil {
+		p, err = elementAddress(a, rank, index)
+		if err != nil {
 			return 0, err
 		}
 	}
@@ -33,9 +35,8 @@ func Add[T Integer](a *Array[T], rank, index int, delta T) (T, error) {
 }
 
 // Swap atomically stores value in an element of a rank's copy, and returns the old one.
-// See [Array] for its errors.
 func Swap[T Integer](a *Array[T], rank, index int, value T) (T, error) {
-	p, err := word(a, rank, index)
+	p, err := elementAddress(a, rank, index)
 	switch {
 	case err != nil:
 		return 0, err
@@ -46,9 +47,9 @@ func Swap[T Integer](a *Array[T], rank, index int, value T) (T, error) {
 }
 
 // CompareAndSwap atomically stores value in an element of a rank's copy if that is old, and reports
-// whether it did. See [Array] for its errors.
+// whether it did.
 func CompareAndSwap[T Integer](a *Array[T], rank, index int, old, value T) (bool, error) {
-	p, err := word(a, rank, index)
+	p, err := elementAddress(a, rank, index)
 	switch {
 	case err != nil:
 		return false, err
@@ -58,19 +59,15 @@ func CompareAndSwap[T Integer](a *Array[T], rank, index int, old, value T) (bool
 	return atomic.CompareAndSwapUint64((*uint64)(p), uint64(old), uint64(value)), a.check()
 }
 
-// How WaitUntil backs off: it looks so many times at once, then yields between looks, then sleeps.
+// How WaitUntil backs off: it spins for so many reads, then yields between reads, then sleeps.
 const (
-	waitSpins   = 1 << 10
-	waitYields  = 1 << 8
-	shortestNap = 20 * time.Microsecond
-	longestNap  = 2 * time.Millisecond
+	waitSpins     = 1 << 10
+	waitYields    = 1 << 8
+	shortestSleep = 20 * time.Microsecond
+	longestSleep  = 2 * time.Millisecond
 )
 
-// WaitUntil blocks until done accepts an element of a rank's copy, and returns that value. It reads
-// the element atomically, spinning at first and then with sleeps of up to 2 ms, so it can miss a
-// value that does not stay. Besides the errors of an [Array] it fails with the context's, and with
-// a *[PeerError] when any rank is lost. A rank that has left is an error only if done refuses the
-// element's last value, since that rank may have stored it just before it left.
+// WaitUntil blocks until done accepts an element of a rank's copy, and returns that value.
 func WaitUntil[T Integer](ctx context.Context, a *Array[T], rank, index int, done func(T) bool) (T, error) {
 	peer, err := a.heapOf(rank, index, 1)
 	if err != nil {
@@ -78,7 +75,7 @@ func WaitUntil[T Integer](ctx context.Context, a *Array[T], rank, index int, don
 	}
 	p := unsafe.Add(peer.base, a.offset+index*int(unsafe.Sizeof(T(0))))
 	var failure error
-	for looks, nap := 0, shortestNap; ; looks++ {
+	for reads, sleep := 0, shortestSleep; ; reads++ {
 		value := load[T](p)
 		if err := a.check(); err != nil {
 			return 0, err
@@ -86,18 +83,18 @@ func WaitUntil[T Integer](ctx context.Context, a *Array[T], rank, index int, don
 		switch {
 		case done(value):
 			return value, nil
-		case failure != nil: // only now, as a rank may have written just before it went
+		case failure != nil: // after one more read, as a rank may have written just before it left
 			return 0, failure
 		case peer.hasLeft():
-			failure = &PeerError{Rank: rank, Err: ErrLeft}
-		case looks < waitSpins:
+			failure = &pml.PeerError{Rank: rank, Err: pml.ErrLeft}
+		case reads < waitSpins:
 			failure = ctx.Err()
-		case looks < waitSpins+waitYields:
+		case reads < waitSpins+waitYields:
 			runtime.Gosched()
 		default:
 			select {
-			case <-time.After(nap):
-				failure, nap = a.heap.health(ctx), min(2*nap, longestNap)
+			case <-time.After(sleep):
+				failure, sleep = a.heap.jobFailure(ctx), min(2*sleep, longestSleep)
 			case <-ctx.Done():
 				failure = ctx.Err()
 			}
@@ -105,8 +102,8 @@ func WaitUntil[T Integer](ctx context.Context, a *Array[T], rank, index int, don
 	}
 }
 
-func word[T Integer](a *Array[T], rank, index int) (unsafe.Pointer, error) {
-	start, err := a.reach(rank, index, 1)
+func elementAddress[T Integer](a *Array[T], rank, index int) (unsafe.Pointer, error) {
+	start, err := a.copyOf(rank, index, 1)
 	if err != nil {
 		return nil, err
 	}

@@ -1,15 +1,16 @@
-// Package element judges the types of a symmetric array's elements.
-package element
+package collective
 
 import (
 	"fmt"
-	"hash/crc32"
 	"reflect"
 )
 
-// Check refuses a type that holds Go pointers, which mean nothing to another process and which the
-// collector would not see.
-func Check(t reflect.Type) error {
+// checkElement refuses a type that holds Go pointers, which mean nothing to another process and
+// which the garbage collector would not see. It accepts nil.
+func checkElement(t reflect.Type) error {
+	if t == nil {
+		return nil
+	}
 	switch part := pointerIn(t); part {
 	case nil:
 		return nil
@@ -37,6 +38,3 @@ func pointerIn(t reflect.Type) reflect.Type {
 	}
 	return nil
 }
-
-// Digest stands for a type's name and size, alike in every process.
-func Digest(t reflect.Type) int { return int(crc32.ChecksumIEEE(fmt.Append(nil, t, t.Size()))) }
