@@ -72,7 +72,7 @@ func connect(ctx context.Context, rt *framework.Runtime) (*Job, error) {
 	if err := agreeOnComponents(ctx, rt, launcher); err != nil {
 		return nil, err
 	}
-	roster, err := rte.Meet(ctx, launcher)
+	roster, err := rte.NewRoster(ctx, launcher)
 	if err != nil {
 		return nil, err
 	}

@@ -1,4 +1,6 @@
-// Package pml is the framework of tagged point-to-point messages.
+// Package pml is the point-to-point messaging layer. A parallel job consists of processes, called
+// ranks, that are numbered from 0. This layer sends a message of any size from one rank to another,
+// and matches it to the receive that asks for its source and tag.
 //
 // Programs use it through package job, which adds groups, typed slices and collectives.
 package pml
@@ -112,13 +114,10 @@ type Request interface {
 	// Cancel ends a receive that has not matched, with ErrCanceled, and reports whether it did.
 	// It does nothing to any other request.
 	Cancel() bool
+	// Finish is Wait for a caller whose context has ended, and whose receive it was too late to cancel.
+	// It blocks until the sender has filled the buffer. A sender that falls silent counts as lost.
+	Finish() (Status, error)
 }
-
-// Finishing is a context for [Request.Wait] that never ends. Under it, a receive that has matched is
-// finished as a blocking one is after its context has ended: a peer that falls silent counts as lost.
-var Finishing context.Context = finishing{context.Background()}
-
-type finishing struct{ context.Context }
 
 // A Message has been claimed and not yet received. Its methods are safe for concurrent use.
 type Message interface {

@@ -21,14 +21,14 @@ type Roster struct {
 
 type introduction struct {
 	Host string
-	// Place is the same for ranks that share a kernel and a loopback interface.
-	Place     string
+	// Machine is the same for ranks that share a kernel and a loopback interface.
+	Machine   string
 	PublicKey []byte
 }
 
-// Meet introduces the ranks of a job to each other. It is one [Launcher.Exchange], which every rank
+// NewRoster introduces the ranks of a job to each other. It is one [Launcher.Exchange], which every rank
 // must make, and blocks and fails as that does.
-func Meet(ctx context.Context, launcher Launcher) (*Roster, error) {
+func NewRoster(ctx context.Context, launcher Launcher) (*Roster, error) {
 	private, err := ecdh.X25519().GenerateKey(rand.Reader)
 	if err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func Meet(ctx context.Context, launcher Launcher) (*Roster, error) {
 	// Where there is no /proc, both are empty and the host's name decides.
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	network, _ := os.Readlink("/proc/self/ns/net")
-	me := introduction{Host: host, Place: host + string(boot) + network, PublicKey: private.PublicKey().Bytes()}
+	me := introduction{Host: host, Machine: host + string(boot) + network, PublicKey: private.PublicKey().Bytes()}
 	members, err := Exchange(ctx, launcher, me)
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func Exchange[T any](ctx context.Context, launcher Launcher, mine T) ([]T, error
 }
 
 // Local reports whether rank runs on this host. This process's own rank does.
-func (r *Roster) Local(rank int) bool { return r.members[rank].Place == r.members[r.Rank()].Place }
+func (r *Roster) Local(rank int) bool { return r.members[rank].Machine == r.members[r.Rank()].Machine }
 
 // LocalRanks returns the ranks on this host, in order.
 func (r *Roster) LocalRanks() []int {

@@ -1,5 +1,7 @@
-// Package rte is the framework of process wire-up: it tells a process which rank of which job it
-// is, and carries the few addresses with which the ranks then find each other.
+// Package rte is the run-time environment: a process's connection to the launcher, such as mca run,
+// mpirun or srun, that started it as one of the processes of a parallel job. Those are called ranks,
+// and are numbered from 0. This layer tells a process its rank and the size of its job, and carries
+// the addresses by which the ranks then reach each other. No message of the program passes through it.
 package rte
 
 import (
@@ -11,7 +13,7 @@ import (
 // Framework selects the Launcher that started this process.
 var Framework = framework.NewOne[Launcher]("rte", "connects a process to the launcher of its job").Fixed()
 
-// A Launcher is a process's line to whatever started its job. Opening one contacts nobody:
+// A Launcher is a process's connection to whatever started its job. Opening one contacts nobody:
 // the first Exchange does. Its methods are safe for concurrent use.
 type Launcher interface {
 	// Rank returns this process's number in the job, from 0.

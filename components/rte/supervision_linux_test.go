@@ -10,7 +10,7 @@ import (
 func TestKilledLauncherTakesAWrappersChildren(t *testing.T) {
 	p := underOurs(t, 2, "sh", "-c", `trap "" TERM HUP IO USR1; sleep 600 & trap "echo got" USR1; echo $!; echo $$; wait; wait`)
 	pids := []int{p.pid(), p.pid(), p.pid(), p.pid()}
-	// A rank can write before its fuse is armed. Signals are passed on only after that.
+	// A rank can write before its kill pipe is armed. Signals are passed on only after that.
 	must(t, p.Process.Signal(syscall.SIGUSR1))
 	p.line()
 	p.line()

@@ -54,6 +54,12 @@ func render(t *testing.T, components []*framework.Component) string {
 		for needed := range declared(t, needs) {
 			delete(own, needed)
 		}
+		// A needed framework without a built-in component is declared only through this one.
+		for _, need := range needsOf(name, byFramework) {
+			if _, unplaced := p.left[need]; unplaced && byFramework[need] == nil {
+				p.framework(need, nil, nil, nil)
+			}
+		}
 		p.framework(name, byFramework[name], needs, slices.Sorted(maps.Keys(own)))
 	}
 	if len(p.left) > 0 {
@@ -122,6 +128,10 @@ func (p *page) framework(name string, components, needs []*framework.Component, 
 	p.take(name + "_base_verbose")
 	_, purpose, _ := strings.Cut(list.Help, ": ")
 	fmt.Fprintf(p, "\n## %s\n\nPurpose: %s.%s Change of the list `%s`: %s.\n", name, text(purpose), otherNames(list), name, list.Applies)
+	if components == nil {
+		p.WriteString("No component is built in.\n")
+		return
+	}
 	p.WriteString("\n| Component | Priority | Change of priority | Needs |\n|---|---|---|---|\n")
 	for _, c := range components {
 		info := c.Info()

@@ -25,7 +25,7 @@ func (firstOfTwo) Exchange(_ context.Context, mine []byte) ([][]byte, error) {
 func listening(t *testing.T) (rt *framework.Runtime, opened btl.Transport, address []byte) {
 	rt = frameworktest.Open(t, framework.Options{}, nil, Component)
 	must(t, btl.Framework.Use(rt, func(all []btl.Transport) error { opened = all[0]; return nil }))
-	roster, err := rte.Meet(t.Context(), firstOfTwo{})
+	roster, err := rte.NewRoster(t.Context(), firstOfTwo{})
 	must(t, err)
 	address, err = opened.Listen(t.Context(), roster)
 	must(t, err)

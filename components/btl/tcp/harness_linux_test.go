@@ -74,7 +74,7 @@ func openRanks(t testing.TB, each ...settings) []*rank {
 		}))
 		ranks[i] = r
 		met.Go(func() {
-			if r.roster, err = rte.Meet(t.Context(), launcher{i, given, &arrived}); err != nil {
+			if r.roster, err = rte.NewRoster(t.Context(), launcher{i, given, &arrived}); err != nil {
 				t.Error(err)
 			}
 		})

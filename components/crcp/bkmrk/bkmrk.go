@@ -19,13 +19,13 @@ var timing = config.New("crcp_bkmrk_timing", false, "have rank 0 log the seconds
 // Component is crcp/bkmrk.
 var Component = crcp.Framework.Component("bkmrk", 20, open).
 	Params(timing).
-	Needs(pml.Framework).
+	Needs(pml.Framework, pml.Wrappers).
 	OnRequest().
 	Version("1.0.0").
 	CheckpointReady()
 
 func open(_ context.Context, h *framework.Host) (crcp.Coordinator, error) {
-	inner, err := pml.Framework.From(h)
+	inner, err := pml.Wrapped(h)
 	if err != nil {
 		return nil, err
 	}

@@ -263,6 +263,12 @@ func (r *openReceive) Wait(ctx context.Context) (pml.Status, error) {
 	return status, err
 }
 
+func (r *openReceive) Finish() (pml.Status, error) {
+	status, err := r.Request.Finish()
+	r.ended.Do(func() { r.end(status, err) })
+	return status, err
+}
+
 func (r *openReceive) Done() bool   { return r.seen(r.Request.Done()) }
 func (r *openReceive) Cancel() bool { return r.seen(r.Request.Cancel()) }
 
@@ -280,5 +286,6 @@ type finished struct {
 }
 
 func (f finished) Wait(context.Context) (pml.Status, error) { return f.status, f.err }
+func (f finished) Finish() (pml.Status, error)              { return f.status, f.err }
 func (finished) Done() bool                                 { return true }
 func (finished) Cancel() bool                               { return false }

@@ -11,12 +11,12 @@ import (
 )
 
 // Component is crcp/none.
-var Component = crcp.Framework.Component("none", 1, open).Needs(pml.Framework).Version("1.0.0").CheckpointReady()
+var Component = crcp.Framework.Component("none", 1, open).Needs(pml.Framework, pml.Wrappers).Version("1.0.0").CheckpointReady()
 
 type passThrough struct{ messenger pml.Messenger }
 
 func open(_ context.Context, h *framework.Host) (crcp.Coordinator, error) {
-	messenger, err := pml.Framework.From(h)
+	messenger, err := pml.Wrapped(h)
 	return passThrough{messenger}, err
 }
 

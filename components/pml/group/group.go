@@ -97,7 +97,7 @@ func (g *Group) SendRecv(ctx context.Context, to pml.Envelope, data []byte, from
 		status, recvErr = receive.Wait(ctx)
 	}
 	if recvErr != nil && !receive.Cancel() {
-		status, recvErr = receive.Wait(pml.Finishing)
+		status, recvErr = receive.Finish()
 	}
 	return status, sendErr, recvErr
 }

@@ -80,7 +80,7 @@ func connect(t testing.TB, n int, values settings, transports ...*framework.Comp
 		check(t, pml.Framework.Use(rt, func(m pml.Messenger) error { ranks[i].Messenger = m; return nil }))
 		joining.Go(func() error {
 			return rte.Framework.Use(rt, func(l rte.Launcher) error {
-				roster, err := rte.Meet(ctx, l)
+				roster, err := rte.NewRoster(ctx, l)
 				if err != nil {
 					return err
 				}

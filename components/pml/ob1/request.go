@@ -34,13 +34,20 @@ func (r *request) Wait(ctx context.Context) (pml.Status, error) {
 	e := r.engine
 	e.lock()
 	defer e.unlock()
-	if ctx == pml.Finishing && !r.done && r.receive != nil && r.receive.peer != nil {
-		e.outlast(r.receive.peer, &r.outcome)
-	}
 	if err := e.await(ctx, &r.signal, r.isDone); err != nil {
 		return pml.Status{}, err
 	}
 	return r.status, r.err
+}
+
+func (r *request) Finish() (pml.Status, error) {
+	e := r.engine
+	e.lock()
+	if !r.done && r.receive != nil && r.receive.peer != nil {
+		e.outlast(r.receive.peer, &r.outcome)
+	}
+	e.unlock()
+	return r.Wait(context.Background())
 }
 
 func (r *request) Done() bool {

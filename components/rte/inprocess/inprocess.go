@@ -20,7 +20,7 @@ func Ranks(n int) []*framework.Component {
 	j := &job{opened: make([]bool, n), current: newRound(n), broken: make(chan struct{})}
 	components := make([]*framework.Component, n)
 	for rank := range components {
-		l := &launcher{job: j, rank: rank, turn: make(chan struct{}, 1)}
+		l := &launcher{job: j, rank: rank, lock: make(chan struct{}, 1)}
 		components[rank] = rte.Framework.Component("inprocess", 100, l.open).Version("1.0.0").CheckpointReady()
 	}
 	return components
@@ -54,7 +54,7 @@ func (j *job) fail(err error) {
 	}
 }
 
-func (j *job) give(rank int, value []byte) (*round, error) {
+func (j *job) contribute(rank int, value []byte) (*round, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.err != nil {
@@ -62,7 +62,8 @@ func (j *job) give(rank int, value []byte) (*round, error) {
 	}
 	r := j.current
 	r.values[rank] = slices.Clone(value)
-	if r.missing--; r.missing == 0 {
+	r.missing--
+	if r.missing == 0 {
 		close(r.complete)
 		j.current = newRound(len(r.values))
 	}
@@ -72,7 +73,7 @@ func (j *job) give(rank int, value []byte) (*round, error) {
 type launcher struct {
 	job  *job
 	rank int
-	turn chan struct{}
+	lock chan struct{}
 }
 
 func (l *launcher) open(_ context.Context, h *framework.Host) (rte.Launcher, error) {
@@ -95,14 +96,14 @@ func (l *launcher) Lost() <-chan struct{} { return nil }
 
 func (l *launcher) Exchange(ctx context.Context, mine []byte) ([][]byte, error) {
 	select {
-	case l.turn <- struct{}{}:
-		defer func() { <-l.turn }()
+	case l.lock <- struct{}{}:
+		defer func() { <-l.lock }()
 	case <-ctx.Done():
 	}
 	if ctx.Err() != nil {
 		return nil, l.giveUp(ctx)
 	}
-	r, err := l.job.give(l.rank, mine)
+	r, err := l.job.contribute(l.rank, mine)
 	if err != nil {
 		return nil, err
 	}

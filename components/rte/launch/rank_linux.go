@@ -19,10 +19,10 @@ import (
 type rank struct {
 	number int
 	cmd    *exec.Cmd
-	// fuse and trigger are the ends of a pipe, and the rank inherits the first. When the second is
+	// killReader and killWriter are the ends of a pipe, and the rank inherits the first. When the second is
 	// written to or closed, as by this process's death, the kernel kills the group. That reaches
 	// the children of a wrapper script, which Pdeathsig does not.
-	fuse, trigger *os.File
+	killReader, killWriter *os.File
 }
 
 func (s *supervisor) start(number int) (_ *rank, err error) {
@@ -46,7 +46,8 @@ func (s *supervisor) start(number int) (_ *rank, err error) {
 	}
 	defer socket.Close()
 	r := &rank{number: number, cmd: cmd}
-	if r.fuse, r.trigger, err = os.Pipe(); err != nil {
+	r.killReader, r.killWriter, err = os.Pipe()
+	if err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -54,7 +55,7 @@ func (s *supervisor) start(number int) (_ *rank, err error) {
 			r.closePipe()
 		}
 	}()
-	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = stdout, stderr, []*os.File{socket, r.fuse}
+	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = stdout, stderr, []*os.File{socket, r.killReader}
 	if s.cpus == nil {
 		err = cmd.Start()
 	} else {
@@ -85,7 +86,7 @@ func (s *supervisor) connect(number int) (*os.File, error) {
 
 func (r *rank) arm() error {
 	for _, step := range [][2]int{{unix.F_SETOWN, -r.cmd.Process.Pid}, {unix.F_SETSIG, int(unix.SIGKILL)}, {unix.F_SETFL, unix.O_ASYNC}} {
-		if _, err := unix.FcntlInt(r.fuse.Fd(), step[0], step[1]); err != nil {
+		if _, err := unix.FcntlInt(r.killReader.Fd(), step[0], step[1]); err != nil {
 			return os.NewSyscallError("fcntl", err)
 		}
 	}
@@ -93,8 +94,8 @@ func (r *rank) arm() error {
 }
 
 func (r *rank) closePipe() {
-	r.trigger.Close()
-	r.fuse.Close()
+	r.killWriter.Close()
+	r.killReader.Close()
 }
 
 func (r *rank) signal(sig syscall.Signal) error { return syscall.Kill(-r.cmd.Process.Pid, sig) }
@@ -122,11 +123,11 @@ func startFailure(number int, err error) error {
 	return failure{fmt.Errorf("cannot start rank %d: %w", number, err), status}
 }
 
-// sweep kills what the ended ranks left in their groups. It goes through the pipe, which unlike the
+// killGroups kills what the ended ranks left in their groups. It goes through the pipe, which unlike the
 // number of a group that has emptied cannot come to mean another.
-func sweep(ranks []*rank) {
+func killGroups(ranks []*rank) {
 	for _, r := range ranks {
-		_, _ = r.trigger.Write([]byte{0}) // the pipe is empty, and both ends are open
+		_, _ = r.killWriter.Write([]byte{0}) // the pipe is empty, and both ends are open
 		r.closePipe()
 	}
 	// They are not our children, so there is no event to wait on, and nobody may ever reap them.

@@ -84,7 +84,7 @@ func run(ctx context.Context, job Job) error {
 	s.supervise(ctx, signals)
 	signal.Stop(signals)
 	s.waiters.Wait()
-	sweep(s.ranks)
+	killGroups(s.ranks)
 	s.pmi.Close()
 	outputError := s.output.Finish()
 	select {

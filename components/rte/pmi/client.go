@@ -19,7 +19,7 @@ import (
 
 const finalizeTimeout = 2 * time.Second
 
-// A client is a session.Line.
+// A client is a session.Conn.
 type client struct {
 	identity.Place
 	timeout time.Duration
@@ -37,14 +37,14 @@ type client struct {
 	round     int
 }
 
-// adopt swaps an inherited descriptor for a copy that is close-on-exec.
-func adopt(socket int) (net.Conn, error) {
+// takeSocket swaps an inherited descriptor for a copy that is close-on-exec.
+func takeSocket(socket int) (net.Conn, error) {
 	file := os.NewFile(uintptr(socket), "PMI_FD")
 	defer file.Close()
 	return net.FileConn(file)
 }
 
-func dial(ctx context.Context, conn net.Conn, place identity.Place, timeout time.Duration, lose func()) (session.Line, error) {
+func dial(ctx context.Context, conn net.Conn, place identity.Place, timeout time.Duration, lose func()) (session.Conn, error) {
 	c := &client{Place: place, timeout: timeout, conn: conn, replies: make(chan wire.Message, 1)}
 	c.reader.Go(func() {
 		c.readError = c.read()
@@ -53,8 +53,8 @@ func dial(ctx context.Context, conn net.Conn, place identity.Place, timeout time
 			lose()
 		}
 	})
-	if err := c.greet(ctx); err != nil {
-		c.hangUp()
+	if err := c.initialize(ctx); err != nil {
+		c.disconnect()
 		return nil, err
 	}
 	return c, nil
@@ -79,7 +79,7 @@ func (c *client) read() error {
 	}
 }
 
-func (c *client) greet(ctx context.Context) error {
+func (c *client) initialize(ctx context.Context) error {
 	if _, err := c.call(ctx, "init pmi_version=1 pmi_subversion=1", "response_to_init"); err != nil {
 		return err
 	}
@@ -129,7 +129,7 @@ func (c *client) call(ctx context.Context, request, want string) (wire.Message, 
 }
 
 func (c *client) Close(ctx context.Context) error {
-	defer c.hangUp()
+	defer c.disconnect()
 	c.leaving.Store(true)
 	if c.unanswered {
 		return nil
@@ -143,7 +143,7 @@ func (c *client) Close(ctx context.Context) error {
 	return nil
 }
 
-func (c *client) hangUp() {
+func (c *client) disconnect() {
 	c.leaving.Store(true)
 	c.conn.Close()
 	c.reader.Wait()

@@ -28,12 +28,15 @@ func (c *client) Exchange(ctx context.Context, mine []byte) ([][]byte, error) {
 	}
 	all := make([][]byte, c.Size)
 	for rank := range all {
-		var err error
 		if rank == c.Rank {
 			all[rank] = slices.Clone(mine)
-		} else if all[rank], err = c.get(ctx, rank); err != nil {
+			continue
+		}
+		value, err := c.get(ctx, rank)
+		if err != nil {
 			return nil, fmt.Errorf("reading what rank %d gave: %w", rank, err)
 		}
+		all[rank] = value
 	}
 	return all, nil
 }

@@ -1,5 +1,5 @@
-// Package pmi joins a job through PMI-1, which mca run, MPICH's mpiexec.hydra, srun --mpi=pmi2 and
-// Flux serve on the socket that PMI_FD names.
+// Package pmi joins a job through PMI-1, version 1 of the Process Management Interface. mca run, MPICH's
+// mpiexec.hydra, srun --mpi=pmi2 and Flux serve that protocol on the socket that PMI_FD names.
 //
 // The first Exchange takes the socket and removes PMI_FD from the environment, so that the
 // process's children are no ranks of its job.
@@ -27,8 +27,8 @@ func open(_ context.Context, h *framework.Host) (rte.Launcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := session.New(place, func(ctx context.Context, lose func()) (session.Line, error) {
-		conn, err := adopt(socket)
+	s := session.New(place, func(ctx context.Context, lose func()) (session.Conn, error) {
+		conn, err := takeSocket(socket)
 		if err != nil {
 			return nil, fmt.Errorf("PMI_FD=%d: %w", socket, err)
 		}

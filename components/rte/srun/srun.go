@@ -1,8 +1,8 @@
 // Package srun joins a job that Slurm's srun started without --mpi=pmi2.
 //
-// It takes the rank from srun's variables. The ranks then meet by themselves: on one host without
-// any setting, and across hosts in the shared folder that rte_base_meeting_folder names. That
-// needs Linux.
+// It takes the rank from srun's variables. The ranks then exchange their addresses by themselves: on
+// one host without any setting, and across hosts in the shared folder that rte_base_meeting_folder
+// names. That needs Linux.
 package srun
 
 import (
@@ -11,14 +11,14 @@ import (
 	"strings"
 
 	"github.com/mca/mca/components/rte"
+	"github.com/mca/mca/components/rte/internal/exchange"
 	"github.com/mca/mca/components/rte/internal/identity"
-	"github.com/mca/mca/components/rte/internal/meeting"
 	"github.com/mca/mca/components/rte/internal/session"
 	"github.com/mca/mca/framework"
 )
 
 // Component is rte/srun.
-var Component = rte.Framework.Component("srun", 20, open).Params(meeting.Folder, session.Timeout).Version("1.0.0").CheckpointReady()
+var Component = rte.Framework.Component("srun", 20, open).Params(exchange.Folder, session.Timeout).Version("1.0.0").CheckpointReady()
 
 func open(_ context.Context, h *framework.Host) (rte.Launcher, error) {
 	place, err := identity.Srun.Read()
@@ -34,5 +34,5 @@ func open(_ context.Context, h *framework.Host) (rte.Launcher, error) {
 		}
 		oneHost = hosts == 1
 	}
-	return meeting.Open(h, place, oneHost)
+	return exchange.Open(h, place, oneHost)
 }

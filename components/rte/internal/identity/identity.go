@@ -35,8 +35,8 @@ type Place struct {
 // Variables names what one launcher sets.
 type Variables struct {
 	launcher string
-	// sign is the variable that only a rank has.
-	sign       string
+	// marker is the variable that only a rank has.
+	marker     string
 	rank, size string
 	job        []string
 	// salt, where it is set, tells apart jobs of one name. Those of mpirun have only 16 bits.
@@ -46,11 +46,11 @@ type Variables struct {
 // The launchers that give a process its identity and nothing more.
 var (
 	Mpirun = Variables{
-		launcher: "Open MPI's mpirun", sign: "OMPI_COMM_WORLD_RANK", rank: "OMPI_COMM_WORLD_RANK", size: "OMPI_COMM_WORLD_SIZE",
+		launcher: "Open MPI's mpirun", marker: "OMPI_COMM_WORLD_RANK", rank: "OMPI_COMM_WORLD_RANK", size: "OMPI_COMM_WORLD_SIZE",
 		job: []string{"PMIX_NAMESPACE"}, salt: "OMPI_MCA_orte_precondition_transports",
 	}
 	Srun = Variables{
-		launcher: "srun", sign: "SLURM_STEP_ID", rank: "SLURM_PROCID", size: "SLURM_NTASKS",
+		launcher: "srun", marker: "SLURM_STEP_ID", rank: "SLURM_PROCID", size: "SLURM_NTASKS",
 		job: []string{"SLURM_JOB_ID", "SLURM_STEP_ID"}, salt: "SLURM_CLUSTER_NAME",
 	}
 )
@@ -66,17 +66,17 @@ func (v Variables) Read() (Place, error) {
 	if joined.Load() {
 		return Place{}, errJoined
 	}
-	sign := os.Getenv(v.sign)
-	if sign == "" {
-		return Place{}, fmt.Errorf("%w: %s did not start this process (%s is not set)", framework.ErrUnavailable, v.launcher, v.sign)
+	marker := os.Getenv(v.marker)
+	if marker == "" {
+		return Place{}, fmt.Errorf("%w: %s did not start this process (%s is not set)", framework.ErrUnavailable, v.launcher, v.marker)
 	}
 	if slices.Contains(strings.Fields(os.Getenv(takenVariable)), v.mark()) {
 		return Place{}, fmt.Errorf("%w: the variables of %s are those of a parent process", framework.ErrUnavailable, v.launcher)
 	}
 	// Slurm numbers a batch script and the shell of salloc as steps from here up.
 	const firstSpecialStep = 0xfffffff0
-	if step, err := strconv.ParseInt(sign, 10, 64); v.sign == Srun.sign && err == nil && (step < 0 || step >= firstSpecialStep) {
-		return Place{}, fmt.Errorf("%w: %s=%d is the allocation's own shell, not a task of srun", framework.ErrUnavailable, v.sign, step)
+	if step, err := strconv.ParseInt(marker, 10, 64); v.marker == Srun.marker && err == nil && (step < 0 || step >= firstSpecialStep) {
+		return Place{}, fmt.Errorf("%w: %s=%d is the allocation's own shell, not a task of srun", framework.ErrUnavailable, v.marker, step)
 	}
 	size, err := Number(v.size, 1, MaxRanks)
 	if err != nil {
@@ -88,14 +88,14 @@ func (v Variables) Read() (Place, error) {
 	}
 	for _, name := range v.job {
 		if os.Getenv(name) == "" {
-			return Place{}, fmt.Errorf("%s is set but %s, which names the job, is not", v.sign, name)
+			return Place{}, fmt.Errorf("%s is set but %s, which names the job, is not", v.marker, name)
 		}
 	}
 	return Place{Rank: rank, Size: size, Job: v.jobName(), Variable: v.rank + "=" + os.Getenv(v.rank)}, nil
 }
 
 func (v Variables) jobName() string {
-	parts := []string{v.sign, os.Getenv(v.salt)}
+	parts := []string{v.marker, os.Getenv(v.salt)}
 	for _, name := range v.job {
 		parts = append(parts, os.Getenv(name))
 	}
@@ -129,7 +129,7 @@ func Join() error {
 	if joined.Swap(true) {
 		return errJoined
 	}
-	return errors.Join(os.Setenv(takenVariable, marks()), os.Unsetenv(pmi.sign))
+	return errors.Join(os.Setenv(takenVariable, marks()), os.Unsetenv(pmi.marker))
 }
 
 // Launched reports whether a launcher started this process as a rank, even with faulty variables.

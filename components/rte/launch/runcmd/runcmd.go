@@ -46,7 +46,8 @@ func New(commands *cli.Commands, components ...*framework.Component) *cobra.Comm
 			if err != nil {
 				return err
 			}
-			if job.Env, err = environment(opts.Standard, declared.Snapshot); err != nil {
+			job.Env, err = environment(opts.Standard, declared.Snapshot)
+			if err != nil {
 				return err
 			}
 			job.Program, job.Args = args[0], args[1:]

@@ -20,8 +20,8 @@ const (
 	// bufferSize is the most that is kept of one stream. A longer line passes through in parts,
 	// while the other streams wait.
 	bufferSize = 64 << 10
-	// patience ends that wait, since the line's writer may itself be waiting for one of theirs.
-	patience = time.Second
+	// longLineWait ends that wait, since the line's writer may itself be waiting for one of theirs.
+	longLineWait = time.Second
 )
 
 // A Forwarder copies from pipes to a stdout and a stderr. It is not safe for concurrent use.
@@ -32,8 +32,8 @@ type Forwarder struct {
 }
 
 type sink struct {
-	turn sync.Mutex
-	to   io.Writer
+	mu sync.Mutex
+	to io.Writer
 	// unfinished is the pipe whose line the last write left open.
 	unfinished *os.File
 	err        error
@@ -62,10 +62,12 @@ func same(a, b io.Writer) bool {
 // Pipes returns the ends to which one process writes. The caller closes them. If their writer
 // fails, writing to them does too, as in a shell's pipeline.
 func (f *Forwarder) Pipes() (stdout, stderr *os.File, err error) {
-	if stdout, err = f.pipe(f.stdout); err != nil {
+	stdout, err = f.pipe(f.stdout)
+	if err != nil {
 		return nil, nil, err
 	}
-	if stderr, err = f.pipe(f.stderr); err != nil {
+	stderr, err = f.pipe(f.stderr)
+	if err != nil {
 		stdout.Close()
 		return nil, nil, err
 	}
@@ -131,13 +133,14 @@ func (s *sink) copy(from *source) {
 			continue
 		}
 		if keep == nil || !keep.Stop() {
-			s.turn.Lock()
+			s.mu.Lock()
 		}
 		written := s.write(from.pipe, buffer[:end])
-		if keep = nil; written && err == nil && s.unfinished == from.pipe {
-			keep = time.AfterFunc(patience, s.turn.Unlock)
+		keep = nil
+		if written && err == nil && s.unfinished == from.pipe {
+			keep = time.AfterFunc(longLineWait, s.mu.Unlock)
 		} else {
-			s.turn.Unlock()
+			s.mu.Unlock()
 		}
 		if !written || err != nil {
 			return
@@ -156,7 +159,8 @@ func (s *sink) write(from *os.File, text []byte) bool {
 	if s.err == nil {
 		_, s.err = s.to.Write(text)
 	}
-	if s.unfinished = nil; text[len(text)-1] != '\n' {
+	s.unfinished = nil
+	if text[len(text)-1] != '\n' {
 		s.unfinished = from
 	}
 	return s.err == nil

@@ -32,8 +32,8 @@ type Server struct {
 	// waiting counts the ranks in the barrier, and passed the barriers that are complete.
 	waiting, passed int
 	closed          bool
-	// blame holds, for each program in turn, why its barriers fail.
-	blame map[int]string
+	// failures holds, for each program in turn, why its barriers fail.
+	failures map[int]string
 }
 
 type progress struct {
@@ -48,7 +48,7 @@ type address struct{ space, key string }
 // New returns a server for size ranks. It calls fault, at most once for each, when one aborts the
 // job or breaks the protocol.
 func New(size int, fault func(status int, why error)) *Server {
-	s := &Server{fault: fault, ranks: make([]progress, size), values: map[address]string{}, blame: map[int]string{}}
+	s := &Server{fault: fault, ranks: make([]progress, size), values: map[address]string{}, failures: map[int]string{}}
 	s.changed.L = &s.mu
 	return s
 }
@@ -149,7 +149,8 @@ func (s *Server) put(me *progress, at address, value string) string {
 	if len(at.space) >= longestName || len(at.key) >= longestKey || len(value) >= longestValue {
 		return refusal("the name, key or value is too long")
 	}
-	if me.keys++; me.keys > mostKeys {
+	me.keys++
+	if me.keys > mostKeys {
 		return refusal(fmt.Sprintf("a rank may put %d keys", mostKeys))
 	}
 	// The clones let go of the rest of the line.
@@ -159,8 +160,9 @@ func (s *Server) put(me *progress, at address, value string) string {
 
 func (s *Server) barrier(me *progress) string {
 	mine := s.passed
-	for s.waiting++; s.passed == mine; {
-		if why := s.hopeless(me); why != "" {
+	s.waiting++
+	for s.passed == mine {
+		if why := s.cannotComplete(me); why != "" {
 			s.waiting--
 			return refusal(why)
 		}
@@ -174,22 +176,22 @@ func (s *Server) barrier(me *progress) string {
 	return " rc=0"
 }
 
-// hopeless says why a barrier cannot complete, and goes on saying the same: the ranks that fail
+// cannotComplete says why a barrier cannot complete, and goes on saying the same: the ranks that fail
 // of it end too, but are not to blame.
-func (s *Server) hopeless(me *progress) string {
+func (s *Server) cannotComplete(me *progress) string {
 	if s.closed {
 		return "the job is over"
 	}
-	if why, known := s.blame[me.programs]; known {
+	if why, known := s.failures[me.programs]; known {
 		return why
 	}
 	for rank, other := range s.ranks {
 		if other.ended || other.programs > me.programs {
-			s.blame[me.programs] = fmt.Sprintf("rank %d ended before the job had started", rank)
+			s.failures[me.programs] = fmt.Sprintf("rank %d ended before the job had started", rank)
 			break
 		}
 	}
-	return s.blame[me.programs]
+	return s.failures[me.programs]
 }
 
 // refusal ends a reply. A value can hold no blank.

@@ -1,4 +1,4 @@
-package meeting
+package exchange
 
 import (
 	"bytes"
@@ -51,14 +51,14 @@ func parentOf(pid int) (parent int, err error) {
 	return parent, err
 }
 
-type watchedLine struct {
-	session.Line
+type watchedConn struct {
+	session.Conn
 	stop    chan struct{}
 	watcher sync.WaitGroup
 }
 
-func watched(line session.Line, orphaned func() bool, lose func()) session.Line {
-	w := &watchedLine{Line: line, stop: make(chan struct{})}
+func watched(conn session.Conn, orphaned func() bool, lose func()) session.Conn {
+	w := &watchedConn{Conn: conn, stop: make(chan struct{})}
 	w.watcher.Go(func() {
 		for tick := time.Tick(250 * time.Millisecond); !orphaned(); {
 			select {
@@ -72,8 +72,8 @@ func watched(line session.Line, orphaned func() bool, lose func()) session.Line 
 	return w
 }
 
-func (w *watchedLine) Close(ctx context.Context) error {
+func (w *watchedConn) Close(ctx context.Context) error {
 	close(w.stop)
 	w.watcher.Wait()
-	return w.Line.Close(ctx)
+	return w.Conn.Close(ctx)
 }

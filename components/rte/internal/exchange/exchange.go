@@ -1,7 +1,7 @@
-// Package meeting carries the exchanges of ranks whose launcher gives them only their identity.
+// Package exchange carries the exchanges of ranks whose launcher gives them only their identity.
 // Rank 0 collects each round and hands it out: through a socket without a file on one host, or
 // through files in a shared folder.
-package meeting
+package exchange
 
 import (
 	"fmt"
@@ -18,7 +18,7 @@ import (
 var Folder = config.New("rte_base_meeting_folder", "",
 	"a folder that all hosts share, in which the ranks of mpirun or plain srun meet; one host needs none").Level(2)
 
-type plan struct {
+type setup struct {
 	identity.Place
 	folder  string
 	timeout time.Duration
@@ -26,7 +26,7 @@ type plan struct {
 
 // Open returns the launcher for place, which the host will close. It contacts nobody.
 func Open(h *framework.Host, place identity.Place, oneHost bool) (rte.Launcher, error) {
-	p := plan{Place: place, folder: Folder.Get(h.Snapshot()), timeout: session.Timeout.Get(h.Snapshot())}
+	p := setup{Place: place, folder: Folder.Get(h.Snapshot()), timeout: session.Timeout.Get(h.Snapshot())}
 	if !oneHost && p.folder == "" {
 		return nil, fmt.Errorf("this job spans several hosts and its launcher exchanges no addresses: set %s to a folder "+
 			"that they all share, or use a PMI-1 launcher (srun --mpi=pmi2, mpiexec.hydra)", Folder.Name())

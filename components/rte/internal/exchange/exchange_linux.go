@@ -1,4 +1,4 @@
-package meeting
+package exchange
 
 import (
 	"context"
@@ -11,62 +11,62 @@ import (
 	"github.com/mca/mca/components/rte/internal/session"
 )
 
-// farewell is how long a failing rank 0 tries to tell the others why.
-const farewell = time.Second
+// reportTime is how long a failing rank 0 tries to tell the others why.
+const reportTime = time.Second
 
-// A note is what a rank gives to a round.
-type note struct {
+// A contribution is what a rank gives to a round.
+type contribution struct {
 	Rank, Size int
 	Value      []byte
-	// Call and Ticket are random, and tell this round's files from stale ones.
-	Call, Ticket string
+	// RoundID and Nonce are random, and tell this round's files from stale ones.
+	RoundID, Nonce string
 }
 
-// A verdict is rank 0's answer to a round.
-type verdict struct {
+// A result is rank 0's answer to a round.
+type result struct {
 	Values  [][]byte
 	Failure string
-	Tickets []string
+	Nonces  []string
 }
 
-func newVerdict(values [][]byte, err error) verdict {
+func newResult(values [][]byte, err error) result {
 	if err != nil {
-		return verdict{Failure: err.Error()}
+		return result{Failure: err.Error()}
 	}
-	return verdict{Values: values}
+	return result{Values: values}
 }
 
-func (p plan) prepare() (session.Connect, error) {
+func (p setup) prepare() (session.Connect, error) {
 	orphaned := watchLauncher(p.Variable)
-	return func(_ context.Context, lose func()) (session.Line, error) {
-		line, err := p.line()
+	return func(_ context.Context, lose func()) (session.Conn, error) {
+		conn, err := p.connect()
 		if err != nil {
 			return nil, err
 		}
-		return watched(line, orphaned, lose), nil
+		return watched(conn, orphaned, lose), nil
 	}, nil
 }
 
-func (p plan) line() (session.Line, error) {
+func (p setup) connect() (session.Conn, error) {
 	switch {
 	case p.folder != "":
 		return newFolder(p)
 	case p.Rank == 0:
-		return newHub(p)
+		return newSocketServer(p)
 	}
-	return &spoke{plan: p}, nil
+	return &socketClient{setup: p}, nil
 }
 
-func (p plan) name() string { return fmt.Sprintf("mca-%d-%s", os.Geteuid(), p.Job) }
+func (p setup) name() string { return fmt.Sprintf("mca-%d-%s", os.Geteuid(), p.Job) }
 
-func (p plan) check(n note) error {
+func (p setup) check(n contribution) error {
 	if n.Size != p.Size || n.Rank < 1 || n.Rank >= p.Size {
 		return fmt.Errorf("a process came as rank %d of %d to a job of %d", n.Rank, n.Size, p.Size)
 	}
 	return nil
 }
 
-func (p plan) result(v verdict) ([][]byte, error) {
+func (p setup) values(v result) ([][]byte, error) {
 	if v.Failure != "" {
 		return nil, fmt.Errorf("rank 0 gave up: %s", v.Failure)
 	}
@@ -77,11 +77,11 @@ func (p plan) result(v verdict) ([][]byte, error) {
 }
 
 // absent is the error for the ranks that have not come.
-func (p plan) absent(came func(rank int) bool) error {
+func (p setup) absent(arrived func(rank int) bool) error {
 	const mostNamed = 8
 	var names []string
 	for rank := range p.Size {
-		if !came(rank) {
+		if !arrived(rank) {
 			names = append(names, "rank "+strconv.Itoa(rank))
 		}
 	}
@@ -91,7 +91,7 @@ func (p plan) absent(came func(rank int) bool) error {
 	return fmt.Errorf("%s did not come within %s (%s)", strings.Join(names, ", "), p.timeout, session.Timeout.Name())
 }
 
-func (p plan) rankZeroAbsent() error { return p.absent(func(rank int) bool { return rank != 0 }) }
+func (p setup) rankZeroAbsent() error { return p.absent(func(rank int) bool { return rank != 0 }) }
 
 // poll calls done at growing intervals until it is true or fails, or ctx ends.
 func poll(ctx context.Context, done func() (bool, error)) error {

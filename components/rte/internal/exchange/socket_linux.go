@@ -1,4 +1,4 @@
-package meeting
+package exchange
 
 import (
 	"context"
@@ -18,7 +18,7 @@ import (
 
 // address is in the abstract namespace: it has no file to leave behind, and no permissions either,
 // so each end checks the other's user.
-func (p plan) address() *net.UnixAddr { return &net.UnixAddr{Net: "unix", Name: "@" + p.name()} }
+func (p setup) address() *net.UnixAddr { return &net.UnixAddr{Net: "unix", Name: "@" + p.name()} }
 
 func sameUser(conn *net.UnixConn) bool {
 	raw, err := conn.SyscallConn()
@@ -33,25 +33,25 @@ func sameUser(conn *net.UnixConn) bool {
 	return err == nil && same
 }
 
-// A hub is rank 0's end of the sockets.
-type hub struct {
-	plan
+// A socketServer is rank 0's end of the sockets.
+type socketServer struct {
+	setup
 	listener *net.UnixListener
 	// conns has the ranks that have come.
 	conns   map[int]net.Conn
 	inbox   chan arrival
-	life    context.Context
-	end     context.CancelFunc
+	ctx     context.Context
+	cancel  context.CancelFunc
 	workers sync.WaitGroup
 }
 
 type arrival struct {
-	note
+	contribution
 	conn net.Conn
 	err  error
 }
 
-func newHub(p plan) (session.Line, error) {
+func newSocketServer(p setup) (session.Conn, error) {
 	listener, err := net.ListenUnix("unix", p.address())
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, fmt.Errorf("another process is rank 0 of a job with this id: %w", err)
@@ -59,18 +59,18 @@ func newHub(p plan) (session.Line, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &hub{plan: p, listener: listener, conns: map[int]net.Conn{}, inbox: make(chan arrival)}
-	h.life, h.end = context.WithCancel(context.Background())
-	h.workers.Go(h.accept)
-	return h, nil
+	s := &socketServer{setup: p, listener: listener, conns: map[int]net.Conn{}, inbox: make(chan arrival)}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	s.workers.Go(s.accept)
+	return s, nil
 }
 
-func (h *hub) accept() {
+func (s *socketServer) accept() {
 	for {
-		conn, err := h.listener.AcceptUnix()
+		conn, err := s.listener.AcceptUnix()
 		if err != nil {
 			if !errors.Is(err, net.ErrClosed) {
-				h.post(arrival{err: err})
+				s.post(arrival{err: err})
 			}
 			return
 		}
@@ -78,49 +78,49 @@ func (h *hub) accept() {
 			conn.Close()
 			continue
 		}
-		h.workers.Go(func() { h.read(conn) })
+		s.workers.Go(func() { s.read(conn) })
 	}
 }
 
-func (h *hub) read(conn net.Conn) {
+func (s *socketServer) read(conn net.Conn) {
 	defer conn.Close()
-	defer context.AfterFunc(h.life, func() { conn.Close() })()
+	defer context.AfterFunc(s.ctx, func() { conn.Close() })()
 	limited := &io.LimitedReader{R: conn}
 	decoder := json.NewDecoder(limited)
 	for rank := 0; ; {
 		limited.N = 2 * session.MaxValue
-		var n note
+		var n contribution
 		if err := decoder.Decode(&n); err != nil || n.Rank == 0 {
 			// What never said who it is was no rank, and is not missed.
 			if rank != 0 {
-				h.post(arrival{err: fmt.Errorf("rank %d ended before the job had started", rank)})
+				s.post(arrival{err: fmt.Errorf("rank %d ended before the job had started", rank)})
 			}
 			return
 		}
 		rank = n.Rank
-		h.post(arrival{note: n, conn: conn, err: h.check(n)})
+		s.post(arrival{contribution: n, conn: conn, err: s.check(n)})
 	}
 }
 
-func (h *hub) post(a arrival) {
+func (s *socketServer) post(a arrival) {
 	select {
-	case h.inbox <- a:
-	case <-h.life.Done():
+	case s.inbox <- a:
+	case <-s.ctx.Done():
 	}
 }
 
-func (h *hub) Exchange(ctx context.Context, mine []byte) ([][]byte, error) {
-	values, err := h.collect(ctx, mine)
-	h.listener.Close()
-	answer, _ := json.Marshal(newVerdict(values, err)) // bytes and strings always encode
+func (s *socketServer) Exchange(ctx context.Context, mine []byte) ([][]byte, error) {
+	values, err := s.collect(ctx, mine)
+	s.listener.Close()
+	answer, _ := json.Marshal(newResult(values, err)) // bytes and strings always encode
 	if err != nil {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(context.Background(), farewell)
+		ctx, cancel = context.WithTimeout(context.Background(), reportTime)
 		defer cancel()
-		defer h.end()
+		defer s.cancel()
 	}
-	defer context.AfterFunc(ctx, h.end)()
-	for _, conn := range h.conns {
+	defer context.AfterFunc(ctx, s.cancel)()
+	for _, conn := range s.conns {
 		_, _ = conn.Write(answer) // a rank that has gone fails the next round
 	}
 	if err == nil && ctx.Err() != nil {
@@ -129,48 +129,48 @@ func (h *hub) Exchange(ctx context.Context, mine []byte) ([][]byte, error) {
 	return values, err
 }
 
-func (h *hub) collect(ctx context.Context, mine []byte) ([][]byte, error) {
-	values, came := make([][]byte, h.Size), map[int]bool{0: true}
+func (s *socketServer) collect(ctx context.Context, mine []byte) ([][]byte, error) {
+	values, arrived := make([][]byte, s.Size), map[int]bool{0: true}
 	values[0] = slices.Clone(mine)
 	// Once all are connected, one that ends is noticed, and one that is slow is waited for.
 	var late <-chan time.Time
-	if len(h.conns) == 0 {
-		late = time.After(h.timeout)
+	if len(s.conns) == 0 {
+		late = time.After(s.timeout)
 	}
-	for len(came) < h.Size {
+	for len(arrived) < s.Size {
 		select {
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		case <-late:
-			return nil, h.absent(func(rank int) bool { return came[rank] })
-		case a := <-h.inbox:
+			return nil, s.absent(func(rank int) bool { return arrived[rank] })
+		case a := <-s.inbox:
 			if a.err != nil {
 				return nil, a.err
 			}
-			if came[a.Rank] {
+			if arrived[a.Rank] {
 				return nil, fmt.Errorf("two processes came as rank %d", a.Rank)
 			}
-			values[a.Rank], came[a.Rank], h.conns[a.Rank] = a.Value, true, a.conn
+			values[a.Rank], arrived[a.Rank], s.conns[a.Rank] = a.Value, true, a.conn
 		}
 	}
 	return values, nil
 }
 
-func (h *hub) Close(context.Context) error {
-	h.listener.Close()
-	h.end()
-	h.workers.Wait()
+func (s *socketServer) Close(context.Context) error {
+	s.listener.Close()
+	s.cancel()
+	s.workers.Wait()
 	return nil
 }
 
-// A spoke is any other rank's end.
-type spoke struct {
-	plan
+// A socketClient is any other rank's end.
+type socketClient struct {
+	setup
 	conn    *net.UnixConn
 	decoder *json.Decoder
 }
 
-func (s *spoke) dial(ctx context.Context) error {
+func (s *socketClient) dial(ctx context.Context) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, s.timeout, s.rankZeroAbsent())
 	defer cancel()
 	return poll(ctx, func() (bool, error) {
@@ -190,7 +190,7 @@ func (s *spoke) dial(ctx context.Context) error {
 	})
 }
 
-func (s *spoke) Exchange(ctx context.Context, mine []byte) ([][]byte, error) {
+func (s *socketClient) Exchange(ctx context.Context, mine []byte) ([][]byte, error) {
 	if s.conn == nil {
 		if err := s.dial(ctx); err != nil {
 			return nil, err
@@ -198,8 +198,8 @@ func (s *spoke) Exchange(ctx context.Context, mine []byte) ([][]byte, error) {
 	}
 	defer context.AfterFunc(ctx, func() { s.conn.Close() })()
 	// If rank 0 has hung up, reading says so, or finds its reason.
-	_ = json.NewEncoder(s.conn).Encode(note{Rank: s.Rank, Size: s.Size, Value: mine})
-	var v verdict
+	_ = json.NewEncoder(s.conn).Encode(contribution{Rank: s.Rank, Size: s.Size, Value: mine})
+	var v result
 	err := s.decoder.Decode(&v)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
@@ -207,10 +207,10 @@ func (s *spoke) Exchange(ctx context.Context, mine []byte) ([][]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("rank 0 ended before the job had started: %w", err)
 	}
-	return s.result(v)
+	return s.values(v)
 }
 
-func (s *spoke) Close(context.Context) error {
+func (s *socketClient) Close(context.Context) error {
 	if s.conn != nil {
 		s.conn.Close()
 	}

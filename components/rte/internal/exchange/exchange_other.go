@@ -1,6 +1,6 @@
 //go:build !linux
 
-package meeting
+package exchange
 
 import (
 	"errors"
@@ -10,6 +10,6 @@ import (
 )
 
 // prepare fails, since to decline would run each rank as a job of its own.
-func (p plan) prepare() (session.Connect, error) {
+func (p setup) prepare() (session.Connect, error) {
 	return nil, fmt.Errorf("joining a job of mpirun or srun needs Linux: %w", errors.ErrUnsupported)
 }

@@ -57,16 +57,16 @@ func inFolder(t *testing.T) step {
 	return s
 }
 
-func eachMeeting(t *testing.T, test func(step)) {
+func eachExchange(t *testing.T, test func(step)) {
 	t.Parallel()
 	t.Run("socket", func(t *testing.T) { test(step{t: t, id: rand.Text(), size: 3}) })
 	t.Run("folder", func(t *testing.T) { test(inFolder(t)) })
 }
 
-func TestSrunRanksMeet(t *testing.T) { eachMeeting(t, step.wantSuccess) }
+func TestSrunRanksExchange(t *testing.T) { eachExchange(t, step.wantSuccess) }
 
 func TestKilledJobLeavesNothing(t *testing.T) {
-	eachMeeting(t, func(s step) {
+	eachExchange(t, func(s step) {
 		ranks := s.all("linger")
 		ranks[2].pid()
 		for _, p := range ranks {
@@ -76,7 +76,7 @@ func TestKilledJobLeavesNothing(t *testing.T) {
 }
 
 func TestAbsentRankIsNamed(t *testing.T) {
-	eachMeeting(t, func(s step) {
+	eachExchange(t, func(s step) {
 		const soon = "OMPI_MCA_rte_base_meeting_timeout=100ms"
 		s.rank(1, "rank", soon).wantFailure(1, "rank 0 did not come within 100ms (rte_base_meeting_timeout)")
 		s.rank(0, "rank", soon).wantFailure(1, "rank 1, rank 2 did not come")
@@ -96,13 +96,13 @@ func TestStaleFilesDoNoHarm(t *testing.T) {
 	t.Parallel()
 	s := inFolder(t)
 	killed := []*process{s.rank(0, "rank"), s.rank(1, "rank")}
-	room := filepath.Dir(s.await("*/1"))
+	dir := filepath.Dir(s.await("*/1"))
 	for _, p := range killed {
 		must(t, p.Process.Kill())
 		p.wantFailure(-1)
 	}
-	must(t, os.WriteFile(filepath.Join(room, "verdict"), []byte(`{"Failure":"old","Tickets":["","a","b"]}`), 0o600))
-	must(t, os.WriteFile(filepath.Join(room, "2"), []byte(`{"Rank":`), 0o600))
+	must(t, os.WriteFile(filepath.Join(dir, "result"), []byte(`{"Failure":"old","Nonces":["","a","b"]}`), 0o600))
+	must(t, os.WriteFile(filepath.Join(dir, "2"), []byte(`{"Rank":`), 0o600))
 	s.wantSuccess()
 }
 
@@ -110,7 +110,7 @@ func TestFolderMustBePrivate(t *testing.T) {
 	t.Parallel()
 	s := inFolder(t)
 	first := s.rank(0, "rank")
-	room := filepath.Dir(s.await("*/call"))
+	dir := filepath.Dir(s.await("*/round"))
 	must(t, first.Process.Kill())
 	first.wantFailure(-1)
 	refused := func() {
@@ -118,20 +118,20 @@ func TestFolderMustBePrivate(t *testing.T) {
 		s.rank(0, "rank").wantFailure(1, "is in the way")
 		s.rank(1, "rank").wantFailure(1, "is in the way")
 	}
-	must(t, os.Chmod(room, 0o770))
+	must(t, os.Chmod(dir, 0o770))
 	refused()
-	must(t, os.Chmod(room, 0o700))
+	must(t, os.Chmod(dir, 0o700))
 	if os.Geteuid() == 0 {
-		must(t, os.Chown(room, 65534, -1))
+		must(t, os.Chown(dir, 65534, -1))
 		refused()
-		must(t, os.Chown(room, 0, -1))
+		must(t, os.Chown(dir, 0, -1))
 	}
 	elsewhere := filepath.Join(t.TempDir(), "moved")
-	must(t, os.Rename(room, elsewhere))
-	must(t, os.Symlink(elsewhere, room))
+	must(t, os.Rename(dir, elsewhere))
+	must(t, os.Symlink(elsewhere, dir))
 	refused()
 	if files, _ := os.ReadDir(elsewhere); len(files) != 1 {
 		t.Errorf("the link's target now holds %v", files)
 	}
-	must(t, os.Remove(room))
+	must(t, os.Remove(dir))
 }
