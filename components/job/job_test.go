@@ -140,6 +140,58 @@ func TestRunInProcessReturnsTheFirstFailure(t *testing.T) {
 	}
 }
 
+// Rank 1 returns only after rank 0 has failed because of it.
+func TestRunInProcessFindsTheCauseOfTheFirstFailure(t *testing.T) {
+	for name, c := range map[string]struct {
+		end       func(*job.Job, context.Context) error
+		own       error
+		wantFirst string
+	}{
+		"closes, and fails":          {closeRuntime, errOwn, "rank 1: " + errOwn.Error()},
+		"leaves, and fails":          {(*job.Job).Leave, errOwn, "rank 1: " + errOwn.Error()},
+		"closes, and is canceled":    {closeRuntime, context.Canceled, "rank 0: rank 1 was lost"},
+		"leaves, and is canceled":    {(*job.Job).Leave, errors.Join(context.Canceled), "rank 0: rank 1 has left"},
+		"leaves, and has not failed": {(*job.Job).Leave, nil, "rank 0: rank 1 has left"},
+	} {
+		var first error
+		err := job.RunInProcess(bounded(t, 2), 2, only(), func(ctx context.Context, j *job.Job) error {
+			if j.Rank() == 0 {
+				first = errorOf(j.Recv(ctx, 1, 0, nil))
+				return first
+			}
+			_ = c.end(j, ctx)
+			<-ctx.Done()
+			return c.own
+		})
+		if !errors.Is(err, first) || errors.Is(err, context.Canceled) || !strings.HasPrefix(err.Error(), c.wantFirst) {
+			t.Errorf("rank 1 %s: got %q, want %q first", name, err, c.wantFirst)
+		}
+	}
+}
+
+func closeRuntime(j *job.Job, ctx context.Context) error { return j.Runtime().Close(ctx) }
+
+func TestRunInProcessFindsTheRankThatFailedACheckpoint(t *testing.T) {
+	folder := t.TempDir()
+	var saving sync.WaitGroup
+	saving.Add(1)
+	err := job.RunInProcess(bounded(t, 2), 2, only("crcp=bkmrk"), func(ctx context.Context, j *job.Job) error {
+		c, err := j.OpenCheckpoints(ctx, folder)
+		rank{j, t, ctx}.must(err)
+		err = c.Save(ctx, func(io.Writer) error { return []error{nil, errOwn}[j.Rank()] })
+		if j.Rank() == 0 {
+			saving.Wait()
+		} else {
+			saving.Done()
+			<-ctx.Done()
+		}
+		return err
+	})
+	if !errors.Is(err, errOwn) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestRunInProcessReturnsWhyARankCouldNotJoin(t *testing.T) {
 	for range 30 {
 		var opened atomic.Int32
