@@ -1,5 +1,6 @@
-// Package crcp is the framework of checkpoint coordination: it brings a job to a moment with no
-// message in transit, so that the states that its ranks save separately belong together.
+// Package crcp (checkpoint/restart coordination protocol) is the framework that pauses a parallel job
+// for a checkpoint. It brings the job's processes, or ranks, to a moment with no message in transit,
+// so that the states that they save separately belong together.
 //
 // Programs use it through package job, which also stores the checkpoints.
 package crcp
@@ -32,7 +33,7 @@ var (
 
 // A Coordinator can pause a job. Its methods are safe for concurrent use.
 type Coordinator interface {
-	// Messenger returns the pml through which all of the job's messages must go. It does not block.
+	// Messenger returns the pml (point-to-point messaging layer) through which all of the job's messages must go. It does not block.
 	Messenger() pml.Messenger
 
 	// Pause blocks until every rank has called it and no message is in transit. It then calls work, on
@@ -40,8 +41,9 @@ type Coordinator interface {
 	// The purpose is a word for the log. A rank with an open receive returns [ErrOpenReceive] at once,
 	// and the others when all have called.
 	//
-	// After any error the job's messages are intact. If ctx ends while this rank waits for the others,
-	// or work panics, they get an error in place of its answer, and the job cannot pause again.
+	// Every call counts, so that the ranks' calls pair in order. If ctx has ended before the call, the other
+	// ranks get collective.ErrMismatch. If it ends later, or work panics, they get an error in place of this
+	// rank's next answer. After any error the job's messages are intact, and it can pause again.
 	Pause(ctx context.Context, purpose string, work func(context.Context, Quiet) error) error
 }
 

@@ -28,7 +28,8 @@ var (
 // functions that they are given must make none. A collective, such as [Alloc], fails there at once.
 //
 // A failure on one rank is an error on all, after which the job goes on with its messages intact.
-// If one rank's context ends halfway, all later calls on checkpoints fail too, on every rank.
+// A call whose context has already ended counts like any other, and gives the other ranks [ErrMismatch].
+// If a rank's context ends just as a call completes, the call can fail there and succeed on the others.
 type Checkpoints struct {
 	store *checkpoint.Store
 	job   *Job

@@ -51,9 +51,16 @@ var collectiveInside = newRole(func(r rank) {
 	fmt.Println(c.Save(r.ctx, func(io.Writer) error { return r.Barrier(r.ctx) }))
 	r.must(c.Save(r.ctx, noState))
 	fmt.Println(c.Restore(r.ctx, func(io.Reader) error { return errorOf(job.Alloc[byte](r.ctx, r.Job, 1)) }))
+	child := must(r.Split(r.ctx, 0, 0))
+	grandchild := must(child.Split(r.ctx, 0, 0))
+	fmt.Println(c.Save(r.ctx, func(io.Writer) error { return child.Broadcast(r.ctx, 0, nil) }))
+	fmt.Println(c.Restore(r.ctx, func(io.Reader) error { return errorOf(grandchild.Split(r.ctx, 0, 0)) }))
+	r.must(child.Barrier(r.ctx))
+	r.must(grandchild.Barrier(r.ctx))
 	r.nothingWaits()
 })
 
 func TestACollectiveInsideACheckpointIsRefused(t *testing.T) {
-	newSite(t, 2).run(collectiveInside).all("Save: .*Barrier: .*before or after").all("Restore: .*Alloc: .*before or after")
+	newSite(t, 2).run(collectiveInside).all("Save: .*Barrier: .*before or after").all("Restore: .*Alloc: .*before or after").
+		all("Save: .*Broadcast: .*before or after").all("Restore: .*Split: .*before or after")
 }

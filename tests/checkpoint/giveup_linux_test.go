@@ -40,17 +40,17 @@ var givesUp = newRole(func(r rank) {
 		r.post(2, 1, "too late")
 		r.receives(1, 2, "")
 	}
-	fmt.Println("second:", c.Save(r.ctx, noState))
+	r.must(c.Save(r.ctx, noState))
 	r.receives((r.Rank()+r.Size()-1)%r.Size(), 0, "kept")
 	r.must(r.Barrier(r.ctx))
 })
 
-func TestARankThatGivesUpFreesTheOthers(t *testing.T) {
+func TestARankThatGivesUpFreesTheOthersAndSavesAgain(t *testing.T) {
 	for _, how := range []string{"waiting", "writing", "panic"} {
 		t.Run(how, func(t *testing.T) {
 			onEveryPath(t, 3, func(s site, setting string) {
-				s.run(givesUp, setting, "HOW="+how).has(2, "first: .*rank 1 gave up").all("second: .*out of step")
-				if newest, _ := s.progress(); newest != 1 {
+				s.run(givesUp, setting, "HOW="+how).has(2, "first: .*rank 1 gave up")
+				if newest, _ := s.progress(); newest != 2 {
 					s.Errorf("the newest checkpoint is %d", newest)
 				}
 			})

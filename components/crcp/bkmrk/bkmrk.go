@@ -1,6 +1,9 @@
-// Package bkmrk pauses a job by bookmarks. It wraps the pml and counts each peer's messages. At a
-// pause the ranks tell each other how many they have sent, and each takes in those that its program
-// has not received, to hand them out later.
+// Package bkmrk ("bookmark") is the crcp component that makes checkpoints possible. It wraps the layer
+// that sends and receives messages, the pml, and counts the messages to and from each other process, or rank.
+//
+// At a pause the ranks tell each other how many messages they have sent; such a count is a bookmark.
+// Each rank then drains the messages that its program has not received yet: it takes them into its
+// own memory, where a checkpoint can store them and later receives find them.
 //
 // It is selected only on request.
 package bkmrk

@@ -57,7 +57,8 @@ func (l drainedList) find(from pml.Envelope) *drainedMessage {
 
 func (l drainedList) remove(d *drainedMessage) {
 	for i, from := range matches(d.Envelope) {
-		if l[from].Remove(d.places[i]); l[from].Len() == 0 {
+		l[from].Remove(d.places[i])
+		if l[from].Len() == 0 {
 			delete(l, from)
 		}
 	}

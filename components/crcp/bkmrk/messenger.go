@@ -16,8 +16,9 @@ import (
 // answers receives from the drained messages first.
 type messenger struct {
 	pml.Messenger
-	log  *zerolog.Logger
-	rank int
+	log     *zerolog.Logger
+	rank    int
+	control *control // nil until Connect
 	// sent is by destination. received is by source, with a last one for receives from any.
 	sent, received []tally
 
@@ -60,12 +61,13 @@ func (t *tally) end(passed bool) {
 func (m *messenger) Connect(ctx context.Context, job *rte.Roster) error {
 	if m.sent == nil {
 		m.rank, m.sent, m.received = job.Rank(), make([]tally, job.Size()), make([]tally, job.Size()+1)
+		m.control = &control{messenger: m.Messenger, rank: job.Rank(), size: job.Size(), unread: map[int]controlMessage{}}
 	}
 	return m.Messenger.Connect(ctx, job)
 }
 
-// lockRunning takes the lock at a moment when no pause is on.
-func (m *messenger) lockRunning(ctx context.Context) error {
+// lockUnpaused takes the lock at a moment when no pause is on.
+func (m *messenger) lockUnpaused(ctx context.Context) error {
 	for {
 		m.mu.Lock()
 		resumed := m.resumed
@@ -82,17 +84,17 @@ func (m *messenger) lockRunning(ctx context.Context) error {
 }
 
 // beginSend counts a call before it looks for a pause, so that a pause either sees it or is seen.
-// Unless it reports true, sitOut must follow. The two are apart so that this one is inlined.
+// Unless it reports true, waitForResume must follow. The two are separate so that this one is inlined.
 func (m *messenger) beginSend(t *tally) bool {
 	t.begin()
 	return !m.pausing.Load()
 }
 
-// sitOut puts a send off until the pause is over.
-func (m *messenger) sitOut(ctx context.Context, t *tally) error {
+// waitForResume puts a send off until the pause is over.
+func (m *messenger) waitForResume(ctx context.Context, t *tally) error {
 	t.abandon()
-	m.wakePause()
-	if err := m.lockRunning(ctx); err != nil {
+	m.notifySendEnded()
+	if err := m.lockUnpaused(ctx); err != nil {
 		return err
 	}
 	defer m.mu.Unlock()
@@ -100,7 +102,7 @@ func (m *messenger) sitOut(ctx context.Context, t *tally) error {
 	return nil
 }
 
-func (m *messenger) wakePause() {
+func (m *messenger) notifySendEnded() {
 	if m.pausing.Load() {
 		select {
 		case m.sendEnded <- struct{}{}:
@@ -115,13 +117,13 @@ func (m *messenger) Send(ctx context.Context, to pml.Envelope, data []byte, mode
 	}
 	t := &m.sent[to.Rank]
 	if !m.beginSend(t) {
-		if err := m.sitOut(ctx, t); err != nil {
+		if err := m.waitForResume(ctx, t); err != nil {
 			return err
 		}
 	}
 	err := m.Messenger.Send(ctx, to, data, mode)
 	t.end(err == nil)
-	m.wakePause()
+	m.notifySendEnded()
 	return err
 }
 
@@ -131,13 +133,13 @@ func (m *messenger) StartSend(ctx context.Context, to pml.Envelope, data []byte,
 	}
 	t := &m.sent[to.Rank]
 	if !m.beginSend(t) {
-		if err := m.sitOut(ctx, t); err != nil {
+		if err := m.waitForResume(ctx, t); err != nil {
 			return nil, err
 		}
 	}
 	request, err := m.Messenger.StartSend(ctx, to, data, mode)
 	t.end(err == nil)
-	m.wakePause()
+	m.notifySendEnded()
 	return request, err
 }
 
@@ -150,7 +152,8 @@ func (m *messenger) receiving(rank int) *tally {
 func (m *messenger) beginDirect(t *tally) bool {
 	// The first look keeps a call that a pause holds back from counting as open, even for a moment.
 	if !m.diverted.Load() {
-		if t.begin(); !m.diverted.Load() {
+		t.begin()
+		if !m.diverted.Load() {
 			return true
 		}
 		t.abandon()
@@ -164,7 +167,7 @@ func (m *messenger) beginRecv(ctx context.Context, from pml.Envelope) (*replayed
 	if m.beginDirect(t) {
 		return nil, nil
 	}
-	if err := m.lockRunning(ctx); err != nil {
+	if err := m.lockUnpaused(ctx); err != nil {
 		return nil, err
 	}
 	defer m.mu.Unlock()

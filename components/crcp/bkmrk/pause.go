@@ -7,11 +7,13 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mca/mca/components/crcp"
 	"github.com/mca/mca/components/pml"
+	"github.com/mca/mca/components/rte/agree"
 	"github.com/mca/mca/framework"
 )
 
@@ -19,11 +21,10 @@ type coordinator struct {
 	messenger *messenger
 	host      *framework.Host
 
-	// turn is held during a pause, and guards the rest.
-	turn      chan struct{}
-	outOfStep error
-	// unread counts the pauses that this rank refused, for each of which every peer sends a bookmark.
-	unread int
+	// turn is held during a pause, and guards the messenger's control.
+	turn chan struct{}
+	// skips counts the calls whose context ended before they began, and of which the other ranks have yet to hear.
+	skips atomic.Int64
 }
 
 func (c *coordinator) Messenger() pml.Messenger { return c.messenger }
@@ -33,47 +34,71 @@ func (c *coordinator) Rank() int { return c.messenger.rank }
 func (c *coordinator) Host() *framework.Host { return c.host }
 
 func (c *coordinator) Pause(ctx context.Context, purpose string, work func(context.Context, crcp.Quiet) error) error {
+	if c.messenger.control == nil {
+		return errors.New("the rank has not joined its job")
+	}
+	defer c.announceSkipsUnlessPaused(ctx)
 	select {
 	case c.turn <- struct{}{}:
 		defer func() { <-c.turn }()
 	case <-ctx.Done():
-		return ctx.Err()
 	}
-	switch {
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case c.outOfStep != nil:
-		return fmt.Errorf("an earlier checkpoint was cut short, and the ranks are out of step: %w", c.outOfStep)
-	case c.messenger.sent == nil:
-		return errors.New("the rank has not joined its job")
+	if err := ctx.Err(); err != nil {
+		c.skips.Add(1)
+		return err
 	}
-	watch := startStopwatch()
+	c.announceSkips(ctx)
+	return c.pause(ctx, purpose, work)
+}
+
+// announceSkips makes the other ranks' calls fail, which would otherwise pair with this rank's next.
+func (c *coordinator) announceSkips(ctx context.Context) {
+	control := c.messenger.control
+	for range c.skips.Swap(0) {
+		control.beginPause()
+		_ = control.abort(ctx, &abort{control.rank, skipped})
+	}
+}
+
+// announceSkipsUnlessPaused leaves them to the call that has the turn, which comes here when it ends.
+func (c *coordinator) announceSkipsUnlessPaused(ctx context.Context) {
+	for c.skips.Load() > 0 {
+		select {
+		case c.turn <- struct{}{}:
+			c.announceSkips(ctx)
+			<-c.turn
+		default:
+			return
+		}
+	}
+}
+
+func (c *coordinator) pause(ctx context.Context, purpose string, work func(context.Context, crcp.Quiet) error) error {
+	control, watch := c.messenger.control, startStopwatch()
+	control.beginPause()
 	open := c.messenger.hold()
 	defer c.messenger.resume()
 	if open {
-		return c.refuse(ctx)
+		// Draining could take the message of a receive that is just being posted. And without draining
+		// this rank must not wait for the others, one of which may be stuck in a send to it.
+		return control.abort(ctx, &abort{control.rank, receiveOpen})
 	}
-
 	bookmarks, err := c.swapBookmarks(ctx)
-	watch.lap("exchange")
-	if refuser := slices.IndexFunc(bookmarks, func(b []byte) bool { return string(b) == refusal }); err == nil && refuser >= 0 {
-		return openReceiveOn(refuser)
-	}
-	if err == nil {
-		// A bookmark came behind all that it counts, so those have arrived.
-		err = c.drain(ctx, ctx, false)
-		watch.lap("drain")
-	}
 	if err != nil {
-		c.giveUp(ctx, err)
-		return err
+		return control.abort(ctx, err)
 	}
-	if err := c.compare(ctx, bookmarks); err != nil {
+	watch.lap("exchange")
+	// A bookmark came behind all the messages that it counts, so those have arrived.
+	if err := c.drain(ctx, ctx, false); err != nil {
+		return control.abort(ctx, err)
+	}
+	watch.lap("drain")
+	if err := agree.Succeeded(ctx, c, c.checkBookmarks(bookmarks)); err != nil {
 		return err
 	}
 	watch.lap("compare")
 	c.host.Logger().Info().Int("rank", c.messenger.rank).Int("drained", len(c.Drained())).Str("for", purpose).Msg("paused")
-	err = c.run(ctx, work)
+	err = c.runWork(ctx, work)
 	if err == nil && purpose == crcp.Saving {
 		c.messenger.markSaved()
 	}
@@ -84,11 +109,11 @@ func (c *coordinator) Pause(ctx context.Context, purpose string, work func(conte
 	return err
 }
 
-func (c *coordinator) run(ctx context.Context, work func(context.Context, crcp.Quiet) error) error {
+func (c *coordinator) runWork(ctx context.Context, work func(context.Context, crcp.Quiet) error) error {
 	returned := false
 	defer func() {
 		if !returned {
-			c.giveUp(ctx, errors.New("it panicked"))
+			_ = c.messenger.control.abort(ctx, errors.New("it panicked"))
 		}
 	}()
 	err := work(ctx, c)
@@ -96,22 +121,12 @@ func (c *coordinator) run(ctx context.Context, work func(context.Context, crcp.Q
 	return err
 }
 
-// refusal is sent in place of a bookmark.
-const refusal = "open"
-
-func openReceiveOn(rank int) error {
-	return fmt.Errorf("%w on rank %d: wait for it or cancel it before a checkpoint", crcp.ErrOpenReceive, rank)
-}
-
-// refuse tells the peers of an open receive. It must not drain, which could take the message of a
-// receive that is just being posted. So it must not wait either, for a peer may be stuck in a send.
-func (c *coordinator) refuse(ctx context.Context) error {
-	if err := c.tell(ctx, false, func(int) []byte { return []byte(refusal) }); err != nil {
-		c.giveUp(ctx, err)
-		return err
+func (c *coordinator) Exchange(ctx context.Context, mine []byte) ([][]byte, error) {
+	all, err := c.messenger.control.exchange(ctx, false, func(int) []byte { return mine })
+	if err != nil {
+		return nil, c.messenger.control.abort(ctx, err)
 	}
-	c.unread++
-	return openReceiveOn(c.messenger.rank)
+	return all, nil
 }
 
 // hold makes new calls wait, and reports whether a receive is open.
@@ -155,7 +170,7 @@ func (c *coordinator) swapBookmarks(ctx context.Context) ([][]byte, error) {
 			return err
 		}
 		// A rank need not be able to reach itself, unless it has done so.
-		bookmarks, err = c.exchange(ctx, m.sent[m.rank].messages() > 0, func(rank int) []byte { return m.sent[rank].bookmark() })
+		bookmarks, err = m.control.exchange(ctx, m.sent[m.rank].messages() > 0, func(rank int) []byte { return m.sent[rank].bookmark() })
 		return err
 	})
 	swapping.Go(func() error {
@@ -182,15 +197,15 @@ func (m *messenger) awaitSends(ctx context.Context) error {
 	return nil
 }
 
-// drain takes in the messages that have arrived, and with wait goes on until looking ends.
-func (c *coordinator) drain(ctx, looking context.Context, wait bool) error {
+// drain takes in the messages that have arrived, and with wait goes on until the context waiting ends.
+func (c *coordinator) drain(ctx, waiting context.Context, wait bool) error {
 	m := c.messenger
 	for {
-		claimed, err := m.Messenger.Claim(looking, everything, wait)
+		claimed, err := m.Messenger.Claim(waiting, everything, wait)
 		if claimed == nil {
 			return err
 		}
-		message, err := receive(ctx, claimed)
+		message, err := receiveClaimed(ctx, claimed)
 		if err != nil {
 			return err
 		}
@@ -201,8 +216,8 @@ func (c *coordinator) drain(ctx, looking context.Context, wait bool) error {
 	}
 }
 
-// receive finishes a claimed message even if ctx ends, since nobody else could.
-func receive(ctx context.Context, claimed pml.Message) (crcp.Message, error) {
+// receiveClaimed finishes a claimed message even if ctx ends, since nobody else could.
+func receiveClaimed(ctx context.Context, claimed pml.Message) (crcp.Message, error) {
 	message := crcp.Message{Envelope: claimed.Status().Envelope, Data: make([]byte, claimed.Status().Size)}
 	// Under ctx, a sender that falls silent halfway cannot hold this rank for ever.
 	_, err := claimed.Recv(ctx, message.Data)
@@ -212,19 +227,14 @@ func receive(ctx context.Context, claimed pml.Message) (crcp.Message, error) {
 	return message, err
 }
 
-// compare has the ranks agree on whether all that was sent is accounted for.
-func (c *coordinator) compare(ctx context.Context, bookmarks [][]byte) error {
-	var mismatch []byte
+// checkBookmarks fails unless this rank has all the messages that were sent to it.
+func (c *coordinator) checkBookmarks(bookmarks [][]byte) error {
 	for rank, sent := range bookmarks {
 		if got := c.messenger.received[rank].bookmark(); string(got) != string(sent) {
-			mismatch = fmt.Appendf(nil, "rank %d sent %s messages to rank %d, which has %s", rank, sent, c.messenger.rank, got)
+			return fmt.Errorf("the bookmarks disagree: rank %d sent %s messages to rank %d, which has %s", rank, sent, c.messenger.rank, got)
 		}
 	}
-	all, err := c.Exchange(ctx, mismatch)
-	if i := slices.IndexFunc(all, func(theirs []byte) bool { return len(theirs) > 0 }); err == nil && i >= 0 {
-		return fmt.Errorf("the bookmarks disagree: %s", all[i])
-	}
-	return err
+	return nil
 }
 
 func (c *coordinator) Drained() []crcp.Message {

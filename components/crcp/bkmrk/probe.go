@@ -15,13 +15,13 @@ type probeInProgress struct {
 	ended     chan struct{}
 }
 
-// probe asks the drained messages with old, under the lock, and then the pml with live.
-func (m *messenger) probe(ctx context.Context, old func() bool, live func(context.Context) error) error {
+// probe calls inDrained, under the lock, and if that finds nothing, inPML.
+func (m *messenger) probe(ctx context.Context, inDrained func() bool, inPML func(context.Context) error) error {
 	for {
-		if err := m.lockRunning(ctx); err != nil {
+		if err := m.lockUnpaused(ctx); err != nil {
 			return err
 		}
-		if ctx.Err() == nil && old() {
+		if ctx.Err() == nil && inDrained() {
 			m.mu.Unlock()
 			return nil
 		}
@@ -30,7 +30,7 @@ func (m *messenger) probe(ctx context.Context, old func() bool, live func(contex
 		m.probes[p] = struct{}{}
 		m.mu.Unlock()
 
-		err := live(interruptible)
+		err := inPML(interruptible)
 		interrupt()
 		close(p.ended)
 		m.mu.Lock()

@@ -1,4 +1,5 @@
-// Package none is the default of the crcp framework: it leaves the pml as it is, and cannot pause a job.
+// Package none is the default component of crcp, the framework that pauses a job for a checkpoint.
+// It adds no cost to messages, and refuses every checkpoint.
 package none
 
 import (
