@@ -3,6 +3,7 @@ package config_test
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"testing"
 
@@ -18,14 +19,21 @@ func concealsEverywhere(t *testing.T, s running, more ...any) {
 func TestPasswordsInsideValuesAreHidden(t *testing.T) {
 	address := config.New("address", "", "")
 	for given, shown := range map[string]string{
-		"postgres://app:@@@db.example/app":      "postgres://app:***@db.example/app",
-		"redis://:@@@db.example":                "redis://:***@db.example",
-		"app:@@@tcp(db.example:3306)/app":       "app:***@tcp(db.example:3306)/app",
-		"host=db password=@@ sslmode=require":   "host=db password=*** sslmode=require",
-		"https://a.example/v1?api_key=@@&q=1":   "https://a.example/v1?api_key=***&q=1",
-		"Server=db;User Id=app;Password=@@;A=1": "Server=db;User Id=app;Password=***;A=1",
-		"git@a.example:repo.git":                "git@a.example:repo.git",
-		"https://a.example:8443/a@b":            "https://a.example:8443/a@b",
+		"postgres://app:@@@db.example/app":          "postgres://app:***@db.example/app",
+		"redis://:@@@db.example":                    "redis://:***@db.example",
+		"app:@@@tcp(db.example:3306)/app":           "app:***@tcp(db.example:3306)/app",
+		"host=db password=@@ sslmode=require":       "host=db password=*** sslmode=require",
+		"https://a.example/v1?api_key=@@&q=1":       "https://a.example/v1?api_key=***&q=1",
+		"Server=db;User Id=app;Password=@@;A=1":     "Server=db;User Id=app;Password=***;A=1",
+		"postgres://app:2024#@@@db/app":             "postgres://app:***@db/app",
+		"Password=@@ two;Server=db":                 "Password=***;Server=db",
+		"https://a.example/v1?key=@@":               "https://a.example/v1?key=***",
+		"app:@@@db.example:5432":                    "app:***@db.example:5432",
+		"group:platform@example.com":                "group:platform@example.com",
+		"golang:1.22@latest":                        "golang:1.22@latest",
+		"abfss://container-production-01@a.example": "abfss://container-production-01@a.example",
+		"git@a.example:repo.git":                    "git@a.example:repo.git",
+		"https://a.example:8443/a@b":                "https://a.example:8443/a@b",
 	} {
 		given = strings.Replace(given, "@@", secret, 1)
 		s := open(t, config.Options{Params: params{address, count}, Sources: sources{}})
@@ -76,4 +84,28 @@ func TestTypeThatMasksItselfIsASecret(t *testing.T) {
 	equal(t, login.Get(s.Snapshot()).Password, secret+"-2")
 	says(t, lookup(t, s.Snapshot(), "login").Value, "ann", "***")
 	concealsEverywhere(t, s, receive(t, s.events), receive(t, s.events), s.Set(t.Context(), "login", `{"pasword": "`+secret+`-3"}`))
+}
+
+type (
+	shortPath  string
+	visibility int
+	apiKey     []byte
+	logged     struct{ User, Pass string }
+)
+
+func (p shortPath) String() string    { return fmt.Sprintf("%.5s", string(p)) }
+func (visibility) String() string     { return "hidden" }
+func (k apiKey) String() string       { return string(k[max(len(k)-2, 0):]) }
+func (l logged) LogValue() slog.Value { return slog.StringValue(l.User) }
+
+func TestOnlyTypesThatMeanToHideAreSecrets(t *testing.T) {
+	expect(t, loadText(t, config.New("x", shortPath(""), ""), "/srv/data/a"), "x", "/srv/data/a")
+	expect(t, loadText(t, config.New("x", visibility(0), ""), "2"), "x", "2")
+	expect(t, loadText(t, config.New("x", apiKey{}, ""), secret), "x", "***")
+	expect(t, loadText(t, config.New("x", logged{}, ""), `{"user": "ann", "pass": "abc"}`), "x", `{"pass":"***","user":"ann"}`)
+}
+
+func TestAGuessedPasswordGarblesNoOtherSetting(t *testing.T) {
+	r := load(t, params{config.New("image", map[string]string{}, ""), label}, env(`APP_image={"pull_secret": "registry"}`, "APP_label=registry.example"))
+	expect(t, r, "label", "registry.example")
 }

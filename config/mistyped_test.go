@@ -34,7 +34,6 @@ func TestAnEditThatLosesASettingToAMistypedNameIsRejected(t *testing.T) {
 		{"audit_log_mode = 'all'\nport = 1", "port = 1", false},
 		{"audit_log_mode = 'all'", "auditing = 'some'", false},
 		{"audit_log_mode = 'all'", "audit_log_mode = 'all'\n[mailer]\nmode = 'all'", false},
-		{"port = 1", "host = 'a'", false},
 		{"port = 1\nother = 1", "other = 1", false},
 		{tables, "[quotas.a]\nmax = 1\n[mailer.b]\nmax = 2", false},
 	} {
@@ -55,6 +54,25 @@ func TestAnEditThatLosesASettingToAMistypedNameIsRejected(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAnyNewNameIsSuspectOnlyInTheProgramsOwnFile(t *testing.T) {
+	for name, rejected := range map[string]bool{"app.toml": true, "mca-params.toml": false} {
+		path := save(t, filepath.Join(t.TempDir(), name), "[audit.log]\nmode = 'all'")
+		s := open(t, config.Options{Params: params{auditMode}, Sources: sources{config.File(path)}})
+		save(t, path, "[journal]\nlevel = 'some'")
+		equal(t, s.Reload(t.Context()) != nil, rejected)
+	}
+}
+
+func TestAnEditThatMistypesAnExcludedNameIsRejected(t *testing.T) {
+	path := save(t, filepath.Join(t.TempDir(), "mca-params.toml"), "store = '^disk'")
+	s := open(t, config.Options{Params: params{store}, Sources: sources{config.File(path)}})
+	save(t, path, "store = '^dsk'")
+	says(t, fmt.Sprint(s.Reload(t.Context())), "did you mean disk")
+	save(t, path, "store = '^disk,tape'")
+	must(t, s.Reload(t.Context()))
+	expect(t, load(t, params{store}, env("APP_store=^dsk")), "", "|error|did you mean disk")
 }
 
 func TestAMistypedEditIsFoundInEverySource(t *testing.T) {

@@ -1,106 +1,57 @@
 package config
 
 import (
-	"fmt"
-	"strconv"
-	"strings"
-
-	"github.com/mca/mca/internal/printable"
+	"github.com/mca/mca/internal/settings/param"
+	"github.com/mca/mca/internal/settings/problem"
 )
 
+// Origin is where a value was set: its Kind, the Name of the file, variable, flag or provider,
+// and the Line, which is 0 where there are no lines. It prints as file:line or as the name.
+type Origin = problem.Origin
+
 // Kind is the sort of place that a value came from.
-type Kind string
+type Kind = problem.Kind
 
 // The kinds of [Origin], from the weakest of the standard sources to the strongest.
 const (
-	KindDefault     Kind = "default"
-	KindFile        Kind = "file"
-	KindProvider    Kind = "provider"
-	KindEnvironment Kind = "environment"
-	KindFlag        Kind = "flag"
-	KindSet         Kind = "set"
-	KindOverride    Kind = "override"
+	KindDefault     = problem.KindDefault
+	KindFile        = problem.KindFile
+	KindProvider    = problem.KindProvider
+	KindEnvironment = problem.KindEnvironment
+	KindFlag        = problem.KindFlag
+	KindSet         = problem.KindSet
+	KindOverride    = problem.KindOverride
 )
 
-// Origin is where a value was set.
-type Origin struct {
-	Kind Kind `json:"kind"`
-	// Name is the file, variable, flag or provider.
-	Name string `json:"name"`
-	// Line counts from 1, and is 0 where there are no lines.
-	Line int `json:"line"`
-}
-
-// String returns file:line, the variable or the flag, fit for a terminal.
-func (o Origin) String() string {
-	switch {
-	case o.Name == "":
-		return string(o.Kind)
-	case o.Line == 0:
-		return printable.Escape(o.Name)
-	}
-	return printable.Escape(o.Name) + ":" + strconv.Itoa(o.Line)
-}
+// Problem is one thing wrong with the settings: its Severity, the Name of the setting, its Source,
+// and a Message of one line that is free of secrets. It prints as "file:line: severity: message".
+type Problem = problem.Problem
 
 // Severity says whether a problem fails a load.
-type Severity string
+type Severity = problem.Severity
 
 // An error fails a load, and a warning does not.
 const (
-	SeverityError   Severity = "error"
-	SeverityWarning Severity = "warning"
+	SeverityError   = problem.SeverityError
+	SeverityWarning = problem.SeverityWarning
 )
 
-// Problem is one thing wrong with the settings.
-type Problem struct {
-	Severity Severity `json:"severity"`
-	// Name is the setting, or "" for a problem with a source as a whole.
-	Name   string `json:"name"`
-	Source Origin `json:"source"`
-	// Message is one line, free of secrets and control characters.
-	Message string `json:"message"`
-}
+// Error is a load that failed. Its field Problems holds the errors and then the warnings, and its
+// text lists the first 20 errors.
+type Error = problem.Error
 
-func newProblem(severity Severity, name string, source Origin, message string) Problem {
-	return Problem{severity, printable.Escape(printable.Cut(name)), source, printable.Escape(message)}
-}
+// ErrUnknown is wrapped by the error for a name that no parameter has.
+var ErrUnknown = param.ErrUnknown
 
-// String returns "file:line: severity: message".
-func (p Problem) String() string {
-	if p.Source.Kind == KindDefault {
-		return fmt.Sprintf("%s: %s", p.Severity, p.Message)
-	}
-	return fmt.Sprintf("%s: %s: %s", p.Source, p.Severity, p.Message)
-}
-
-// Error is a load that failed.
-type Error struct {
-	// Problems holds all the load's problems, its errors before its warnings.
+// Report is all that a load found.
+type Report struct {
+	// Snapshot holds the values. One that has an error holds its default instead.
+	Snapshot *Snapshot
+	// Problems holds the errors and then the warnings, each in the order of their places.
 	Problems []Problem
+	// Checked counts the settings that the sources give, and Unknown those that name no parameter.
+	Checked, Unknown int
 }
 
-// shownProblems is how many problems are printed before the rest are only counted.
-const shownProblems = 20
-
-// Error lists the first few errors, one a line, and counts the rest.
-func (e *Error) Error() string {
-	var lines []string
-	errs := withSeverity(e.Problems, SeverityError)
-	for _, problem := range errs[:min(len(errs), shownProblems)] {
-		lines = append(lines, problem.String())
-	}
-	if rest := len(errs) - len(lines); rest > 0 {
-		lines = append(lines, fmt.Sprintf("and %d more errors", rest))
-	}
-	return strings.Join(lines, "\n")
-}
-
-func withSeverity(problems []Problem, severity Severity) []Problem {
-	var found []Problem
-	for _, problem := range problems {
-		if problem.Severity == severity {
-			found = append(found, problem)
-		}
-	}
-	return found
-}
+// Err returns an *[Error] if any problem is an error, and else nil.
+func (r Report) Err() error { return problem.ErrorOf(r.Problems) }

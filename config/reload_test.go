@@ -69,39 +69,35 @@ func TestSetAndUnset(t *testing.T) {
 
 func TestFixedValuesWaitForARestart(t *testing.T) {
 	fixed := config.New("count", 7, "").Fixed()
-	for _, opts := range []config.Options{
-		{Params: params{fixed, port}},
-		{Params: params{count, port}, Hooks: config.Hooks{Fixed: params{count}}},
-		{Params: params{count, port}, Hooks: config.Hooks{Defer: func(name string, _ *config.Snapshot) bool { return name == "count" }}},
-	} {
-		opts.Checks = []config.Check{ordered(opts.Params[0].(*config.Param[int]), port)}
-		s, edit := editable(t, opts, "")
-		must(t, edit("count = 8\nport = 9"))
-		equal(t, s.next(t), `applied: port "80" -> "9"; pending restart: count "7" -> "8"`)
-		setting := lookup(t, s.Snapshot(), "count")
-		equal(t, setting.Value+setting.Pending.Value, "78")
-		must(t, edit("port = 9"))
-		equal(t, s.next(t), "pending restart: count no longer")
-		says(t, fmt.Sprint(edit("count = 1\nport = 2")), "needs a restart")
-	}
+	s, edit := editable(t, config.Options{Params: params{fixed, port}, Checks: []config.Check{ordered(fixed, port)}}, "")
+	must(t, edit("count = 8\nport = 9"))
+	equal(t, s.next(t), `applied: port "80" -> "9"; pending restart: count "7" -> "8"`)
+	setting := lookup(t, s.Snapshot(), "count")
+	equal(t, setting.Value+setting.Pending.Value, "78")
+	must(t, edit("port = 9"))
+	equal(t, s.next(t), `pending restart: count is back at its running value, "7"`)
+	says(t, fmt.Sprint(edit("count = 1\nport = 2")), "needs a restart")
 }
 
-func TestPrepareCanVetoButNotReload(t *testing.T) {
-	var s running
-	commits := 0
-	s = open(t, config.Options{Params: params{count}, Sources: sources{}, Hooks: config.Hooks{Prepare: func(ctx context.Context, next *config.Snapshot) (func(), error) {
-		switch count.Get(next) {
-		case 1:
-			return nil, s.Reload(ctx)
-		case 2:
+func TestPanicInACheckRejectsTheChange(t *testing.T) {
+	panics := config.NewCheck(func(s *config.Snapshot) error {
+		if count.Get(s) == 2 {
 			panic("boom")
 		}
-		return func() { commits++ }, nil
-	}}})
-	says(t, fmt.Sprint(s.Set(t.Context(), "count", "1")), "inside a reload")
+		return nil
+	}, count)
+	s := open(t, config.Options{Params: params{count}, Checks: []config.Check{panics}, Sources: sources{}})
 	says(t, fmt.Sprint(s.Set(t.Context(), "count", "2")), "boom")
 	equal(t, count.Get(s.Snapshot()), 7)
-	equal(t, commits, 1)
+	equal(t, s.Stats().Rejected, 1)
+}
+
+func TestEventHasTheNewWarnings(t *testing.T) {
+	s, edit := editable(t, config.Options{Params: params{count}}, "first = 1")
+	must(t, edit("second = 1\nfirst = 1\ncount = 2"))
+	warnings := receive(t, s.events).Warnings
+	equal(t, len(warnings), 1)
+	equal(t, warnings[0].Name, "second")
 }
 
 func TestAChangeIsNoticedHoweverTheTypePrints(t *testing.T) {

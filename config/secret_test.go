@@ -1,7 +1,6 @@
 package config_test
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -61,15 +60,16 @@ type textError string
 func (e textError) Error() string { return string(e) }
 
 func TestNoReloadShowsASecret(t *testing.T) {
-	s := open(t, config.Options{Params: params{token}, Sources: sources{}, Hooks: config.Hooks{Prepare: func(_ context.Context, next *config.Snapshot) (func(), error) {
+	judge := config.NewCheck(func(next *config.Snapshot) error {
 		switch value := token.Get(next); {
 		case strings.HasPrefix(value, "veto"):
-			return nil, textError(value)
+			return textError(value)
 		case strings.HasPrefix(value, "panic"):
 			panic(value)
 		}
-		return func() {}, nil
-	}}})
+		return nil
+	}, token)
+	s := open(t, config.Options{Params: params{token}, Checks: []config.Check{judge}, Sources: sources{}})
 	s.Subscribe(func(e config.Event) { panic(token.Get(e.Snapshot)) })
 	for _, start := range []string{"fine", "veto", "panic"} {
 		conceals(t, s.Set(t.Context(), "token", start+secret), receive(t, s.events), s.Store, s.Stats())

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/mca/mca/config"
+	"github.com/mca/mca/framework"
 )
 
 var depth = config.New("queue_ring_depth", 1, "").Synonym("ring_depth").Deprecated("old_depth").FromEnv("DEPTH", "DEPTH2")
@@ -117,6 +118,9 @@ func TestAFlagGivesAMap(t *testing.T) {
 }
 
 func TestNamesInFiles(t *testing.T) {
+	// A component gives its names a prefix, and an alias for that.
+	open := func(context.Context, *framework.Host) (int, error) { return 0, nil }
+	ring := framework.NewOne[int]("queue", "").Component("ring", 1, open).Alias("loop").Params(depth)
 	for _, c := range [][4]string{
 		{"a.toml", "[queue.ring]\ndepth = 2", "ring_depth", "2"},
 		{"a.toml", "QUEUE.ring_Depth = 2", "ring_depth", "2"},
@@ -137,10 +141,9 @@ func TestNamesInFiles(t *testing.T) {
 		{"a.conf", "ring_depth 2\n; x\nring_depth =\n/* open", "", "|error|a.conf:1|a.conf:2|a.conf:3|a.conf:4"},
 	} {
 		t.Run(c[1], func(t *testing.T) {
-			expect(t, config.Load(t.Context(), config.Options{
-				Params: params{depth, store}, Sources: sources{file(t, c[0], c[1])},
-				Hooks: config.Hooks{Namespaces: []config.Namespace{{Prefix: "queue_ring", Aliases: []string{"queue_loop"}}}},
-			}), c[2], c[3])
+			report, err := framework.Load(t.Context(), framework.Options{Params: params{store}, Sources: sources{file(t, c[0], c[1])}}, ring)
+			must(t, err)
+			expect(t, report, c[2], c[3])
 		})
 	}
 }
@@ -218,16 +221,6 @@ func TestAFailedOpenTellsEverything(t *testing.T) {
 	})
 	says(t, fmt.Sprint(err), "a.toml:1", "a.toml:2", "region is required", "did you mean region")
 	says(t, log.String(), "unknown setting other")
-}
-
-func TestWarningsSurviveAVetoedOpen(t *testing.T) {
-	log, logger := newJournal()
-	_, err := config.Open(t.Context(), config.Options{
-		Params: params{count}, Sources: sources{env("APP_other=1")}, Logger: logger,
-		Hooks: config.Hooks{Prepare: func(context.Context, *config.Snapshot) (func(), error) { return nil, os.ErrPermission }},
-	})
-	equal(t, err, os.ErrPermission)
-	equal(t, strings.Count(log.String(), "unknown setting other"), 1)
 }
 
 func ordered(low, high *config.Param[int]) config.Check {

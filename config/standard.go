@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -11,16 +10,12 @@ import (
 
 	"github.com/knadh/koanf/v2"
 
+	"github.com/mca/mca/internal/settings/codec"
+	"github.com/mca/mca/internal/settings/param"
 	"github.com/mca/mca/internal/settings/scalar"
+	"github.com/mca/mca/internal/settings/source"
 	"github.com/mca/mca/internal/settings/usual"
-)
-
-const (
-	defaultPrefix = "OMPI_MCA_"
-	// sharedFileStem is in the names of the default files, and of Open MPI's own.
-	sharedFileStem = "mca-params"
-	// fileListName is the variable or flag that replaces the ordinary files.
-	fileListName = "mca_base_param_files"
+	"github.com/mca/mca/internal/settings/watch"
 )
 
 // Standard describes the standard sources. The zero value gives, strongest first:
@@ -63,21 +58,27 @@ type Standard struct {
 // Sources returns the sources, weakest first. It reads no file.
 func (s Standard) Sources() []Source {
 	s = s.withDefaults()
-	given, _ := s.scanArgs()
+	commandLine := source.ScanArgs(s.Flag, s.Args)
 	ordinary, override := usual.Files(s.File, s.Folder, s.SystemFolder)
-	sources := s.ordinaryFiles(ordinary, given)
-	return append(sources, Env(s.Prefix, s.Environ), s.commandLine(given), s.usualFile(override).Override())
+	sources, named := s.namedFiles(commandLine)
+	if !named {
+		for _, path := range ordinary {
+			sources = append(sources, s.usualFile(path))
+		}
+	}
+	flags := Source(commandLine.Source(source.Source(s.Flags)))
+	return append(sources, Env(s.Prefix, s.Environ), flags, s.usualFile(override).Override())
 }
 
 // OtherArgs returns the arguments without the settings that [Standard.Sources] takes from
 // them. Parse those with the program's own flag set, which would refuse --mca NAME VALUE.
 func (s Standard) OtherArgs() []string {
-	_, others := s.withDefaults().scanArgs()
-	return others
+	s = s.withDefaults()
+	return source.ScanArgs(s.Flag, s.Args).Others
 }
 
 func (s Standard) withDefaults() Standard {
-	s.Prefix = cmp.Or(s.Prefix, defaultPrefix)
+	s.Prefix = cmp.Or(s.Prefix, param.SharedPrefix)
 	s.Flag = cmp.Or(s.Flag, "mca")
 	if s.Args == nil && len(os.Args) > 0 {
 		s.Args = os.Args[1:]
@@ -88,66 +89,41 @@ func (s Standard) withDefaults() Standard {
 	return s
 }
 
-func (s Standard) file(path string) Source {
-	return File(path).Parser(s.Parsers[strings.ToLower(filepath.Ext(path))])
+func (s Standard) file(path string, guard watch.Guard) source.Source {
+	return source.File(path, guard).WithParser(s.Parsers[strings.ToLower(filepath.Ext(path))])
 }
 
 // usualFile is a file that is read because of where it lies, though nobody has named it.
 func (s Standard) usualFile(path string) Source {
-	source := s.file(path).Optional()
-	source.target.Guard = usual.Guard(path)
-	return source
-}
-
-// sharedFiles returns the named files that other programs read too, if this one takes the shared
-// variables: those in the list that all such programs inherit, and those in Open MPI's syntax.
-func (s Standard) sharedFiles() []string {
-	s = s.withDefaults()
-	if !strings.EqualFold(s.Prefix, defaultPrefix) {
-		return nil
-	}
-	given, _ := s.scanArgs()
-	named, _ := s.namedFiles(given)
-	conf := slices.DeleteFunc(named, func(path string) bool { return !strings.EqualFold(filepath.Ext(path), ".conf") })
-	inherited, _ := listedFiles(s.listInVariable())
-	return append(conf, inherited...)
-}
-
-func (s Standard) ordinaryFiles(usualPaths []string, flags pairs) []Source {
-	var sources []Source
-	if paths, named := s.namedFiles(flags); named {
-		for _, path := range paths {
-			sources = append(sources, s.file(path))
-		}
-		return sources
-	}
-	for _, path := range usualPaths {
-		sources = append(sources, s.usualFile(path))
-	}
-	return sources
+	return Source(s.file(path, usual.Guard(path)).Optional())
 }
 
 // namedFiles returns the files, weakest first, with which the user replaced the ordinary ones.
-func (s Standard) namedFiles(flags pairs) (paths []string, named bool) {
-	paths = slices.DeleteFunc(slices.Clone(s.Files), func(path string) bool { return path == "" })
-	if len(paths) > 0 {
-		return paths, true
-	}
-	for _, flag := range slices.Backward(flags) {
-		if flag.name != fileListName || flag.raw == nil {
-			continue
-		}
-		if paths, named = listedFiles(spell(flag.raw)); named {
-			return paths, true
+func (s Standard) namedFiles(commandLine source.CommandLine) (files []Source, named bool) {
+	paths := slices.DeleteFunc(slices.Clone(s.Files), func(path string) bool { return path == "" })
+	named = len(paths) > 0
+	inVariable := s.listInVariable()
+	for _, list := range slices.Backward(append([]string{inVariable}, commandLine.ValuesOf(param.FileListName)...)) {
+		if !named {
+			paths, named = listedFiles(list)
 		}
 	}
-	return listedFiles(s.listInVariable())
+	inherited, _ := listedFiles(inVariable)
+	for _, path := range paths {
+		file := s.file(path, watch.GuardNothing)
+		// Every program with the shared prefix inherits the variable's list, and Open MPI reads .conf files.
+		if strings.EqualFold(s.Prefix, param.SharedPrefix) && (slices.Contains(inherited, path) || strings.EqualFold(filepath.Ext(path), ".conf")) {
+			file = file.Shared()
+		}
+		files = append(files, Source(file))
+	}
+	return files, named
 }
 
 func (s Standard) listInVariable() (list string) {
-	variables := variablesOf(s.Environ)
+	variables := source.Variables(s.Environ)
 	for _, variable := range slices.Sorted(maps.Keys(variables)) {
-		if strings.EqualFold(variable, s.Prefix+fileListName) {
+		if strings.EqualFold(variable, s.Prefix+param.FileListName) {
 			list = variables[variable]
 		}
 	}
@@ -161,7 +137,7 @@ func listedFiles(list string) (paths []string, named bool) {
 		return nil, true
 	}
 	for _, path := range slices.Backward(scalar.Split(list)) {
-		if expanded, err := expandHome(path); err == nil {
+		if expanded, err := codec.ExpandHome(path); err == nil {
 			path = expanded
 		}
 		if path != "" {
@@ -169,54 +145,4 @@ func listedFiles(list string) (paths []string, named bool) {
 		}
 	}
 	return paths, len(paths) > 0
-}
-
-// scanArgs parts the settings among Args from the rest. A setting without a value has a nil one.
-func (s Standard) scanArgs() (given pairs, others []string) {
-	others = []string{}
-	args := s.Args
-	next := func() (arg string, ok bool) {
-		if ok = len(args) > 0; ok {
-			arg, args = args[0], args[1:]
-		}
-		return arg, ok
-	}
-	for len(args) > 0 && args[0] != "--" {
-		arg, _ := next()
-		flag, setting, joined := strings.Cut(arg, "=")
-		if flag != "--"+s.Flag && flag != "-"+s.Flag {
-			others = append(others, arg)
-			continue
-		}
-		if !joined {
-			setting, _ = next()
-		}
-		name, text, ok := strings.Cut(setting, "=")
-		if !ok {
-			text, ok = next()
-		}
-		e := entry{name: flatName(name), origin: Origin{Kind: KindFlag, Name: strings.TrimSpace("--" + s.Flag + " " + name)}}
-		if e.incidental = e.name == fileListName; ok && name != "" {
-			e.raw = withoutReturn(text)
-		}
-		given = append(given, e)
-	}
-	return given, append(others, args...)
-}
-
-// commandLine joins the settings among Args with the program's own flags, as one source.
-func (s Standard) commandLine(given pairs) Source {
-	return Source{once: func(declared *schema) *layer {
-		complete := slices.DeleteFunc(slices.Clone(given), func(e entry) bool { return e.raw == nil })
-		if s.Flags.once != nil {
-			complete = append(complete, s.Flags.once(declared).entries...)
-		}
-		l := complete.layer(declared, Origin{Kind: KindFlag})
-		for _, e := range given {
-			if e.raw == nil {
-				l.fail(e.origin, fmt.Sprintf("want --%s NAME VALUE or --%[1]s NAME=VALUE", s.Flag))
-			}
-		}
-		return l
-	}}
 }

@@ -2,18 +2,14 @@ package config
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
-	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/rs/zerolog"
 
-	"github.com/mca/mca/internal/settings/watch"
+	"github.com/mca/mca/internal/settings/live"
+	"github.com/mca/mca/internal/settings/param"
+	"github.com/mca/mca/internal/settings/resolve"
+	"github.com/mca/mca/internal/settings/source"
 )
 
 // Options says what a store holds and where it reads from. Use keyed fields.
@@ -34,154 +30,98 @@ type Options struct {
 	Lenient bool
 	// Logger gets the warnings, and one line for each reload. Nil means standard error.
 	Logger *zerolog.Logger
-	// Hooks is not for programs, which leave it out.
-	Hooks Hooks
 }
 
-// Hooks lets a library run components on a store, as package framework does. Use keyed fields.
-type Hooks struct {
-	_ struct{}
-
-	// Namespaces are the prefixes of the components' names.
-	Namespaces []Namespace
-	// Owned are those of [Options.Params] that a component reads. A change to any other reopens nothing,
-	// so settings list it as live, unless it is fixed.
-	Owned []Descriptor
-	// Fixed are those of [Options.Params] that this store treats as if they were declared with [Param.Fixed].
-	Fixed []Descriptor
-	// Defer is asked about each parameter that a reload would change. If it returns true, the
-	// parameter keeps its value and shows as pending restart, as a fixed one does.
-	Defer func(name string, next *Snapshot) bool
-	// Prepare is the last step of every valid load, the first included, and runs for one at a
-	// time. Its error rejects the load. Otherwise next is published, and then commit, unless
-	// it is nil, is called.
-	Prepare func(ctx context.Context, next *Snapshot) (commit func(), err error)
+func (opts Options) forStore() live.Options {
+	if opts.Sources == nil {
+		opts.Sources = opts.Standard.Sources()
+	}
+	return live.Options{
+		Rules: resolve.Rules{
+			Schema: param.NewSchema(param.AllOf(opts.Params), nil), Checks: resolve.Checks(opts.Checks),
+			Strict: opts.Strict, Lenient: opts.Lenient,
+		},
+		Sources: source.All(opts.Sources), Watch: opts.Watch, Log: live.LoggerOr(opts.Logger),
+	}
 }
 
-// ErrClosed is returned by calls that would change a closed store.
-var ErrClosed = errors.New("the settings are closed")
+// Load blocks while it reads the sources once, and reports all that it finds. It neither logs nor
+// watches. It panics on a wrong declaration.
+func Load(ctx context.Context, opts Options) Report {
+	r := live.Load(ctx, opts.forStore())
+	return Report{Snapshot: (*Snapshot)(r.Snapshot), Problems: r.Problems, Checked: r.Checked, Unknown: r.Unknown}
+}
 
 // Store holds the current snapshot and replaces it, all or nothing, on a reload.
 // Its methods are safe for concurrent use.
-type Store struct {
-	current atomic.Pointer[Snapshot]
-	stats   atomic.Pointer[Stats]
+type Store live.Store
 
-	opts    Options
-	schema  *schema
-	sources []Source
-	names   namePolicy
-	log     zerolog.Logger
+func (s *Store) live() *live.Store { return (*live.Store)(s) }
 
-	// turn is held during a reload, and guards the next three fields.
-	turn     chan struct{}
-	latest   []sourceState // of each source, good or bad
-	applied  []*layer      // behind the current snapshot
-	assigned map[string]string
-
-	subscribers subscribers
-
-	life     context.Context
-	end      context.CancelFunc
-	watcher  *watch.Watcher // nil unless files are watched
-	watchers sync.WaitGroup
-	unwatch  []func() error
-	closed   func() error
-}
-
-// Load blocks while it reads the sources once, and reports all that it finds. It logs nothing, and
-// neither watches nor calls [Hooks.Prepare]. It panics on a wrong declaration.
-func Load(ctx context.Context, opts Options) Report {
-	s := newStore(opts)
-	return s.resolve(layersOf(s.readAll(ctx)), nil)
-}
+// ErrClosed is returned by calls that would change a closed store.
+var ErrClosed = live.ErrClosed
 
 // Open blocks while it reads the sources, and returns a store, which the caller must close. The
 // context bounds only this call. Wrong settings give an *[Error], and a wrong declaration panics;
 // in both cases nothing is left open.
 func Open(ctx context.Context, opts Options) (*Store, error) {
-	s := newStore(opts)
-	s.names.skipOtherTables = !opts.Strict
-	s.life, s.end = context.WithCancel(context.WithoutCancel(ctx))
-	s.closed = sync.OnceValue(s.shutDown)
-	s.turn <- struct{}{}
-	defer func() {
-		if s.Snapshot() == nil {
-			_ = s.abandon() // the caller needs to know why opening failed, and no more
-		} else {
-			<-s.turn
-		}
-	}()
-	// Watching starts before reading, so that no save falls between the two.
-	if opts.Watch {
-		if err := s.watch(); err != nil {
-			return nil, err
-		}
-	}
-	s.latest = s.readAll(ctx)
-	if err := ctx.Err(); err != nil {
+	s := (*Store)(live.New(opts.forStore()))
+	if err := s.live().Start(ctx, s.apply); err != nil {
 		return nil, err
 	}
-	if _, err := s.apply(ctx, layersOf(s.latest), nil); err != nil {
-		return nil, err
-	}
-	s.stats.Store(&Stats{LastSuccess: time.Now()})
 	return s, nil
 }
 
-func newStore(opts Options) *Store {
-	s := &Store{opts: opts, schema: newSchema(opts), sources: slices.Clone(opts.Sources), turn: make(chan struct{}, 1)}
-	s.names.lenient = opts.Lenient
-	if opts.Sources == nil {
-		s.sources = opts.Standard.Sources()
-		s.names.sharedFiles = opts.Standard.sharedFiles()
+// apply is every change of a store, the first load included.
+func (s *Store) apply(ctx context.Context, request live.Request) error {
+	store := s.live()
+	candidate := store.Propose(ctx, request)
+	candidate.HoldBack(nil)
+	if err := candidate.Err(); err != nil {
+		return store.Reject(candidate, err)
 	}
-	slices.SortStableFunc(s.sources, func(a, b Source) int { return a.overrides() - b.overrides() })
-	for i, source := range s.sources {
-		if source.target == nil {
-			continue
-		}
-		// The program may change its working folder later. If it has none, reading says so.
-		if path, err := filepath.Abs(source.target.Path); err == nil {
-			target := *source.target
-			target.Path = path
-			s.sources[i].target = &target
-		}
-	}
-	s.latest = make([]sourceState, len(s.sources))
-	if opts.Logger != nil {
-		s.log = *opts.Logger
-	} else {
-		s.log = zerolog.New(zerolog.ConsoleWriter{
-			Out: os.Stderr, NoColor: true, TimeFormat: time.TimeOnly, FieldsExclude: []string{LogKindField, LogPlaceField},
-		}).With().Timestamp().Logger()
-	}
-	return s
+	store.Publish(candidate)
+	store.Announce(candidate)
+	return nil
 }
 
-func (s Source) overrides() int {
-	if s.origin.Kind == KindOverride {
-		return 1
-	}
-	return 0
+func (s *Store) change(ctx context.Context, request live.Request) error {
+	return s.live().Locked(ctx, func(ctx context.Context) error { return s.apply(ctx, request) })
+}
+
+// Reload reads every file and provider afresh and applies the result. It blocks until then, and
+// first waits for a reload in progress. If it fails, the old values stay. A source that is
+// missing or empty keeps its last values, with a warning, and so does an optional provider that
+// gives no answer.
+func (s *Store) Reload(ctx context.Context) error { return s.change(ctx, live.Reload()) }
+
+// Set gives a parameter a value, spelled as in a variable, that outranks every source but an
+// override. It blocks as [Store.Reload] does, but reads no source again. A value that an override
+// outranks, or that waits for a restart, is no error. If it fails, the old values stay.
+func (s *Store) Set(ctx context.Context, name, value string) error {
+	return s.change(ctx, live.Assign(map[string]*string{name: &value}))
+}
+
+// Unset takes back what [Store.Set] gave a parameter, in the same manner.
+func (s *Store) Unset(ctx context.Context, name string) error {
+	return s.change(ctx, live.Assign(map[string]*string{name: nil}))
 }
 
 // Snapshot returns the current values, even after Close. It takes no lock and allocates nothing.
-func (s *Store) Snapshot() *Snapshot { return s.current.Load() }
-
-// Stats counts a store's reloads, and its calls of Set and Unset. One that changes nothing counts
-// as neither applied nor rejected.
-type Stats struct {
-	// Applied includes the edits that were valid, but are outranked or wait for a restart.
-	Applied, Rejected uint64
-	// LastSuccess is when the sources were last found valid, which may have been at the start.
-	LastSuccess time.Time
-	// Err is why the sources are rejected as they stand, and nil when they are in effect.
-	Err error
-}
+func (s *Store) Snapshot() *Snapshot { return (*Snapshot)(s.live().Snapshot()) }
 
 // Stats returns the counts so far. It does not block.
-func (s *Store) Stats() Stats { return *s.stats.Load() }
+func (s *Store) Stats() Stats { return s.live().Stats() }
+
+// Subscribe calls notify with every later [Event], in order, until cancel or Close is called.
+//
+// The calls come from a goroutine of their own, so notify may block or reload without holding
+// up the store. If it falls far behind, events are merged: no change is lost, but a merged
+// event can have both Changes and the Err of its last reload. Neither Subscribe nor cancel
+// blocks, and cancel does not wait for a call that has begun.
+func (s *Store) Subscribe(notify func(Event)) (cancel func()) {
+	return s.live().Subscribe(func(e live.Event) { notify(eventOf(e)) })
+}
 
 // Format prints the current snapshot, whatever the verb: the store's own fields hold secrets.
 func (s *Store) Format(f fmt.State, verb rune) { s.Snapshot().Format(f, verb) }
@@ -189,22 +129,4 @@ func (s *Store) Format(f fmt.State, verb rune) { s.Snapshot().Format(f, verb) }
 // Close stops watching, cancels a reload in progress, and waits for it and for the
 // subscribers, so a subscriber must not call it. An error is that of a provider's Unwatch, and
 // the store is closed all the same. Later calls return the same result.
-func (s *Store) Close() error { return s.closed() }
-
-func (s *Store) shutDown() error {
-	s.end()
-	s.turn <- struct{}{}
-	return s.abandon()
-}
-
-// abandon releases all that the store holds. The caller has the turn, and keeps it for good.
-func (s *Store) abandon() error {
-	s.end()
-	var errs []error
-	for _, unwatch := range s.unwatch {
-		errs = append(errs, unwatch())
-	}
-	s.watchers.Wait()
-	s.subscribers.close()
-	return errors.Join(errs...)
-}
+func (s *Store) Close() error { return s.live().Close() }

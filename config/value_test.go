@@ -97,7 +97,7 @@ func TestSpellings(t *testing.T) {
 		even:    {"2": "2", "3": "|error|want an even number"},
 		store: {
 			"": "", "Disk, ram,,disk": "disk,memory", "^^ ram": "^memory", "^": "", "disk,^ram": "|error|^ inside", "^disk,^ram": "|error|^ inside",
-			"dsik": "|error|did you mean disk", "^dsik": "^dsik|warning|did you mean disk", "disk ram": "|error|commas",
+			"dsik": "|error|did you mean disk", "^dsik": "|error|did you mean disk", "disk ram": "|error|commas",
 		},
 	} {
 		for text, outcome := range cases {

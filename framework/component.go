@@ -9,27 +9,31 @@ import (
 
 // Component declares one implementation of a framework. It holds no state, so any number of
 // runtimes can open it. The methods that return a *Component complete the declaration in place
-// and return it for chaining. Call them before a runtime uses it.
+// and return it for chaining. A runtime takes the declaration as it is when the runtime opens.
 //
 // Every component gets the parameters FRAMEWORK_NAME_priority and FRAMEWORK_NAME_verbose.
 type Component struct {
-	framework    *definition
-	name         string
-	priority     int
-	priorityFrom func() int
-	open         func(context.Context, *Host) (any, error)
+	traits
+	framework *definition
+	params    []config.Descriptor
+	needs     []*definition
+	version   string
+}
 
-	params  []config.Descriptor
-	checks  []config.Check
-	needs   []*definition
-	aliases []string
-	version string
+// traits are the part of a declaration that a runtime copies as it is.
+type traits struct {
+	name            string
+	aliases         []string
+	defaultPriority int
+	priorityFrom    func() int
+	open            func(context.Context, *Host) (any, error)
+	checks          []config.Check
 
 	checkpointReady, exclusive, stateful, onRequest, dryRunSafe bool
 }
 
 // Params adds the parameters that the component reads. A change to one reopens its module,
-// unless the parameter is live or fixed.
+// unless the parameter is live or fixed. So does a change to any other that the open function read.
 func (c *Component) Params(params ...config.Descriptor) *Component {
 	c.params = append(c.params, params...)
 	return c
@@ -41,8 +45,8 @@ func (c *Component) Checks(checks ...config.Check) *Component {
 	return c
 }
 
-// Needs names frameworks whose modules the component takes with From. They open before it and
-// close after it, and swapping one reopens it.
+// Needs names frameworks whose modules the component takes with From. They open before it is
+// tried and close after it, and swapping one reopens it.
 func (c *Component) Needs(frameworks ...Framework) *Component {
 	for _, f := range frameworks {
 		c.needs = append(c.needs, f.defined())
@@ -82,7 +86,8 @@ func (c *Component) Exclusive() *Component {
 
 // Stateful is for a component whose state moves between modules through Previous. When it
 // replaces or is replaced, callers wait from the end of the last call on the old module until
-// the new one serves, so that no write falls behind the copy.
+// the new one serves, so that no write falls behind the copy. The modules that need it close
+// before the copy, unless they are stateful too.
 func (c *Component) Stateful() *Component {
 	c.stateful = true
 	return c
@@ -127,7 +132,7 @@ type Info struct {
 // Info describes the component, and opens nothing.
 func (c *Component) Info() Info {
 	info := Info{
-		Framework: c.framework.name, Component: c.name, Priority: c.priority,
+		Framework: c.framework.name, Component: c.name, Priority: c.defaultPriority,
 		Version: c.version, Aliases: slices.Clone(c.aliases), CheckpointReady: c.checkpointReady,
 	}
 	for _, need := range c.needs {
@@ -138,36 +143,3 @@ func (c *Component) Info() Info {
 	}
 	return info
 }
-
-// State is how a component fared in selection.
-type State string
-
-// The states of a component.
-const (
-	Selected  State = "selected"  // it is open and in use
-	Outranked State = "outranked" // another won before its turn came
-	Declined  State = "declined"  // it cannot run here
-	Excluded  State = "excluded"  // the settings rule it out
-	Failed    State = "failed"    // its open function gave an error
-	Untried   State = "untried"   // it is next in turn, but a dry run may not open it
-)
-
-// Status is a component's state, and the reason for it.
-type Status struct {
-	Info
-	State  State  `json:"state"`
-	Reason string `json:"reason"`
-}
-
-// OpenError says that the settings were valid, but the components that they choose did not open.
-type OpenError struct {
-	// Components holds the states in the frameworks that were reached.
-	Components []Status
-	Err        error
-}
-
-// Error returns the text of Err.
-func (e *OpenError) Error() string { return e.Err.Error() }
-
-// Unwrap returns Err.
-func (e *OpenError) Unwrap() error { return e.Err }

@@ -52,13 +52,13 @@ func newComponent[T any](d *definition, name string, priority int, open func(con
 		panic(fmt.Sprintf("framework: %s/%s has no open function", d.name, name))
 	}
 	erased := func(ctx context.Context, h *Host) (any, error) { return open(ctx, h) }
-	return &Component{framework: d, name: name, priority: priority, open: erased}
+	return &Component{framework: d, traits: traits{name: name, defaultPriority: priority, open: erased}}
 }
 
 // One is a framework with one winner: the usable component of the highest priority.
 //
 // The methods that return a *One complete the declaration in place and return it for chaining.
-// Call them before a runtime uses it. All other methods are safe for concurrent use.
+// A runtime takes the declaration as it is when the runtime opens. All other methods are safe for concurrent use.
 type One[T any] struct{ definition }
 
 // NewOne declares a one-winner framework whose modules are of type T. Users choose its
@@ -115,10 +115,10 @@ func (f *One[T]) Use(rt *Runtime, fn func(T) error) error { return use(rt, &f.de
 // [ErrUnavailable] if the framework is optional and has no module.
 func (f *One[T]) From(h *Host) (T, error) { return from[T](h, &f.definition) }
 
-// Previous returns, inside an open function, the module that is being replaced, if it is still
-// open. It blocks until the last call on that module has ended, and holds new calls back until the
-// reload is over, so that no write falls behind a copy. Leave the module usable: it goes on
-// serving if the reload fails.
+// Previous returns, inside an open function, the module that is being replaced, if there is one.
+// It blocks until the last call on that module has ended, and holds new calls back until the reload
+// is over, so that no write falls behind a copy. Leave the module usable: it goes on serving if
+// the reload fails. An exclusive module, or one that needs it, has run its closing steps by then.
 func (f *One[T]) Previous(h *Host) (T, bool) { return previous[T](h, &f.definition) }
 
 // Many is a framework that keeps every usable component, by falling priority.
@@ -200,13 +200,13 @@ func (f *Many[T]) Previous(h *Host) (T, bool) { return previous[T](h, &f.definit
 // changes, veto can reject the reload. After it has changed, changed is told. Either may be nil.
 // They run during the reload, as those of [Host.OnVeto] and [Host.OnChange] do.
 func (f *Many[T]) OnActive(h *Host, veto func(next []T) error, changed func(now []T)) {
-	h.module.needed(&f.definition)
+	needed := h.module.needed(&f.definition).framework
 	h.register(func(hooks *hooks) {
 		if veto != nil {
-			hooks.setVetoes = append(hooks.setVetoes, setHook{&f.definition, func(set any) error { return veto(set.([]T)) }})
+			hooks.setVetoes = append(hooks.setVetoes, setHook{needed, func(set any) error { return veto(set.([]T)) }})
 		}
 		if changed != nil {
-			hooks.setChanges = append(hooks.setChanges, setHook{&f.definition, func(set any) error { changed(set.([]T)); return nil }})
+			hooks.setChanges = append(hooks.setChanges, setHook{needed, func(set any) error { changed(set.([]T)); return nil }})
 		}
 	})
 }
@@ -218,7 +218,11 @@ func from[T any](h *Host, d *definition) (T, error) {
 }
 
 func previous[T any](h *Host, d *definition) (value T, ok bool) {
-	if old := h.previous.Load(); old != nil && old.module.member.framework == d {
+	if h.rt.registry.byDefinition[d] != h.module.component.framework {
+		return value, false
+	}
+	h.module.askedForPrevious.Store(true)
+	if old := h.previous.Load(); old != nil {
 		value, ok = old.take().(T)
 	}
 	return value, ok

@@ -15,8 +15,12 @@ import (
 // views are still busy after the round before it has left.
 type gate struct {
 	lifted chan struct{}
-	// stirred gets a signal when a caller leaves, or queues for a round.
-	stirred chan struct{}
+	// activity gets a signal when a caller leaves, or queues for a round.
+	activity chan struct{}
+	// refusal, unless it is nil, is given to callers at once.
+	refusal error
+	// closing says that the runtime is closing. Only nested calls enter, and without rounds.
+	closing bool
 
 	mu           sync.Mutex
 	sealed       bool // not even a nested call may enter
@@ -31,11 +35,11 @@ type ticket struct {
 	admitted  chan struct{}
 }
 
-func newGate() *gate { return &gate{lifted: make(chan struct{}), stirred: make(chan struct{}, 1)} }
+func newGate() *gate { return &gate{lifted: make(chan struct{}), activity: make(chan struct{}, 1)} }
 
-func (g *gate) stir() {
+func (g *gate) signal() {
 	select {
-	case g.stirred <- struct{}{}:
+	case g.activity <- struct{}{}:
 	default:
 	}
 }
@@ -47,8 +51,20 @@ func (rt *Runtime) waitAt(g *gate, v *view) (admitted bool, err error) {
 		return false, nil
 	default:
 	}
-	if rt.reloading.includeCaller() {
-		return false, fmt.Errorf("%s cannot be used from inside the reload that is replacing it", v.family.name)
+	switch {
+	case g.closing:
+		// A closing step may use the frameworks that close after its own.
+		if usesOnStack() > 1 || rt.awaited.includesCaller() {
+			return g.admitNow(v), nil
+		}
+		return false, ErrClosed
+	case g.refusal != nil:
+		return false, g.refusal
+	case rt.reconciling.includesCaller() && v.intact():
+		v.nested.Add(1) // the reload does nothing else meanwhile
+		return true, nil
+	case rt.reconciling.includesCaller():
+		return false, fmt.Errorf("%s cannot be used from inside the reload that is replacing it", v.framework.name)
 	}
 	t := &ticket{view: v, depth: usesOnStack(), admitted: make(chan struct{})}
 	if t.depth > 1 {
@@ -60,12 +76,22 @@ func (rt *Runtime) waitAt(g *gate, v *view) (admitted bool, err error) {
 	case <-g.lifted:
 	// Draining, closing, opening and opening again are each bounded, unless a component hangs.
 	case <-time.After(rt.drainTimeout + 3*rt.timeout):
-		err = fmt.Errorf("%s is still being replaced", v.family.name)
+		err = fmt.Errorf("%s is still being replaced", v.framework.name)
 	}
-	if g.redeem(t) {
+	if g.withdraw(t) {
 		return true, nil
 	}
 	return false, err
+}
+
+// admitNow counts a call into v.nested, unless the gate is sealed.
+func (g *gate) admitNow(v *view) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !g.sealed {
+		v.nested.Add(1)
+	}
+	return !g.sealed
 }
 
 func (g *gate) enqueue(t *ticket) {
@@ -77,7 +103,7 @@ func (g *gate) enqueue(t *ticket) {
 		t.admit() // the round cannot end without it
 	default:
 		g.queue = append(g.queue, t)
-		g.stir()
+		g.signal()
 	}
 }
 
@@ -86,8 +112,8 @@ func (t *ticket) admit() {
 	close(t.admitted)
 }
 
-// redeem reports whether t has been admitted. If not, it never will be.
-func (g *gate) redeem(t *ticket) bool {
+// withdraw ends a wait, and reports whether t had been admitted. If not, it never will be.
+func (g *gate) withdraw(t *ticket) (admitted bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	select {

@@ -13,11 +13,11 @@ import (
 // Host is what a runtime gives to one module. The module may keep it until it is closed.
 // Its methods are safe for concurrent use and do not block.
 type Host struct {
+	rt       *Runtime
 	module   *module
 	snapshot atomic.Pointer[config.Snapshot]
 	previous atomic.Pointer[handover]
 	log      zerolog.Logger
-	dryRun   bool
 
 	mu    sync.Mutex
 	hooks hooks
@@ -32,7 +32,7 @@ type hooks struct {
 
 // A setHook follows the active set of a retained framework.
 type setHook struct {
-	framework *definition
+	framework *frameworkEntry
 	call      func(set any) error
 }
 
@@ -46,7 +46,7 @@ func (h *Host) Logger() *zerolog.Logger { return &h.log }
 // DryRun reports whether the module is opened only to see that it opens, as the commands
 // components and watch do. The program itself may be running beside it, so the open function
 // should not take its ports or change its data.
-func (h *Host) DryRun() bool { return h.dryRun }
+func (h *Host) DryRun() bool { return h.rt.dryRun }
 
 // OnClose adds a step to closing the module. The steps run once, last first, after its last
 // caller and its dependents have gone. They also run if the open function fails.

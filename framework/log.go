@@ -1,22 +1,13 @@
 package framework
 
 import (
-	"os"
-	"time"
+	"slices"
 
 	"github.com/rs/zerolog"
 
 	"github.com/mca/mca/config"
+	"github.com/mca/mca/internal/settings/param"
 )
-
-func baseLogger(given *zerolog.Logger) zerolog.Logger {
-	if given != nil {
-		return *given
-	}
-	return zerolog.New(zerolog.ConsoleWriter{
-		Out: os.Stderr, NoColor: true, TimeFormat: time.TimeOnly, FieldsExclude: []string{config.LogKindField, config.LogPlaceField},
-	}).With().Timestamp().Logger()
-}
 
 // levelOf returns the least level that a verbosity lets through.
 func levelOf(v config.Verbosity) zerolog.Level {
@@ -36,12 +27,12 @@ func levelOf(v config.Verbosity) zerolog.Level {
 // liveLevel is a zerolog sampler. A logger's own level is copied into its children and cannot
 // change, but its sampler is asked for every event, before any field is built.
 type liveLevel struct {
-	member   *member
-	snapshot func() *config.Snapshot
+	component *componentEntry
+	snapshot  func() *config.Snapshot
 }
 
 func (l liveLevel) Sample(level zerolog.Level) bool {
-	return level >= levelOf(l.member.verbosity(l.snapshot()))
+	return level >= levelOf(l.component.verbosity(l.snapshot()))
 }
 
 // Run holds the level where sampling is off: by zerolog.DisableSampling, or in a child with a
@@ -52,18 +43,24 @@ func (l liveLevel) Run(event *zerolog.Event, level zerolog.Level, _ string) {
 	}
 }
 
-func (m *member) verbosity(s *config.Snapshot) config.Verbosity {
-	if own := m.verbose.Get(s); own != 0 {
+func (c *componentEntry) verbosity(s *config.Snapshot) config.Verbosity {
+	if own := c.verbose.Get(s); own != 0 {
 		return own
 	}
-	return m.family.verbose.Get(s)
+	return c.framework.verbose.Get(s)
 }
 
 // logger returns the component's logger under the settings that snapshot gives.
-func (m *member) logger(base zerolog.Logger, snapshot func() *config.Snapshot) zerolog.Logger {
+func (c *componentEntry) logger(base zerolog.Logger, snapshot func() *config.Snapshot) zerolog.Logger {
 	if base.GetLevel() == zerolog.Disabled {
 		return base
 	}
-	level := liveLevel{m, snapshot}
-	return base.With().Str("component", m.String()).Logger().Level(zerolog.TraceLevel).Sample(level).Hook(level)
+	level := liveLevel{c, snapshot}
+	return base.With().Str("component", c.String()).Logger().Level(zerolog.TraceLevel).Sample(level).Hook(level)
+}
+
+// withoutLogLevels drops the parameters that the component's logger reads. They are not the component's own concern.
+func (c *componentEntry) withoutLogLevels(params []*param.Declaration) []*param.Declaration {
+	own, base := param.Of(c.verbose).ID, param.Of(c.framework.verbose).ID
+	return slices.DeleteFunc(params, func(d *param.Declaration) bool { return d.ID == own || d.ID == base })
 }

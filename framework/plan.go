@@ -1,136 +1,141 @@
 package framework
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/mca/mca/config"
+	"github.com/mca/mca/internal/settings/param"
 )
 
-// A plan is what one runtime makes of the declarations that it was given.
-type plan struct {
-	// families are in the order of opening: each comes after those that it needs.
-	families []*family
-	byName   map[string]*family
-	distill  *config.Param[bool]
-}
+// A plan says how to get from the running modules to those that some settings ask for. It has a step
+// for each framework, by index. Making one opens nothing, so it cannot know who will decline: it
+// gives the order in which the candidates are tried.
+type plan []step
 
-// A family is a framework with the components that one runtime has for it.
-type family struct {
-	*definition
-	index   int
-	members []*member
-	needs   []*family
-	// pinned says that its modules stay for good: it is fixed or retained, or needed by one that is.
+// A step is the plan for one framework.
+type step struct {
+	framework *frameworkEntry
+	// wanted says that the framework is opened in any case, and not just when a component needs it.
+	wanted bool
+	// pinned says that no module opens or closes.
 	pinned bool
-	// skipped says that Options.Only leaves it closed at the start.
-	skipped bool
-
-	filter  *config.Param[config.Filter]
-	verbose *config.Param[config.Verbosity]
+	turns  []turn
+	// dropped are the running modules that have no turn.
+	dropped []*module
+	// mayChange says that the active modules may be others afterwards.
+	mayChange bool
 }
 
-// A member is a component in one runtime.
-type member struct {
-	*Component
-	family *family
-	// reopening and live are the parameters that it reads, by how a change applies.
-	reopening, live []config.Descriptor
-
-	rank    *config.Param[int]
-	verbose *config.Param[config.Verbosity]
+// A turn is what happens to one candidate. In a framework with one winner, the first module ends the step.
+type turn struct {
+	component *componentEntry
+	action    action
+	reason    string
+	// module is the component's running one, or nil.
+	module *module
+	// unlessNeedsChange says that keeping or skipping turns into opening if a need gets other modules.
+	unlessNeedsChange bool
 }
 
-func newPlan(components []*Component, only []string) (*plan, error) {
-	p := &plan{byName: map[string]*family{}}
-	var declared []*family
-	familyOf := func(d *definition) *family {
-		f, known := p.byName[d.name]
-		if !known {
-			f = &family{definition: d, index: -1, pinned: d.fixed || d.retained, skipped: len(only) > 0}
-			p.byName[d.name], declared = f, append(declared, f)
-		}
-		if f.definition != d {
-			panic(fmt.Sprintf("framework: two frameworks are named %q", d.name))
-		}
-		return f
-	}
-	for _, c := range components {
-		f := familyOf(c.framework)
-		f.admit(c)
-		for _, need := range c.needs {
-			f.needs = append(f.needs, familyOf(need))
-		}
-	}
-	for _, f := range declared {
-		if err := p.place(f, nil); err != nil {
-			return nil, err
-		}
-	}
-	for _, name := range only {
-		f, known := p.byName[strings.ToLower(name)]
-		if !known {
-			return nil, fmt.Errorf("unknown framework %q; this program has %s", name, joinNames(p.families, ", "))
-		}
-		f.skipped = false
-	}
-	for _, f := range slices.Backward(p.families) {
-		for _, need := range f.needs {
-			need.pinned = need.pinned || f.pinned
-			need.skipped = need.skipped && f.skipped
-		}
-	}
-	p.declareParams()
-	return p, nil
-}
+type action string
 
-func (f *family) admit(c *Component) {
-	for _, other := range f.members {
-		if other.Component == c {
-			return // bundles of components may overlap
-		}
-		for _, name := range append([]string{c.name}, c.aliases...) {
-			if name == other.name || slices.Contains(other.aliases, name) {
-				panic(fmt.Sprintf("framework: two components of %s are named %q", f.name, name))
+const (
+	actionKeep   action = "keep"
+	actionReopen action = "reopen"
+	actionOpen   action = "open"
+	actionSkip   action = "skip" // it has declined, and would again
+)
+
+// makePlan has no side effects. Next has had its fixed parameters held back.
+func (r *registry) makePlan(running *state, requested frameworkSet, next *config.Snapshot) plan {
+	p := make(plan, len(r.frameworks))
+	pinned := r.pinned(running)
+	for _, f := range r.frameworks {
+		s := step{framework: f, wanted: requested[f.index] || pinned[f.index], pinned: pinned[f.index]}
+		selected := running.selections[f.index]
+		for _, c := range r.candidates(f, next) {
+			if s.pinned {
+				if m := selected.view.moduleOf(c); m != nil {
+					s.turns = append(s.turns, turn{component: c, action: actionKeep, reason: "it stays until a restart", module: m})
+				}
+				continue
+			}
+			t := planTurn(c, selected, running.snapshot, next)
+			t.unlessNeedsChange = (t.action == actionKeep || t.action == actionSkip) && p.mayReplaceNeedsOf(c)
+			s.turns = append(s.turns, t)
+			if !f.many && t.action == actionKeep && !t.unlessNeedsChange {
+				break
 			}
 		}
+		s.compareWith(selected.view)
+		p[f.index] = s
 	}
-	m := &member{Component: c, family: f}
-	for _, param := range slices.Concat(f.params, c.params) {
-		if param.Info().Applies == config.AppliesLive {
-			m.live = append(m.live, param)
-		} else {
-			m.reopening = append(m.reopening, param)
-		}
-	}
-	f.members = append(f.members, m)
+	return p
 }
 
-// place appends f after all that it needs. Path holds the frameworks that wait for it.
-func (p *plan) place(f *family, path []*family) error {
-	if at := slices.Index(path, f); at >= 0 {
-		return fmt.Errorf("the frameworks form a cycle: %s", joinNames(append(path[at:], f), " needs "))
-	}
-	if f.index >= 0 {
-		return nil
-	}
-	if len(f.members) == 0 && !f.optional {
-		return fmt.Errorf("%s needs %s, but the program has no component of it", path[len(path)-1].name, f.name)
-	}
-	for _, need := range f.needs {
-		if err := p.place(need, append(path, f)); err != nil {
-			return err
+func planTurn(c *componentEntry, selected selection, before, next *config.Snapshot) turn {
+	t := turn{component: c, action: actionOpen, reason: "it is a candidate", module: selected.view.moduleOf(c)}
+	refused := selected.refusals[c]
+	switch {
+	case t.module != nil && t.module.closed.Load():
+		t.module, t.reason = nil, "it has closed for a swap that failed"
+	case t.module != nil:
+		t.action, t.reason = actionKeep, "nothing that it reads has changed"
+		if name := firstChanged(before, next, t.module.params.reopening); name != "" {
+			t.action, t.reason = actionReopen, name+" has changed"
+		}
+	case refused.state == Declined:
+		t.action, t.reason = actionSkip, "it has declined, and nothing that it reads has changed"
+		if name := firstChanged(before, next, refused.params.all()); name != "" {
+			t.action, t.reason = actionOpen, "it has declined, but "+name+" has changed"
 		}
 	}
-	f.index, p.families = len(p.families), append(p.families, f)
-	return nil
+	return t
 }
 
-func joinNames(families []*family, separator string) string {
-	names := make([]string, len(families))
-	for i, f := range families {
-		names[i] = f.name
+// firstChanged returns the name of the first of the parameters whose value differs, or "".
+func firstChanged(before, next *config.Snapshot, params []*param.Declaration) string {
+	for _, d := range params {
+		if resolved(next).Differs(resolved(before), d) {
+			return d.Info.Name
+		}
 	}
-	return strings.Join(names, separator)
+	return ""
+}
+
+// mayReplaceNeedsOf leaves out the pinned needs, whose dependents follow them without reopening.
+func (p plan) mayReplaceNeedsOf(c *componentEntry) bool {
+	return slices.ContainsFunc(c.needs, func(need *frameworkEntry) bool { return p[need.index].mayChange && !p[need.index].pinned })
+}
+
+// compareWith fills in dropped and mayChange from the framework's running view, which may be nil.
+func (s *step) compareWith(running *view) {
+	if running == nil {
+		s.mayChange = true
+		return
+	}
+	var kept []*module
+	hasTurn := map[*module]bool{}
+	for _, t := range s.turns {
+		hasTurn[t.module] = true
+		if t.action == actionKeep {
+			kept = append(kept, t.module)
+		}
+		s.mayChange = s.mayChange || t.unlessNeedsChange || t.action == actionOpen || t.action == actionReopen
+	}
+	s.mayChange = s.mayChange || !slices.Equal(kept, running.active)
+	if !s.pinned {
+		s.dropped = slices.DeleteFunc(slices.Clone(running.modules), func(m *module) bool { return hasTurn[m] })
+	}
+}
+
+// leaving returns the running modules that close if the step opens a module.
+func (s *step) leaving() []*module {
+	leaving := slices.Clone(s.dropped)
+	for _, t := range s.turns {
+		if t.module != nil && (t.action == actionReopen || !s.framework.many) {
+			leaving = append(leaving, t.module)
+		}
+	}
+	return leaving
 }

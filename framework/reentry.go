@@ -13,7 +13,7 @@ import (
 // which is slow, so a call of Use makes them only when it has to wait anyway.
 
 var (
-	errNestedReload = errors.New("the settings cannot be changed from inside a reload")
+	errNestedChange = errors.New("the settings and the open frameworks cannot be changed from inside a reload")
 	errNestedClose  = errors.New("closing has begun, but cannot be waited for from inside a reload, a subscriber or a closing step")
 )
 
@@ -22,13 +22,14 @@ type goroutines struct{ members sync.Map }
 
 func (g *goroutines) join() (leave func()) {
 	id := goroutineID()
-	if _, already := g.members.LoadOrStore(id, nil); already {
+	_, already := g.members.LoadOrStore(id, nil)
+	if already {
 		return func() {}
 	}
 	return func() { g.members.Delete(id) }
 }
 
-func (g *goroutines) includeCaller() bool {
+func (g *goroutines) includesCaller() bool {
 	_, found := g.members.Load(goroutineID())
 	return found
 }
@@ -52,7 +53,8 @@ func usesOnStack() (n int) {
 	frames := runtime.CallersFrames(callers[:depth])
 	for more := true; more; {
 		var frame runtime.Frame
-		if frame, more = frames.Next(); strings.HasPrefix(frame.Function, useFrame) {
+		frame, more = frames.Next()
+		if strings.HasPrefix(frame.Function, useFrame) {
 			n++
 		}
 	}

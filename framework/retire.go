@@ -1,6 +1,7 @@
 package framework
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -25,35 +26,43 @@ func (rt *Runtime) retire(views []*view) {
 	if len(views) == 0 {
 		return
 	}
-	r := &rt.retirement
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	for _, v := range views {
-		r.lingering[v] = struct{}{}
+		rt.retirement.add(v)
 		// A lifted gate sends a late caller on to the newer view.
 		g := newGate()
 		g.lift()
 		v.gate.Store(g)
 	}
-	r.workers.Go(func() {
+	rt.retirement.workers.Go(func() {
 		for _, v := range slices.Backward(views) {
-			if v.calls() == 0 {
-				rt.dismiss(v)
-			} else {
-				r.workers.Go(func() { rt.drain(v); rt.dismiss(v) })
-			}
+			rt.dismissWhenIdle(v)
 		}
 	})
 }
 
-// drain waits for a retired view's callers, and says so ever more rarely if that takes long.
-func (rt *Runtime) drain(v *view) {
+// dismissWhenIdle does not wait for the callers of a busy view, so that they hold up no other.
+func (rt *Runtime) dismissWhenIdle(v *view) {
+	if v.calls() == 0 {
+		rt.dismiss(v)
+		return
+	}
+	rt.retirement.workers.Go(func() {
+		rt.awaitCallers(v, nil)
+		rt.dismiss(v)
+	})
+}
+
+// awaitCallers waits until a gated view is idle or giveUp is closed. It says so, ever more rarely,
+// if that takes long.
+func (rt *Runtime) awaitCallers(v *view, giveUp <-chan struct{}) {
 	start := time.Now()
 	complain := time.NewTimer(rt.drainTimeout)
 	defer complain.Stop()
 	for v.calls() > 0 {
 		select {
-		case <-v.gate.Load().stirred:
+		case <-v.gate.Load().activity:
+		case <-giveUp:
+			return
 		case <-complain.C:
 			waited := time.Since(start)
 			rt.log.Warn().Msgf("still waiting after %s for %s", waited.Round(time.Millisecond), v.holdUp())
@@ -72,11 +81,12 @@ func (rt *Runtime) dismiss(v *view) {
 
 // holdUp says what keeps the view from going.
 func (v *view) holdUp() string {
-	names := []string{v.family.name}
-	for i, m := range v.active {
-		names = append(names[:i], m.member.String())
+	var names []string
+	for _, m := range v.active {
+		names = append(names, m.component.String())
 	}
-	switch modules, n := strings.Join(names, ", "), v.calls(); n {
+	modules := cmp.Or(strings.Join(names, ", "), v.framework.name)
+	switch n := v.calls(); n {
 	case 0:
 		return modules + " to close"
 	case 1:
@@ -84,6 +94,12 @@ func (v *view) holdUp() string {
 	default:
 		return fmt.Sprintf("%d calls of Use on %s to return", n, modules)
 	}
+}
+
+func (r *retirement) add(v *view) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.lingering[v] = struct{}{}
 }
 
 func (r *retirement) views() []*view {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/mca/mca/config"
+	"github.com/mca/mca/internal/settings/live"
 )
 
 // Options says where a runtime's settings come from, and how it opens its components.
@@ -35,9 +35,13 @@ type Options struct {
 	// Logger gets the warnings, and one line for each reload. It is the parent of each component's
 	// logger, whose level is the component's verbosity. Nil means standard error.
 	Logger *zerolog.Logger
+	// Quiet leaves the warnings about settings, and the line for each reload, out of the log. It is
+	// for a program that reports them itself, from Snapshot().Warnings() and [Runtime.Subscribe].
+	// A reload that only brings a new warning is then an event too.
+	Quiet bool
 
-	// Only names the frameworks to open, with those that they need. Empty means all.
-	// [Runtime.Require] opens another later.
+	// Only names the frameworks to open. Empty means all. Any other opens when a component that
+	// needs it is tried, or through [Runtime.Require].
 	Only []string
 	// DryRun tells the modules, through [Host.DryRun], that they are opened only to be looked at.
 	DryRun bool
@@ -53,70 +57,72 @@ type Options struct {
 // Runtime holds one set of settings and the modules that they select. Runtimes share nothing.
 // Its methods are safe for concurrent use.
 type Runtime struct {
-	state   atomic.Pointer[state]
-	indexes map[*definition]int // of each framework in the plan
+	state    atomic.Pointer[state]
+	registry *registry
+	settings *live.Store
 
-	plan                  *plan
-	store                 *config.Store
 	log                   zerolog.Logger
 	timeout, drainTimeout time.Duration
 	dryRun                bool
 	retirement            retirement
-	// reloading run a reload, and awaited a subscriber or a closing step.
-	reloading, awaited goroutines
+	// reconciling holds the goroutine that reconciles, and awaited those that run a subscriber or a closing step.
+	reconciling, awaited goroutines
 
-	// turn is held from the start of a transition to its commit. life ends when closing begins.
-	turn chan struct{}
-	life context.Context
-	end  context.CancelFunc
-
-	// patience ends when a caller of Close stops waiting, which hurries the closing steps.
-	patience context.Context
-	giveUp   context.CancelFunc
-	closing  sync.Once
-	done     chan struct{}
-	closeErr error
+	closing sync.Once
+	// closeWait ends when a caller of Close stops waiting, which hurries the closing steps.
+	closeWait                 context.Context
+	stopWaiting               context.CancelFunc
+	idleModulesClosed, closed chan struct{}
+	closeErr                  error
 }
 
 // Load blocks while it reads and checks the components' settings, as [config.Load] does, and opens
 // none of them. Its error is about the declarations, such as a cycle; the report has the rest.
 func Load(ctx context.Context, opts Options, components ...*Component) (config.Report, error) {
-	p, err := newPlan(components, opts.Only)
+	r, err := newRegistry(components)
 	if err != nil {
 		return config.Report{}, err
 	}
-	return config.Load(ctx, p.storeOptions(opts)), nil
+	requested, err := r.named(opts.Only)
+	if err != nil {
+		return config.Report{}, err
+	}
+	report := live.Load(ctx, r.settingsOptions(opts))
+	nothingOpen := r.newState((*config.Snapshot)(report.Snapshot), requested)
+	report = report.With(r.missingParams(nothingOpen, requested, nothingOpen.snapshot))
+	return config.Report{Snapshot: r.labelled(nothingOpen), Problems: report.Problems, Checked: report.Checked, Unknown: report.Unknown}, nil
 }
 
 // Open blocks while it reads the settings and opens the components that they select. The caller
 // must close the runtime. The context bounds only this call. Wrong settings give a *[config.Error],
 // and components that do not open an *[OpenError]; after any error nothing is left open.
 func Open(ctx context.Context, opts Options, components ...*Component) (*Runtime, error) {
-	p, err := newPlan(components, opts.Only)
+	r, err := newRegistry(components)
+	if err != nil {
+		return nil, err
+	}
+	requested, err := r.named(opts.Only)
 	if err != nil {
 		return nil, err
 	}
 	if opts.Timeout < 0 || opts.DrainTimeout < 0 {
 		return nil, errors.New("the options Timeout and DrainTimeout cannot be negative")
 	}
+	settings := r.settingsOptions(opts)
 	rt := &Runtime{
-		plan: p, indexes: map[*definition]int{}, log: baseLogger(opts.Logger), done: make(chan struct{}), dryRun: opts.DryRun,
+		registry: r, settings: live.New(settings), log: settings.Log, dryRun: opts.DryRun,
 		timeout: cmp.Or(opts.Timeout, 30*time.Second), drainTimeout: cmp.Or(opts.DrainTimeout, 5*time.Second),
+		idleModulesClosed: make(chan struct{}), closed: make(chan struct{}),
 	}
 	rt.retirement.lingering = map[*view]struct{}{}
-	rt.patience, rt.giveUp = context.WithCancel(context.WithoutCancel(ctx))
-	rt.turn = make(chan struct{}, 1)
-	rt.life, rt.end = context.WithCancel(context.Background())
-	rt.state.Store(&state{selections: make([]selection, len(p.families))})
-	for _, f := range p.families {
-		rt.indexes[f.definition] = f.index
-	}
-	store := p.storeOptions(opts)
-	store.Logger, store.Hooks.Prepare = &rt.log, rt.prepare
-	store.Hooks.Defer = func(name string, next *config.Snapshot) bool { return p.needsRestart(rt.state.Load(), name, next) }
-	if rt.store, err = config.Open(ctx, store); err != nil {
-		rt.giveUp()
-		rt.end()
+	rt.closeWait, rt.stopWaiting = context.WithCancel(context.WithoutCancel(ctx))
+	rt.state.Store(r.newState(nil, requested))
+	err = rt.settings.Start(ctx, func(ctx context.Context, settings live.Request) error {
+		_, err := rt.reconcile(ctx, request{settings: settings})
+		return err
+	})
+	if err != nil {
+		rt.stopWaiting()
 		return nil, err
 	}
 	return rt, nil
@@ -128,18 +134,18 @@ func (rt *Runtime) Snapshot() *config.Snapshot { return rt.state.Load().snapshot
 
 // Components returns the state of every component, by framework and then by falling priority.
 // It does not block.
-func (rt *Runtime) Components() []Status { return rt.plan.statuses(rt.state.Load()) }
+func (rt *Runtime) Components() []Status { return rt.registry.statuses(rt.state.Load()) }
 
 // Subscribe is as [config.Store.Subscribe]. An event comes after its modules are published.
 func (rt *Runtime) Subscribe(notify func(config.Event)) (cancel func()) {
-	return rt.store.Subscribe(func(event config.Event) {
+	return (*config.Store)(rt.settings).Subscribe(func(event config.Event) {
 		defer rt.awaited.join()()
 		notify(event)
 	})
 }
 
 // Stats is as [config.Store.Stats].
-func (rt *Runtime) Stats() config.Stats { return rt.store.Stats() }
+func (rt *Runtime) Stats() config.Stats { return rt.settings.Stats() }
 
 // Reload reads the sources afresh and swaps the modules that the changes touch. It blocks until
 // then, and first waits for a reload in progress. From an open function or a hook, which run
@@ -148,92 +154,36 @@ func (rt *Runtime) Stats() config.Stats { return rt.store.Stats() }
 // If it fails, the old settings and modules still serve, but for any that closed for an exclusive
 // swap and could not open again, as the error then says. If it succeeds, it waits up to a second for
 // the replaced modules to close; one that a caller holds for longer closes when that call returns.
-func (rt *Runtime) Reload(ctx context.Context) error { return rt.change(ctx, rt.store.Reload) }
+func (rt *Runtime) Reload(ctx context.Context) error {
+	return rt.change(ctx, request{settings: live.Reload()})
+}
 
 // Set is as [config.Store.Set], and swaps modules as [Runtime.Reload] does.
 func (rt *Runtime) Set(ctx context.Context, name, value string) error {
-	return rt.change(ctx, func(ctx context.Context) error { return rt.store.Set(ctx, name, value) })
+	return rt.change(ctx, request{settings: live.Assign(map[string]*string{name: &value})})
 }
 
 // Unset is as [config.Store.Unset], and swaps modules as [Runtime.Reload] does.
 func (rt *Runtime) Unset(ctx context.Context, name string) error {
-	return rt.change(ctx, func(ctx context.Context) error { return rt.store.Unset(ctx, name) })
+	return rt.change(ctx, request{settings: live.Assign(map[string]*string{name: nil})})
 }
 
-// retiredKey holds, in a reload's context, where its caller wants the replaced views.
-type retiredKey struct{ rt *Runtime }
-
-func (rt *Runtime) change(ctx context.Context, reload func(context.Context) error) error {
-	if rt.reloading.includeCaller() {
-		return errNestedReload
+// Require opens a framework that [Options.Only] left out, and those that it needs, under the
+// current settings. From then on it is like any other. If it was asked for before, Require does nothing.
+//
+// It blocks while a reload runs and while the modules open, each for at most Options.Timeout.
+// Components that do not open give an *[OpenError]; the runtime is then as it was, and the call may
+// be repeated. From an open function or a hook it is an error.
+func (rt *Runtime) Require(ctx context.Context, framework Framework) error {
+	f := rt.registry.byDefinition[framework.defined()]
+	if f == nil {
+		return fmt.Errorf("%s is %w: the runtime has no component of it", framework.Name(), ErrUnavailable)
 	}
-	var retired []*view
-	err := reload(context.WithValue(ctx, retiredKey{rt}, &retired))
-	if len(retired) == 0 || usesOnStack() > 0 {
-		return err
+	if st := rt.state.Load(); st.requested[f.index] && !st.closed {
+		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	for _, v := range retired {
-		select {
-		case <-v.gone:
-		case <-ctx.Done():
-		}
-	}
-	return err
+	return rt.change(ctx, request{require: f})
 }
 
 // Format prints the current snapshot, whatever the verb: the modules may hold secrets.
 func (rt *Runtime) Format(f fmt.State, verb rune) { rt.Snapshot().Format(f, verb) }
-
-// Close stops watching, waits for subscribers and for calls of Use, and closes every module,
-// dependents first. It returns their errors, and later calls return the same.
-//
-// If ctx ends first, the error says what Close was waiting for, and the closing goes on; call
-// Close again to wait for it. A context that has already ended, as one for a signal has, still
-// allows DrainTimeout. So does a call from inside Use. From a subscriber, an open function, a
-// hook or a closing step, Close starts the closing and returns an error at once.
-func (rt *Runtime) Close(ctx context.Context) error {
-	rt.closing.Do(func() { go rt.shutDown() })
-	if rt.reloading.includeCaller() || rt.awaited.includeCaller() {
-		return errNestedClose
-	}
-	if ended := ctx.Err() != nil; ended || usesOnStack() > 0 {
-		if ended {
-			ctx = context.WithoutCancel(ctx)
-		}
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, rt.drainTimeout)
-		defer cancel()
-	}
-	defer rt.giveUp()
-	select {
-	case <-rt.done:
-		return rt.closeErr
-	case <-ctx.Done():
-	}
-	waits := []string{"a reload or a subscriber to return"}
-	for i, v := range rt.retirement.views() {
-		waits = append(waits[:i], v.holdUp())
-	}
-	return fmt.Errorf("closing still waits for %s: %w", strings.Join(waits, " and "), ctx.Err())
-}
-
-func (rt *Runtime) shutDown() {
-	defer close(rt.done)
-	storeErr := rt.store.Close()
-	rt.end()
-	rt.turn <- struct{}{} // for good
-	last := *rt.state.Load()
-	last.closed = true
-	rt.state.Store(&last)
-	var views []*view
-	for _, chosen := range last.selections {
-		if chosen.view != nil {
-			views = append(views, chosen.view)
-		}
-	}
-	rt.retirement.beginClosing()
-	rt.retire(views)
-	rt.closeErr = errors.Join(storeErr, rt.retirement.finish())
-}

@@ -75,8 +75,8 @@ func (s *storm) opens(name string, exclusive bool, need *framework.One[*part]) o
 			}
 			return nil
 		})
-		// Going back reopens under the published snapshot. It succeeds here, so every call must.
-		if s.rt != nil && h.Snapshot() != s.rt.Snapshot() {
+		// Going back reopens under the published values. It succeeds here, so every call must.
+		if s.rt != nil && fmt.Sprint(h.Snapshot()) != fmt.Sprint(s.rt.Snapshot()) {
 			switch roll := s.dice.IntN(200); {
 			case roll == 0:
 				<-ctx.Done()

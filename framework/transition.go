@@ -8,346 +8,216 @@ import (
 	"slices"
 
 	"github.com/mca/mca/config"
+	"github.com/mca/mca/internal/mask"
+	"github.com/mca/mca/internal/settings/problem"
 )
 
-// A transition takes a runtime from one state to the next.
+// A transition carries out a plan. It builds the next state beside the running one.
 type transition struct {
-	*Runtime
+	rt       *Runtime
+	plan     plan
 	from, to *state
-	// made are the views that it has created, and must release unless it commits.
-	made []*view
-	hold *pause
-	// restoring reopens what a failed transition closed, and so must go on past a failure.
+	// newViews are those that it has made, and must release unless it is published.
+	newViews []*view
+	pause    *pause
+	// restoring reopens what a failed transition closed, and so goes on past a failure.
 	restoring bool
+	failure   error
 }
 
-func (rt *Runtime) newTransition(next *config.Snapshot, hold *pause) *transition {
-	to := &state{snapshot: next, selections: make([]selection, len(rt.plan.families))}
-	return &transition{Runtime: rt, from: rt.state.Load(), to: to, hold: hold}
-}
-
-// prepare is the store's last step before it publishes next.
-func (rt *Runtime) prepare(ctx context.Context, next *config.Snapshot) (commit func(), err error) {
-	if err := rt.takeTurn(ctx); err != nil {
-		return nil, err
-	}
-	defer func() {
-		if commit == nil {
-			rt.endTurn()
-		}
-	}()
-	defer rt.reloading.join()()
-	t := rt.newTransition(next, &pause{})
-	if err := t.run(ctx); err != nil {
-		failure := &OpenError{Components: rt.plan.statuses(t.to), Err: err}
-		t.undo()
-		if t.hold.closedAny {
-			failure.Err = errors.Join(err, rt.restore(ctx, t.hold))
-		}
-		t.hold.lift()
-		return nil, failure
-	}
-	return func() {
-		defer rt.endTurn()
-		defer rt.reloading.join()()
-		retired := t.commit()
-		if caller, ok := ctx.Value(retiredKey{rt}).(*[]*view); ok {
-			*caller = retired
-		}
-	}, nil
-}
-
-// restore reopens, with their old values, the modules that made way for a failed replacement.
-func (rt *Runtime) restore(ctx context.Context, hold *pause) error {
-	t := rt.newTransition(rt.Snapshot(), hold)
-	t.restoring = true
-	err := t.run(context.WithoutCancel(ctx))
-	t.commit()
-	if err != nil {
-		return fmt.Errorf("and going back failed too, which the next reload tries again: %w", err)
-	}
-	return nil
+func (rt *Runtime) newTransition(next *config.Snapshot, requested frameworkSet, p *pause) *transition {
+	from := rt.state.Load()
+	return &transition{rt: rt, plan: rt.registry.makePlan(from, requested, next), from: from, to: rt.registry.newState(next, requested), pause: p}
 }
 
 func (t *transition) first() bool { return t.from.snapshot == nil }
 
+func (t *transition) stopped() bool { return t.failure != nil && !t.restoring }
+
+func (t *transition) fail(err error) { t.failure = errors.Join(t.failure, err) }
+
+// run opens what the plan asks for. All that can say no comes before anything opens or closes.
 func (t *transition) run(ctx context.Context) error {
-	// All that can say no comes before anything opens or closes.
-	if !t.first() {
-		if err := t.consult(); err != nil {
-			return err
+	for _, s := range t.plan {
+		if s.pinned {
+			t.settle(ctx, s.framework)
 		}
 	}
-	var errs []error
-	for _, f := range t.plan.families {
-		if t.first() && f.skipped || !t.first() && (f.pinned || !t.from.has(f.index)) {
-			continue
-		}
-		if err := t.choose(ctx, f); err != nil {
-			if errs = append(errs, err); !t.restoring {
-				break
-			}
+	if !t.stopped() {
+		t.fail(t.askForVetoes())
+	}
+	for _, s := range t.plan {
+		if s.wanted {
+			t.settle(ctx, s.framework)
 		}
 	}
-	return errors.Join(errs...)
+	return t.failure
 }
 
-func (t *transition) changed(params []config.Descriptor) bool {
-	return slices.ContainsFunc(params, func(p config.Descriptor) bool { return t.to.snapshot.Differs(t.from.snapshot, p) })
-}
-
-// touched reports whether opening c again could give another result than it did.
-func (t *transition) touched(c *member) bool {
-	return t.changed(c.reopening) || slices.ContainsFunc(c.needs, func(d *definition) bool {
-		need := t.plan.byName[d.name]
-		return !need.pinned && t.to.selections[need.index].view != t.from.selections[need.index].view
-	})
-}
-
-// choose gives each candidate of f its turn, keeping the modules that nothing has touched.
-func (t *transition) choose(ctx context.Context, f *family) error {
+// settle gives f's candidates their turns, unless it has done so. A component's needs are settled
+// when its turn comes, so those of one that is never tried stay closed.
+func (t *transition) settle(ctx context.Context, f *frameworkEntry) {
+	if t.to.has(f) || t.stopped() {
+		return
+	}
+	s := &t.plan[f.index]
 	before := t.from.selections[f.index]
-	var old []*module
-	if before.view != nil {
-		old = before.view.modules
+	selected := selection{refusals: map[*componentEntry]refusal{}}
+	if s.pinned {
+		maps.Copy(selected.refusals, before.refusals)
 	}
-	keeps := func(m *module) bool { return m != nil && !m.closed.Load() && !t.touched(m.member) }
-	candidates := t.plan.candidates(f, t.to.snapshot)
-	chosen := selection{refusals: map[*member]refusal{}}
+	leaving := s.leaving()
 	var active, opened []*module
-	var failure error
-	for _, c := range candidates {
-		// Going back saves as many modules as it can.
-		if failure != nil && (!t.restoring || !f.many) || len(active) > 0 && !f.many {
+	failed := false
+	for _, turn := range s.turns {
+		if !f.many && (len(active) > 0 || failed) {
 			break
 		}
-		if m := moduleOf(old, c); keeps(m) {
-			active = append(active, m)
-			continue
+		for _, need := range turn.component.needs {
+			t.settle(ctx, need)
 		}
-		if was := before.refusals[c]; was.state == Declined && !t.touched(c) && !t.changed(c.live) {
-			chosen.refusals[c] = was
-			continue
+		if t.stopped() {
+			break
 		}
-		leaving := slices.DeleteFunc(slices.Clone(old), func(m *module) bool {
-			return f.many && keeps(m) && slices.Contains(candidates, m.member)
-		})
-		switch m, err := t.replace(ctx, c, leaving); {
-		case err == nil:
-			active, opened = append(active, m), append(opened, m)
-		case errors.Is(err, ErrUnavailable) && moduleOf(old, c) != nil && t.mustReopen(c):
-			chosen.refusals[c] = refusal{Failed, showable(err, t.to.snapshot, t.from.snapshot)}
-			const format = "%s is running, and cannot open with the new settings: %s; correct them, or leave it out of the %s list"
-			failure = &moduleError{fmt.Sprintf(format, c, chosen.refusals[c].reason, f.name), err}
-		case errors.Is(err, ErrUnavailable):
-			chosen.refusals[c] = refusal{Declined, showable(err, t.to.snapshot, t.from.snapshot)}
+		switch t.actionOf(turn) {
+		case actionKeep:
+			active = append(active, turn.module)
+		case actionSkip:
+			selected.refusals[turn.component] = before.refusals[turn.component]
 		default:
-			chosen.refusals[c] = refusal{Failed, showable(err, t.to.snapshot, t.from.snapshot)}
-			failure = errors.Join(failure, &moduleError{fmt.Sprintf("%s failed to open: %s", c, chosen.refusals[c].reason), err})
+			m, refused := t.open(ctx, turn, leaving)
+			if m == nil {
+				selected.refusals[turn.component] = refused
+				failed = failed || refused.state == Failed
+				continue
+			}
+			active, opened = append(active, m), append(opened, m)
 		}
 	}
-	t.settle(f, &chosen, active, active)
-	t.release(opened...) // the view holds them now
-	if failure == nil && !f.optional {
-		return chosen.err
+	t.record(s, selected, active)
+	t.rt.release(opened...) // the view holds them now
+	if !f.optional && !failed && !t.stopped() {
+		t.fail(t.to.selections[f.index].err)
 	}
-	return failure
+}
+
+// actionOf decides a turn that depends on what became of the component's needs.
+func (t *transition) actionOf(turn turn) action {
+	replaced := func(need *frameworkEntry) bool {
+		return !t.plan[need.index].pinned && t.to.selections[need.index].view != t.from.selections[need.index].view
+	}
+	// A module may also have closed since the plan was made, to make way for one of its needs.
+	closed := turn.module != nil && turn.module.closed.Load()
+	if closed || turn.unlessNeedsChange && slices.ContainsFunc(turn.component.needs, replaced) {
+		return actionOpen
+	}
+	return turn.action
+}
+
+// record stores a framework's selection, with the view that it already has if the modules are the same.
+func (t *transition) record(s *step, selected selection, active []*module) {
+	f, before := s.framework, t.from.selections[s.framework.index].view
+	selected.view = before
+	if before == nil || !slices.Equal(before.active, active) {
+		held := active
+		if s.pinned {
+			held = before.modules
+		}
+		selected.view = newView(f, active, held)
+		t.newViews = append(t.newViews, selected.view)
+	}
+	if len(active) == 0 {
+		selected.err = t.rt.registry.noModule(f, selected, t.to.snapshot)
+	}
+	if selected.view != before {
+		selected.view.err = selected.err
+	}
+	t.to.selections[f.index] = selected
+}
+
+// open returns the turn's new module, or else why there is none.
+func (t *transition) open(ctx context.Context, turn turn, leaving []*module) (*module, refusal) {
+	c := turn.component
+	if missing := resolved(t.to.snapshot).Missing(c.params.all()); len(missing) > 0 {
+		t.fail(&problem.Error{Problems: missing})
+		return nil, refusal{state: Failed, reason: missing[0].Message}
+	}
+	needs := make([]*view, len(c.needs))
+	for i, need := range c.needs {
+		needs[i] = t.to.selections[need.index].view
+	}
+	m := t.rt.newModule(c, t.to.snapshot, needs)
+	err := t.replace(ctx, m, leaving)
+	if err == nil {
+		return m, refusal{}
+	}
+	t.rt.release(m)
+	refused := refusal{Failed, showable(err, t.to.snapshot, t.from.snapshot), m.params}
+	switch {
+	case !errors.Is(err, ErrUnavailable):
+		t.fail(mask.Reworded(err, fmt.Sprintf("%s failed to open: %s", c, refused.reason)))
+	case turn.module != nil && t.mustReopen(c):
+		const format = "%s is running, and cannot open with the new settings: %s; correct them, or leave it out of the %s list"
+		t.fail(mask.Reworded(err, fmt.Sprintf(format, c, refused.reason, c.framework.name)))
+	default:
+		refused.state = Declined
+	}
+	return nil, refused
 }
 
 // mustReopen reports whether a running component may not pass its turn. An edit that makes it
 // decline is taken for a mistake, unless it chooses other components for one of its needs.
-func (t *transition) mustReopen(c *member) bool {
-	if t.restoring {
-		return false
-	}
-	for _, d := range c.needs {
-		index := t.plan.byName[d.name].index
-		before, after := t.from.selections[index].view.active, t.to.selections[index].view.active
-		if !slices.EqualFunc(before, after, func(a, b *module) bool { return a.member == b.member }) {
-			return false
-		}
-	}
-	return true
+func (t *transition) mustReopen(c *componentEntry) bool {
+	sameComponent := func(a, b *module) bool { return a.component == b.component }
+	return !t.restoring && !slices.ContainsFunc(c.needs, func(need *frameworkEntry) bool {
+		return !slices.EqualFunc(t.from.selections[need.index].view.active, t.to.selections[need.index].view.active, sameComponent)
+	})
 }
 
-// settle records f's selection, with the view that it already has if the modules are the same.
-func (t *transition) settle(f *family, chosen *selection, active, modules []*module) {
-	before := t.from.selections[f.index].view
-	if before != nil && slices.Equal(before.active, active) {
-		chosen.view = before
-	} else {
-		chosen.view = newView(f, active, modules)
-		t.made = append(t.made, chosen.view)
-	}
-	if len(active) == 0 {
-		chosen.err = t.plan.noModule(f, *chosen, t.to.snapshot)
-	}
-	if chosen.view != before {
-		chosen.view.err = chosen.err
-	}
-	t.to.selections[f.index] = *chosen
-}
-
-// replace opens c, once those of the leaving modules that cannot overlap with it have made way.
-func (t *transition) replace(ctx context.Context, c *member, leaving []*module) (*module, error) {
-	if err := t.makeWay(ctx, c, leaving, c.stateful); err != nil {
-		return nil, err
-	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	previous := moduleOf(leaving, c)
-	if len(leaving) > 0 && !c.family.many {
-		previous = leaving[0]
-	}
-	var old *handover
-	if previous != nil && !previous.closed.Load() {
-		old = &handover{module: previous, pause: func() error { return t.makeWay(ctx, c, leaving, true) }}
-	}
-	needs := make([]*view, len(c.needs))
-	for i, d := range c.needs {
-		needs[i] = t.to.selections[t.plan.byName[d.name].index].view
-	}
+// replace opens m, once the modules that cannot overlap with it have made way.
+func (t *transition) replace(ctx context.Context, m *module, leaving []*module) error {
+	c := m.component
 	// The first opening may wait for peers, for as long as its caller allows.
-	if !t.first() {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, t.timeout)
-		defer cancel()
+	if t.first() {
+		return m.open(ctx, nil)
 	}
-	return t.openModule(ctx, c, t.to.snapshot, needs, old)
+	running := t.from.selections[c.framework.index].view
+	previous := running.moduleOf(c)
+	if !c.framework.many && running != nil && len(running.active) > 0 {
+		previous = running.active[0]
+	}
+	if previous != nil && !slices.Contains(leaving, previous) {
+		leaving = append(slices.Clip(leaving), previous)
+	}
+	if err := t.makeWay(ctx, c, leaving, c.stateful); err != nil {
+		return err
+	}
+	var offer *handover
+	if previous != nil && (!previous.closed.Load() || previous.stateful()) {
+		offer = &handover{module: previous, pause: func() error { return t.makeWay(ctx, c, leaving, true) }}
+	}
+	opening, cancel := context.WithTimeout(ctx, t.rt.timeout)
+	defer cancel()
+	return m.open(opening, offer)
 }
 
-// consult settles the pinned frameworks, where nothing opens, and asks the modules for vetoes.
-func (t *transition) consult() error {
-	var errs []error
-	for _, f := range t.plan.families {
-		before := t.from.selections[f.index]
-		if !t.from.has(f.index) {
-			continue
-		}
-		if f.pinned {
-			errs = append(errs, t.rearrange(f))
-		}
-		for _, m := range before.view.modules {
-			excludedBy, _ := t.plan.exclusion(m.member, t.to.snapshot)
-			if !m.closed.Load() && (f.pinned || excludedBy == nil && !t.changed(m.member.reopening)) {
-				errs = append(errs, t.askModule(m))
-			}
+// publish puts the new state into effect, and returns the views that it replaces.
+func (t *transition) publish() (retired []*view) {
+	if !t.restoring {
+		t.to.snapshot = t.rt.registry.labelled(t.to)
+	}
+	for _, v := range t.to.views() {
+		for _, m := range v.modules {
+			m.host.snapshot.Store(t.to.snapshot)
 		}
 	}
-	return errors.Join(errs...)
-}
-
-// rearrange finds a pinned framework's active set among the modules that it has.
-func (t *transition) rearrange(f *family) error {
-	before := t.from.selections[f.index]
-	if !f.rearranges() {
-		t.to.selections[f.index] = before
-		return nil
-	}
-	var active []*module
-	for _, c := range t.plan.candidates(f, t.to.snapshot) {
-		if m := moduleOf(before.view.modules, c); m != nil {
-			active = append(active, m)
+	for _, v := range t.from.views() {
+		if t.to.selections[v.framework.index].view != v {
+			retired = append(retired, v)
 		}
 	}
-	chosen := selection{refusals: maps.Clone(before.refusals)}
-	if t.settle(f, &chosen, active, before.view.modules); f.optional {
-		return nil
-	}
-	return chosen.err
-}
-
-func (t *transition) askModule(m *module) error {
-	hooks := m.host.registered()
-	err := guarded(func() error {
-		if t.changed(m.member.live) {
-			for _, veto := range hooks.vetoes {
-				if err := veto(t.to.snapshot); err != nil {
-					return err
-				}
-			}
-		}
-		return t.tellOfSets(hooks.setVetoes)
-	})
-	if err != nil {
-		return m.blame("vetoes the change", err, t.to.snapshot)
-	}
-	return nil
-}
-
-// tellOfSets calls the hooks of those retained frameworks whose active set changes.
-func (t *transition) tellOfSets(hooks []setHook) error {
-	for _, hook := range hooks {
-		f := t.plan.byName[hook.framework.name]
-		if next := t.to.selections[f.index].view; f.rearranges() && next != t.from.selections[f.index].view {
-			if err := hook.call(next.value); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// undo closes what a failed transition opened.
-func (t *transition) undo() {
-	for _, v := range slices.Backward(t.made) {
-		t.release(v.modules...)
-	}
-}
-
-// commit publishes the new state, and returns the views that it replaced.
-func (t *transition) commit() (retired []*view) {
-	var kept []*module
-	for i, chosen := range t.to.selections {
-		before := t.from.selections[i].view
-		if before == nil {
-			continue
-		}
-		if before != chosen.view {
-			retired = append(retired, before)
-		}
-		for _, m := range before.modules {
-			if slices.Contains(chosen.view.modules, m) {
-				m.host.snapshot.Store(t.to.snapshot)
-				kept = append(kept, m)
-			}
-		}
-	}
-	t.state.Store(t.to)
-	t.retire(retired)
-	t.hold.lift()
-	for _, m := range kept {
-		t.tellModule(m)
-	}
-	t.logSelection()
+	t.rt.state.Store(t.to)
+	t.rt.retire(retired)
+	t.pause.lift()
 	return retired
-}
-
-func (t *transition) tellModule(m *module) {
-	hooks := m.host.registered()
-	err := guarded(func() error {
-		if t.changed(m.member.live) {
-			for _, changed := range hooks.changes {
-				changed(t.to.snapshot)
-			}
-		}
-		return t.tellOfSets(hooks.setChanges)
-	})
-	if err != nil {
-		m.host.log.Error().Err(m.blame("could not follow a change", err, t.from.snapshot)).Send()
-	}
-}
-
-func (t *transition) logSelection() {
-	s := t.to.snapshot
-	for _, v := range t.made {
-		for _, m := range v.family.byPriority(s) {
-			if m.verbosity(s) > 0 {
-				status := t.plan.status(m, t.to.selections[v.family.index], s)
-				log := m.logger(t.log, t.Snapshot)
-				log.Info().Str("reason", status.Reason).Msg(string(status.State))
-			}
-		}
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/bits"
 	"runtime"
+	"slices"
 	"sync/atomic"
 	"unsafe"
 
@@ -13,12 +14,13 @@ import (
 // A view is a framework's active modules as callers get them, with a count of those callers.
 // A runtime keeps a view for as long as the modules stay the same.
 type view struct {
-	family *family
-	active []*module
+	framework *frameworkEntry
+	active    []*module
 	// modules are those that the view holds open: the active ones, and any that are retained.
-	modules []*module
-	value   any   // see definition.pack
-	err     error // why there was no value when it was made
+	modules     []*module
+	byComponent map[*componentEntry]*module
+	value       any   // see definition.pack
+	err         error // why there was no value when it was made
 	// untried is the error of using a view with a module that a dry run did not open.
 	untried error
 
@@ -37,19 +39,38 @@ type counter struct {
 	_ [120]byte
 }
 
-func newView(f *family, active, modules []*module) *view {
+func newView(f *frameworkEntry, active, modules []*module) *view {
 	shards := min(64, 1<<bits.Len(uint(4*runtime.GOMAXPROCS(0))))
-	v := &view{family: f, active: active, modules: modules, callers: make([]counter, shards), gone: make(chan struct{})}
+	v := &view{framework: f, active: active, modules: modules, callers: make([]counter, shards), gone: make(chan struct{})}
 	if len(active) > 0 || f.many {
 		v.value = f.pack(active)
 	}
 	for _, m := range active {
 		if m.untried != "" {
-			v.untried = fmt.Errorf("%s is %w: %s", m.member, ErrUnavailable, m.untried)
+			v.untried = fmt.Errorf("%s is %w: %s", m.component, ErrUnavailable, m.untried)
 		}
+	}
+	v.byComponent = make(map[*componentEntry]*module, len(modules))
+	for _, m := range modules {
+		v.byComponent[m.component] = m
 	}
 	hold(modules)
 	return v
+}
+
+// moduleOf returns the module of c that the view holds, or nil. The view may be nil too.
+func (v *view) moduleOf(c *componentEntry) *module {
+	if v == nil {
+		return nil
+	}
+	return v.byComponent[c]
+}
+
+// intact reports whether a call on the view can reach no module that is closed or being copied.
+func (v *view) intact() bool {
+	return !slices.ContainsFunc(v.modules, func(m *module) bool {
+		return m.reaches(func(reached *module) bool { return reached.closed.Load() || reached.frozen.Load() })
+	})
 }
 
 // counter picks a shard by the address of the goroutine's stack, which is free to learn.
@@ -62,7 +83,7 @@ func (v *view) counter() *counter {
 func (v *view) leave(c *counter) {
 	c.Add(-1)
 	if g := v.gate.Load(); g != nil {
-		g.stir()
+		g.signal()
 	}
 }
 
@@ -88,20 +109,20 @@ var ErrClosed = config.ErrClosed
 
 // enter counts a call into the framework's current view.
 func (rt *Runtime) enter(d *definition) (*view, *counter, error) {
-	index, known := rt.indexes[d]
+	f := rt.registry.byDefinition[d]
 	for {
 		st := rt.state.Load()
-		if !known || !st.has(index) {
+		if f == nil || !st.has(f) {
 			return nil, nil, fmt.Errorf("%s is %w: the runtime was opened without it", d.name, ErrUnavailable)
 		}
-		if st.closed {
+		selected := &st.selections[f.index]
+		v := selected.view
+		switch {
+		case selected.err != nil && st.closed:
 			return nil, nil, ErrClosed
-		}
-		if err := st.selections[index].err; err != nil {
-			return nil, nil, err
-		}
-		v := st.selections[index].view
-		if v.untried != nil {
+		case selected.err != nil:
+			return nil, nil, selected.err
+		case v.untried != nil:
 			return nil, nil, v.untried
 		}
 		c := v.counter()
@@ -112,8 +133,12 @@ func (rt *Runtime) enter(d *definition) (*view, *counter, error) {
 			return v, c, nil
 		}
 		v.leave(c)
-		if admitted, err := rt.waitAt(g, v); admitted || err != nil {
+		admitted, err := rt.waitAt(g, v)
+		switch {
+		case admitted || err != nil:
 			return v, &v.nested, err
+		case st.closed:
+			return nil, nil, ErrClosed
 		}
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mca/mca/config"
-	"github.com/mca/mca/framework/cli/internal/screen"
+	"github.com/mca/mca/internal/printable"
 )
 
 // Completion reads no source, so it is quick and works while the settings are broken.
@@ -20,7 +20,7 @@ func (c *Commands) completeName(cmd *cobra.Command, args []string, typed string)
 	var names []cobra.Completion
 	for _, s := range all.Settings() {
 		if strings.HasPrefix(s.Name, typed) {
-			names = append(names, cobra.CompletionWithDesc(s.Name, screen.Escape(s.Help)))
+			names = append(names, cobra.CompletionWithDesc(s.Name, printable.Escape(s.Help)))
 		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp

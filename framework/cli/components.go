@@ -9,6 +9,7 @@ import (
 
 	"github.com/mca/mca/framework"
 	"github.com/mca/mca/framework/cli/internal/screen"
+	"github.com/mca/mca/internal/printable"
 )
 
 func (c *Commands) componentsCommand() *cobra.Command {
@@ -44,8 +45,8 @@ func (p *page) components(statuses []framework.Status) {
 	rows := []row{heading("FRAMEWORK", "COMPONENT", "PRIORITY", "STATE", "REASON")}
 	for _, s := range statuses {
 		rows = append(rows, row{cells: []cell{
-			{screen.Escape(s.Framework), screen.Plain}, {screen.Escape(s.Component), screen.Plain}, {strconv.Itoa(s.Priority), screen.Plain},
-			{screen.Escape(string(s.State)), stateColours[s.State]}, {screen.Escape(s.Reason), screen.Plain},
+			{printable.Escape(s.Framework), screen.Plain}, {printable.Escape(s.Component), screen.Plain}, {strconv.Itoa(s.Priority), screen.Plain},
+			{printable.Escape(string(s.State)), stateColours[s.State]}, {printable.Escape(s.Reason), screen.Plain},
 		}})
 	}
 	p.table(rows)

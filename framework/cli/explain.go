@@ -9,8 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mca/mca/config"
+	"github.com/mca/mca/framework/cli/internal/backend"
 	"github.com/mca/mca/framework/cli/internal/screen"
 	"github.com/mca/mca/framework/internal/shape"
+	"github.com/mca/mca/internal/printable"
 )
 
 func (c *Commands) getCommand() *cobra.Command {
@@ -25,8 +27,8 @@ func (c *Commands) getCommand() *cobra.Command {
 	}
 	asJSON := jsonFlag(cmd, "print the value as a JSON string")
 	cmd.RunE = reporting(func(cmd *cobra.Command, args []string) error {
-		setting, _, err := c.lookUp(cmd, args[0])
-		if err != nil {
+		setting, all, err := c.lookUp(cmd, args[0])
+		if err := cmp.Or(err, all.Err); err != nil {
 			return err
 		}
 		if unset(setting) {
@@ -37,7 +39,7 @@ func (c *Commands) getCommand() *cobra.Command {
 		}
 		p := newPage(cmd.OutOrStdout())
 		if p.Terminal {
-			setting.Value = screen.Escape(setting.Value)
+			setting.Value = printable.Escape(setting.Value)
 		}
 		p.Line(setting.Value)
 		return p.Flush()
@@ -57,28 +59,28 @@ func (c *Commands) explainCommand() *cobra.Command {
 	}
 	asJSON := jsonFlag(cmd, "print a JSON object")
 	cmd.RunE = reporting(func(cmd *cobra.Command, args []string) error {
-		setting, files, err := c.lookUp(cmd, args[0])
+		setting, all, err := c.lookUp(cmd, args[0])
 		if err != nil {
 			return err
 		}
-		e := shape.Explain(files, setting)[0]
+		e := shape.Explain(all.Files(), setting)[0]
 		if *asJSON {
-			return printJSON(cmd.OutOrStdout(), e, "  ")
+			return cmp.Or(printJSON(cmd.OutOrStdout(), e, "  "), all.Err)
 		}
 		p := newPage(cmd.OutOrStdout())
 		p.explanation(e)
-		return p.Flush()
+		return cmp.Or(p.Flush(), all.Err)
 	})
 	return cmd
 }
 
-func (c *Commands) lookUp(cmd *cobra.Command, name string) (config.Setting, []config.FileStatus, error) {
+func (c *Commands) lookUp(cmd *cobra.Command, name string) (config.Setting, backend.Inventory, error) {
 	all, err := c.inventory(cmd)
 	if err != nil {
-		return config.Setting{}, nil, err
+		return config.Setting{}, all, err
 	}
 	setting, err := all.Lookup(name)
-	return setting, all.Files(), err
+	return setting, all, err
 }
 
 var appliesInWords = map[config.Applies]string{
@@ -98,7 +100,7 @@ func (p *page) explanation(e shape.Explanation) {
 	}
 	from := func(c config.Candidate) string { return readable(e.Info, c.Value) + " from " + placeInWords(c.Source) }
 	value, tone := shownValue(e.Setting, screen.Green)
-	if e.Type == "size" && !unset(e.Setting) && value != e.Value {
+	if e.Type == "size" && !unset(e.Setting) && !e.Invalid && value != e.Value {
 		value += " (" + e.Value + " bytes)"
 	}
 	var outranked, files []string
@@ -110,11 +112,11 @@ func (p *page) explanation(e shape.Explanation) {
 		if file.Found {
 			state = " (read)"
 		}
-		files = append(files, screen.Escape(file.Path)+state)
+		files = append(files, printable.Escape(file.Path)+state)
 	}
 
-	add("name", screen.Bold, screen.Escape(e.Name))
-	add("purpose", screen.Plain, screen.Escape(e.Help))
+	add("name", screen.Bold, printable.Escape(e.Name))
+	add("purpose", screen.Plain, printable.Escape(e.Help))
 	add("value", tone, value)
 	if !unset(e.Setting) {
 		add("source", screen.Plain, placeInWords(e.Source))
@@ -128,15 +130,15 @@ func (p *page) explanation(e shape.Explanation) {
 	} else if !e.Required {
 		add("default", screen.Plain, readable(e.Info, e.Default))
 	}
-	add("type", screen.Plain, screen.Escape(typeInWords(e.Info)))
+	add("type", screen.Plain, printable.Escape(typeInWords(e.Info)))
 	if !e.ReadOnly {
-		add("accepts", screen.Plain, screen.Escape(e.Accepts))
-		add("a change", screen.Plain, cmp.Or(appliesInWords[e.Applies], screen.Escape(string(e.Applies))))
+		add("accepts", screen.Plain, printable.Escape(e.Accepts))
+		add("a change", screen.Plain, cmp.Or(appliesInWords[e.Applies], printable.Escape(string(e.Applies))))
 	}
 	add("level", screen.Plain, strconv.Itoa(e.Level))
-	add("synonyms", screen.Plain, screen.Escape(strings.Join(e.Synonyms, ", ")))
-	add("deprecated", screen.Plain, screen.Escape(strings.Join(e.Deprecated, ", ")))
-	add("falls back on", screen.Plain, screen.Escape(strings.Join(e.Variables, ", ")))
+	add("synonyms", screen.Plain, printable.Escape(strings.Join(e.Synonyms, ", ")))
+	add("deprecated", screen.Plain, printable.Escape(strings.Join(e.Deprecated, ", ")))
+	add("falls back on", screen.Plain, printable.Escape(strings.Join(e.Variables, ", ")))
 	add("files", screen.Plain, files...)
 	p.table(rows)
 }
@@ -145,7 +147,7 @@ func placeInWords(source config.Origin) string {
 	if source.Name == "" {
 		return source.String()
 	}
-	return source.String() + " (" + screen.Escape(string(source.Kind)) + ")"
+	return source.String() + " (" + printable.Escape(string(source.Kind)) + ")"
 }
 
 func typeInWords(info config.Info) string {

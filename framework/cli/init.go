@@ -14,7 +14,8 @@ import (
 
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
-	"github.com/mca/mca/framework/cli/internal/screen"
+	"github.com/mca/mca/internal/printable"
+	"github.com/mca/mca/internal/settings/source"
 )
 
 func (c *Commands) initCommand() *cobra.Command {
@@ -38,22 +39,25 @@ func (c *Commands) initCommand() *cobra.Command {
 	})
 	cmd.RunE = reporting(func(cmd *cobra.Command, args []string) error {
 		path := cmp.Or(strings.Join(args, ""), usual)
-		extension := strings.ToLower(filepath.Ext(path))
-		isTOML := extension == ".toml" || path == "-"
-		if !isTOML && (c.opts.Standard.Parsers[extension] != nil || slices.Contains([]string{".yaml", ".yml", ".json"}, extension)) {
-			return fmt.Errorf("cannot write a %s file; name a .toml file, or one for key = value lines", extension)
+		model := path
+		if path == "-" {
+			model = c.ownFile(usual)
+		}
+		written, err := c.syntaxOf(model)
+		if err != nil {
+			return err
 		}
 		v, err := c.vocabulary(cmd)
 		if err != nil {
 			return err
 		}
-		if v.foreign && !isTOML {
+		if v.foreign && written != syntaxTOML {
 			return fmt.Errorf("%s is no .toml file; write one, and convert that", path)
 		}
 		if err := c.dropRefusedDefaults(cmd, v); err != nil {
 			return err
 		}
-		text := starter{v, c.root.CommandPath(), c.invocation(), *level, isTOML}.text()
+		text := starter{v, c.root.CommandPath(), c.invocation(), *level, written}.text()
 		if path == "-" {
 			_, err = fmt.Fprint(cmd.OutOrStdout(), text)
 			return err
@@ -61,10 +65,37 @@ func (c *Commands) initCommand() *cobra.Command {
 		if err := create(path, text); err != nil {
 			return err
 		}
-		_, err = fmt.Fprintln(cmd.OutOrStdout(), "wrote", screen.Escape(path))
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), "wrote", printable.Escape(path))
 		return err
 	})
 	return cmd
+}
+
+// ownFile returns the last file among the program's own sources, or else usual.
+func (c *Commands) ownFile(usual string) string {
+	for _, s := range slices.Backward(source.All(c.opts.Sources)) {
+		if s.Target() != nil && !s.Target().Dir {
+			return s.Target().Path
+		}
+	}
+	return usual
+}
+
+// syntaxOf returns the syntax in which the program would read a file.
+func (c *Commands) syntaxOf(path string) (syntax, error) {
+	extension := strings.ToLower(filepath.Ext(path))
+	isYAML, hasParser := extension == ".yaml" || extension == ".yml", c.parserFor(path) != nil
+	switch {
+	case extension == ".toml":
+		return syntaxTOML, nil
+	case isYAML && hasParser:
+		return syntaxYAML, nil
+	case isYAML:
+		return 0, fmt.Errorf("cannot write a %s file, which this program does not read; name a .toml file", extension)
+	case hasParser || extension == ".json":
+		return 0, fmt.Errorf("cannot write a commented %s file; the command params lists what it can hold", extension)
+	}
+	return syntaxOpenMPI, nil
 }
 
 // dropRefusedDefaults notes the defaults that cannot be written, as when a check refuses the
@@ -97,7 +128,8 @@ func create(path, text string) error {
 		return err
 	}
 	_, err = file.WriteString(text)
-	if err = errors.Join(err, file.Close()); err != nil {
+	err = errors.Join(err, file.Close())
+	if err != nil {
 		return errors.Join(err, os.Remove(path))
 	}
 	return nil

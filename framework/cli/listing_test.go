@@ -35,7 +35,7 @@ func TestListings(t *testing.T) {
 		{"params token", "token  (not set)  required\n", "warning: " + advice, 0},
 		{"explain token", "(not set)", "warning: " + advice, 0},
 		{"get token", "", "error: token has no value", 1},
-		{"get level --mca level x", "", "error: " + advice, 1},
+		{"get level --mca level x", "", "warning: " + advice, 1},
 		{"check", "error: " + advice, "", 1},
 		{"components", "", "error: " + advice, 1},
 		{"components --mca token t", "selected", "", 0},

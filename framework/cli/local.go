@@ -6,12 +6,18 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/knadh/koanf/v2"
+	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
 	"github.com/mca/mca/framework/cli/internal/backend"
+	"github.com/mca/mca/framework/cli/internal/screen"
+	"github.com/mca/mca/internal/settings/problem"
+	"github.com/mca/mca/internal/settings/source"
 )
 
 // This file gets the commands' data from the program itself.
@@ -24,15 +30,21 @@ func (c *Commands) localInventory(ctx context.Context) (backend.Inventory, error
 	}
 	// Someone who has yet to set a required parameter needs these commands most.
 	problems := slices.Clone(report.Problems)
-	for i, problem := range problems {
-		if setting, err := report.Snapshot.Lookup(problem.Name); err == nil && unset(setting) {
+	for i, p := range problems {
+		if setting, err := report.Snapshot.Lookup(p.Name); err == nil && unset(setting) {
 			problems[i].Severity = config.SeverityWarning
 		}
 	}
-	if len(errorsAmong(problems)) > 0 {
+	// Without one of the sources, any value shown could be wrong.
+	if slices.ContainsFunc(errorsAmong(problems), func(p config.Problem) bool { return p.Name == "" }) {
 		return backend.Inventory{}, report.Err()
 	}
-	return backend.Inventory{Values: report.Snapshot, Components: c.infos(), Problems: problems}, nil
+	problem.Sort(problems)
+	all := backend.Inventory{Values: report.Snapshot, Components: c.infos(), Problems: problems}
+	if err := problem.ErrorOf(problems); err != nil {
+		all.Err = reported{err}
+	}
+	return all, nil
 }
 
 // unset reports whether a setting has no value at all: a required one's default does not count.
@@ -66,8 +78,7 @@ func (c *Commands) localFindings(ctx context.Context, files []string, strict boo
 	}
 	var all backend.Findings
 	for _, file := range files {
-		parser := opts.Standard.Parsers[strings.ToLower(filepath.Ext(file))]
-		opts.Sources = []config.Source{config.File(file).Parser(parser)}
+		opts.Sources = []config.Source{config.File(file).Parser(c.parserFor(file))}
 		report, err := framework.Load(ctx, opts, c.components...)
 		if err != nil {
 			return backend.Findings{}, err
@@ -80,15 +91,33 @@ func (c *Commands) localFindings(ctx context.Context, files []string, strict boo
 	return all, nil
 }
 
-// open opens the components, with their logs and the warnings on the command's standard error.
+// parserFor returns the parser with which the program would read a file, or nil for our own formats.
+// That is the one of the source with this path, or else of a source with this extension.
+func (c *Commands) parserFor(path string) koanf.Parser {
+	extension := strings.ToLower(filepath.Ext(path))
+	parser := c.opts.Standard.Parsers[extension]
+	for _, s := range source.All(c.opts.Sources) {
+		switch {
+		case s.Target() == nil:
+		case filepath.Clean(s.Target().Path) == filepath.Clean(path):
+			return s.Parser()
+		case strings.EqualFold(filepath.Ext(s.Target().Path), extension):
+			parser = s.Parser()
+		}
+	}
+	return parser
+}
+
+// open opens the components for a dry run, with their logs and the warnings on the command's standard error.
 func (c *Commands) open(ctx context.Context, cmd *cobra.Command, opts framework.Options) (*framework.Runtime, error) {
-	log := newLog(cmd.ErrOrStderr())
-	opts.Logger, opts.DryRun = log.logger(), true
+	console := zerolog.ConsoleWriter{Out: screen.Escaping(cmd.ErrOrStderr()), NoColor: true, TimeFormat: time.TimeOnly}
+	opts.Logger = new(zerolog.New(zerolog.SyncWriter(console)).With().Timestamp().Logger())
+	opts.Quiet, opts.DryRun = true, true
 	rt, err := framework.Open(ctx, opts, c.components...)
-	// The error for bad settings has their warnings too, so what was held would be said twice.
-	// An OpenError has none, although a mistyped name may be its cause.
-	if errors.As(err, new(*framework.OpenError)) || !errors.As(err, new(*config.Error)) {
-		log.release()
+	if failed, ok := errors.AsType[*framework.OpenError](err); ok {
+		screen.Warn(cmd, failed.Warnings)
+	} else if err == nil {
+		screen.Warn(cmd, rt.Snapshot().Warnings())
 	}
 	return rt, err
 }

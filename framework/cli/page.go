@@ -11,6 +11,7 @@ import (
 
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework/cli/internal/screen"
+	"github.com/mca/mca/internal/printable"
 )
 
 // A page lays the commands' results out.
@@ -22,7 +23,7 @@ func newPage(out io.Writer) *page { return &page{screen.NewPage(out)} }
 func escapeLines(text string) string {
 	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
 	for i, line := range lines {
-		lines[i] = screen.Escape(strings.ReplaceAll(line, "\t", "  "))
+		lines[i] = printable.Escape(strings.ReplaceAll(line, "\t", "  "))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -64,5 +65,5 @@ func readable(info config.Info, value string) string {
 	if value == "" || value != strings.TrimSpace(value) {
 		return strconv.Quote(value)
 	}
-	return screen.Escape(value)
+	return printable.Escape(value)
 }

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,6 +13,8 @@ import (
 	"github.com/mca/mca/framework/cli/internal/backend"
 	"github.com/mca/mca/framework/cli/internal/screen"
 	"github.com/mca/mca/framework/internal/shape"
+	"github.com/mca/mca/internal/printable"
+	"github.com/mca/mca/internal/settings/param"
 )
 
 const highestLevel = 9
@@ -49,7 +53,7 @@ func (c *Commands) paramsCommand() *cobra.Command {
 			return s.Level > *level || *changed && s.Source.Kind == config.KindDefault || !mentions(s.Info, *search)
 		})
 		if *asJSON {
-			return printList(cmd.OutOrStdout(), shape.Explain(all.Files(), settings...))
+			return cmp.Or(printList(cmd.OutOrStdout(), shape.Explain(all.Files(), settings...)), all.Err)
 		}
 		p := newPage(cmd.OutOrStdout())
 		if *parsable {
@@ -57,7 +61,7 @@ func (c *Commands) paramsCommand() *cobra.Command {
 		} else {
 			p.params(settings)
 		}
-		return p.Flush()
+		return cmp.Or(p.Flush(), all.Err)
 	})
 	return cmd
 }
@@ -67,12 +71,9 @@ func mentions(param config.Info, words string) bool {
 	return !slices.ContainsFunc(strings.Fields(strings.ToLower(words)), func(word string) bool { return !strings.Contains(text, word) })
 }
 
-// flatName spells a name as parameters do.
-func flatName(typed string) string { return strings.ReplaceAll(strings.ToLower(typed), ".", "_") }
-
 // withPrefix returns the settings of which any name starts with the typed prefix.
 func withPrefix(all backend.Values, typed string) ([]config.Setting, error) {
-	prefix := flatName(typed)
+	prefix := param.FlatName(typed)
 	var found []config.Setting
 	var prefixes []string
 	for _, s := range all.Settings() {
@@ -111,7 +112,7 @@ func (p *page) params(settings []config.Setting) {
 		if unset(s) {
 			source = "required"
 		}
-		r := row{[]cell{{screen.Escape(s.Name), screen.Plain}, {value, tone}, {source, tone}}, screen.Escape(s.Help)}
+		r := row{[]cell{{printable.Escape(s.Name), screen.Plain}, {value, tone}, {source, tone}}, printable.Escape(s.Help)}
 		rows = append(rows, r)
 	}
 	p.table(rows)
@@ -121,6 +122,9 @@ func (p *page) params(settings []config.Setting) {
 func shownValue(s config.Setting, tone screen.Colour) (string, screen.Colour) {
 	if unset(s) {
 		return "(not set)", screen.Red
+	}
+	if s.Invalid {
+		return strconv.Quote(s.Value) + " (not valid)", screen.Red
 	}
 	return readable(s.Info, s.Value), tone
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
 	"github.com/mca/mca/framework/cli/internal/backend"
-	"github.com/mca/mca/framework/cli/internal/screen"
+	"github.com/mca/mca/internal/printable"
 )
 
 // openMPITypes maps our types to those of ompi_info. All others are strings there.
@@ -27,7 +27,7 @@ func (p *page) parsable(settings []config.Setting, all backend.Values, component
 		owner := ownerOf(s.Name, components)
 		if key := [2]string{owner.Framework, owner.Component}; owner.Version != "" && !versioned[key] {
 			versioned[key] = true
-			p.Line(screen.Escape(fmt.Sprintf(`mca:%s:%s:version:"component:%s"`, owner.Framework, owner.Component, owner.Version)))
+			p.Line(printable.Escape(fmt.Sprintf(`mca:%s:%s:version:"component:%s"`, owner.Framework, owner.Component, owner.Version)))
 		}
 		owners[i] = owner
 	}
@@ -38,7 +38,7 @@ func (p *page) parsable(settings []config.Setting, all backend.Values, component
 
 func (p *page) parsableSetting(s config.Setting, owner framework.Info, disabled bool) {
 	field := func(name, text string) {
-		p.Line(screen.Escape(fmt.Sprintf("mca:%s:%s:param:%s:%s:%s", owner.Framework, cmp.Or(owner.Component, "base"), s.Name, name, text)))
+		p.Line(printable.Escape(fmt.Sprintf("mca:%s:%s:param:%s:%s:%s", owner.Framework, cmp.Or(owner.Component, "base"), s.Name, name, text)))
 	}
 	value, status := s.Value, "writeable"
 	if strings.Contains(value, ":") {

@@ -2,43 +2,35 @@ package cli
 
 import (
 	"encoding/json"
-	"regexp"
 	"strings"
-	"unicode"
 
 	"github.com/mca/mca/config"
+	"github.com/mca/mca/internal/settings/codec"
+	"github.com/mca/mca/internal/settings/scalar"
 )
 
-// The declared type decides how a value is read, so each type also takes text. These patterns
-// catch text of the wrong kind, and leave the finer points to check.
-const (
-	numberText   = `[+-]?(0[xX][0-9a-fA-F_]+|0[oO][0-7]+|0[bB][01]+|[0-9_.]+([eE][+-]?[0-9]+)?)\s*([kKmMgGtT]([iI]?[bB])?|[bB])?`
-	durationText = `[+-]?(0|([0-9.]+\s*([nNuUµμmM]?[sS]|[mMhH])\s*)+)`
-	decimalText  = `[+-]?[0-9]+`
-)
-
-var switchWords = []string{"true", "t", "yes", "y", "on", "enabled", "enable", "false", "f", "no", "n", "off", "disabled", "disable"}
-
+// valueRule describes a parameter's values. The declared type decides how a value is read, so each
+// type also takes text. Its codec gives the pattern for that.
 func (v vocabulary) valueRule(param config.Info) *rule {
-	value := &rule{}
+	value, text := &rule{}, textRule(codec.TextPattern(param.Type))
 	switch param.Type {
 	case "bool":
-		value.AnyOf = []*rule{ofType("boolean", "integer"), textRule(anyCase(switchWords...), decimalText)}
+		value.AnyOf = []*rule{ofType("boolean", "integer"), text}
 	case "auto-bool":
-		value.AnyOf = []*rule{{Enum: []any{true, false, "auto"}}, ofType("integer"), textRule(anyCase(switchWords...), anyCase("auto"), decimalText)}
+		value.AnyOf = []*rule{{Enum: []any{true, false, "auto"}}, ofType("integer"), text}
 	case "int", "unsigned", "size", "float":
 		value = numberRule(param)
 		if v.foreign && param.Type != "size" && param.Type != "float" {
 			value.Type = append(value.Type, "boolean") // many of its switches are integers
 		}
 	case "duration":
-		value.AnyOf = []*rule{textRule(durationText), {Enum: []any{0}}}
+		value.AnyOf = []*rule{text, {Enum: []any{0}}}
 	case "verbosity":
-		value.AnyOf = append(choiceRules(param.Choices), &rule{Type: []string{"integer"}, Minimum: -1, Maximum: 100}, textRule(numberText))
+		value.AnyOf = append(choiceRules(param.Choices), &rule{Type: []string{"integer"}, Minimum: -1, Maximum: 100}, text)
 	case "enum":
 		value.AnyOf = choiceRules(param.Choices)
 	case "flags":
-		value = listRule(append(choiceRules(param.Choices), ofType("integer")), anyCase(namesOf(param.Choices)...)+"|"+numberText)
+		value = listRule(append(choiceRules(param.Choices), ofType("integer")), scalar.AnyCase(namesOf(param.Choices)...)+"|"+codec.TextPattern("unsigned"))
 	case "filter":
 		value = v.filterRule(param)
 	case "list":
@@ -48,7 +40,7 @@ func (v vocabulary) valueRule(param config.Info) *rule {
 			value.Items.AnyOf = choiceRules(param.Choices)
 		}
 	case "mode":
-		value.AnyOf = []*rule{{Type: []string{"integer"}, Minimum: 0}, textRule(numberText)}
+		value.AnyOf = []*rule{{Type: []string{"integer"}, Minimum: 0}, text}
 	case "bytes":
 		value = &rule{Type: []string{"string", "integer", "boolean", "array"}, Items: ofType("integer", "string")}
 	case "structured":
@@ -67,10 +59,10 @@ func (v vocabulary) valueRule(param config.Info) *rule {
 }
 
 func numberRule(param config.Info) *rule {
-	value := &rule{Type: []string{"integer", "string"}, Pattern: textRule(numberText).Pattern}
+	value := &rule{Type: []string{"integer", "string"}, Pattern: textRule(codec.TextPattern(param.Type)).Pattern}
 	switch param.Type {
 	case "float":
-		value.Type[0], value.Pattern = "number", textRule(numberText, "[+-]?("+anyCase("inf", "infinity", "nan")+")").Pattern
+		value.Type[0] = "number"
 	case "unsigned", "size":
 		value.Minimum = 0
 	}
@@ -96,7 +88,7 @@ func (v vocabulary) filterRule(param config.Info) *rule {
 	if len(choices) == 0 {
 		return ofType("string", "array")
 	}
-	value := listRule(choiceRules(choices), anyCase(namesOf(choices)...))
+	value := listRule(choiceRules(choices), scalar.AnyCase(namesOf(choices)...))
 	excluding := &rule{Type: []string{"string"}, Pattern: `^\s*\^+[^^]*$`}
 	// Draft 7 can only ask that not every item lacks a ^.
 	value.AnyOf = append(value.AnyOf, excluding, &rule{Type: []string{"array"}, Not: &rule{Items: &rule{Not: excluding}}})
@@ -126,7 +118,7 @@ func choiceRules(choices []config.Choice) []*rule {
 			}
 		}
 	}
-	rules := []*rule{names, textRule(anyCase(words...))}
+	rules := []*rule{names, textRule(scalar.AnyCase(words...))}
 	if others.Enum != nil {
 		rules = append(rules, others)
 	}
@@ -141,22 +133,6 @@ func namesOf(choices []config.Choice) []string {
 	return names
 }
 
-func textRule(patterns ...string) *rule {
-	return &rule{Type: []string{"string"}, Pattern: `^\s*(` + strings.Join(patterns, "|") + `)\s*$`}
-}
-
-// anyCase matches one of the words. The patterns of JSON Schema have no flag for it.
-func anyCase(words ...string) string {
-	var pattern strings.Builder
-	for _, word := range words {
-		pattern.WriteByte('|')
-		for _, r := range word {
-			if lower, upper := unicode.ToLower(r), unicode.ToUpper(r); lower != upper {
-				pattern.WriteString("[" + string(lower) + string(upper) + "]")
-			} else {
-				pattern.WriteString(regexp.QuoteMeta(string(r)))
-			}
-		}
-	}
-	return strings.TrimPrefix(pattern.String(), "|")
+func textRule(pattern string) *rule {
+	return &rule{Type: []string{"string"}, Pattern: `^\s*(` + pattern + `)\s*$`}
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -9,9 +10,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/pelletier/go-toml/v2"
+
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/config/conffile"
-	"github.com/mca/mca/framework/cli/internal/screen"
+	"github.com/mca/mca/internal/printable"
 )
 
 // A starter is the file that init writes. Prose follows "##", and a setting follows "#".
@@ -21,8 +24,17 @@ type starter struct {
 	// invocation starts a command that speaks of the same parameters.
 	invocation string
 	level      int
-	toml       bool // or else key = value lines
+	syntax     syntax
 }
+
+// A syntax is one that a starter file can have. All have comments that start with #.
+type syntax int
+
+const (
+	syntaxTOML syntax = iota
+	syntaxYAML
+	syntaxOpenMPI
+)
 
 func (s starter) text() string {
 	var out strings.Builder
@@ -55,7 +67,7 @@ func (s starter) text() string {
 // those that a parameter's name would clash with.
 func (s starter) tables() map[string]string {
 	tables := map[string]string{}
-	if !s.toml {
+	if s.syntax != syntaxTOML {
 		return tables
 	}
 	taken := map[string]bool{}
@@ -80,7 +92,8 @@ func tableOf(param config.Info, tables map[string]string) string {
 	}
 	prefix := param.Name
 	for prefix != "" {
-		if prefix = prefix[:max(strings.LastIndex(strings.TrimRight(prefix, "_"), "_"), 0)]; tables[prefix] != "" {
+		prefix = prefix[:max(strings.LastIndex(strings.TrimRight(prefix, "_"), "_"), 0)]
+		if tables[prefix] != "" {
 			break
 		}
 	}
@@ -122,19 +135,25 @@ func (s starter) entry(out *strings.Builder, param config.Info, table string) {
 
 // line sets key to the parameter's default, if the syntax has a way to.
 func (s starter) line(key string, param config.Info) (string, bool) {
-	if !s.toml {
-		line, err := conffile.Parser().Marshal(map[string]any{key: param.Default})
-		return strings.TrimSuffix(string(line), "\n"), err == nil
+	var line bytes.Buffer
+	var err error
+	switch s.syntax {
+	case syntaxTOML:
+		err = toml.NewEncoder(&line).SetTablesInline(true).SetMarshalJSONNumbers(true).Encode(map[string]any{key: typedDefault(param)})
+	case syntaxYAML: // JSON is YAML too
+		line.WriteString(key + ": ")
+		err = printJSON(&line, typedDefault(param), "")
+	case syntaxOpenMPI:
+		var text []byte
+		text, err = conffile.Parser().Marshal(map[string]any{key: param.Default})
+		line.Write(text)
 	}
-	if !isBareKey(key) {
-		key = tomlValue(key)
-	}
-	return key + " = " + tomlValue(typedDefault(param)), utf8.ValidString(param.Default)
+	return strings.TrimSuffix(line.String(), "\n"), err == nil && utf8.ValidString(param.Default)
 }
 
 func prose(out *strings.Builder, text string) {
 	if text = strings.Join(strings.Fields(text), " "); text != "" {
-		for _, line := range wrap(screen.Escape(text), 97) {
+		for _, line := range wrap(printable.Escape(text), 97) {
 			out.WriteString("## " + line + "\n")
 		}
 	}
@@ -190,41 +209,6 @@ func fitsTOML(tree any) bool {
 		return fitsTOML(slices.Collect(maps.Values(tree)))
 	}
 	return true
-}
-
-// tomlValue writes a tree on one line.
-func tomlValue(tree any) string {
-	var parts []string
-	switch tree := tree.(type) {
-	case string:
-		var out strings.Builder
-		for _, r := range tree {
-			switch {
-			case r == '"' || r == '\\':
-				out.WriteString(`\` + string(r))
-			case strconv.IsPrint(r):
-				out.WriteRune(r)
-			default:
-				fmt.Fprintf(&out, `\U%08X`, r)
-			}
-		}
-		return `"` + out.String() + `"`
-	case []any:
-		for _, item := range tree {
-			parts = append(parts, tomlValue(item))
-		}
-		return "[" + strings.Join(parts, ", ") + "]"
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(tree)) {
-			value := tomlValue(tree[key])
-			if !isBareKey(key) {
-				key = tomlValue(key)
-			}
-			parts = append(parts, key+" = "+value)
-		}
-		return "{" + strings.Join(parts, ", ") + "}"
-	}
-	return fmt.Sprint(tree)
 }
 
 func isBareKey(key string) bool {

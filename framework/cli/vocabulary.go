@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
 	"github.com/mca/mca/framework/cli/internal/backend"
+	"github.com/mca/mca/internal/mask"
 )
 
 // A vocabulary is what init and schema describe: all that a file can say, whatever is set now.
@@ -35,7 +38,7 @@ func (c *Commands) vocabulary(cmd *cobra.Command) (vocabulary, error) {
 	v := vocabulary{components: all.Components, noDefault: map[string]bool{}, foreign: other != nil}
 	for _, s := range all.Settings() {
 		v.params = append(v.params, s.Info)
-		v.noDefault[s.Name] = s.Secret || s.Required || s.DefaultUnknown
+		v.noDefault[s.Name] = s.Secret || strings.Contains(s.Default, mask.Hidden) || s.Required || s.DefaultUnknown
 	}
 	return v, nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"github.com/mca/mca/framework"
 	"github.com/mca/mca/framework/cli/internal/screen"
 	"github.com/mca/mca/framework/internal/shape"
+	"github.com/mca/mca/internal/printable"
 )
 
 func (c *Commands) watchCommand() *cobra.Command {
@@ -46,7 +46,7 @@ func (c *Commands) watchCommand() *cobra.Command {
 			}
 			return err
 		}
-		err = follow(ctx, rt, hangUps, journal{cmd.OutOrStdout(), *asJSON})
+		err = follow(ctx, rt, hangUps, eventPrinter{cmd, *asJSON})
 		stop() // a second signal ends a close that hangs
 		return errors.Join(err, rt.Close(ctx))
 	})
@@ -54,7 +54,7 @@ func (c *Commands) watchCommand() *cobra.Command {
 }
 
 // follow reports reloads until ctx ends or the output fails.
-func follow(ctx context.Context, rt *framework.Runtime, hangUps <-chan os.Signal, j journal) error {
+func follow(ctx context.Context, rt *framework.Runtime, hangUps <-chan os.Signal, printer eventPrinter) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	events := make(chan config.Event)
@@ -64,41 +64,41 @@ func follow(ctx context.Context, rt *framework.Runtime, hangUps <-chan os.Signal
 		case <-ctx.Done():
 		}
 	})()
-	err := j.ready(rt.Components(), rt.Snapshot().Files())
+	err := printer.ready(rt.Components(), rt.Snapshot().Files())
 	for err == nil {
 		select {
 		case <-ctx.Done():
 			return nil
 		case event := <-events:
-			err = j.reload(event)
+			err = printer.reload(event)
 		case <-hangUps:
 			// A reload that fails or changes something arrives as an event.
 			if applied := rt.Stats().Applied; rt.Reload(ctx) == nil && rt.Stats().Applied == applied {
-				err = j.unchanged()
+				err = printer.unchanged()
 			}
 		}
 	}
 	return err
 }
 
-// A journal prints the events of watch.
-type journal struct {
-	out    io.Writer
+// An eventPrinter prints the events of watch.
+type eventPrinter struct {
+	cmd    *cobra.Command
 	asJSON bool
 }
 
 var eventColours = map[string]screen.Colour{shape.Applied: screen.Green, shape.Pending: screen.Yellow, shape.Outranked: screen.Yellow, shape.Rejected: screen.Red}
 
-func (j journal) print(e shape.Entry) error {
-	if j.asJSON {
-		return printJSON(j.out, e, "")
+func (printer eventPrinter) print(e shape.Entry) error {
+	if printer.asJSON {
+		return printJSON(printer.cmd.OutOrStdout(), e, "")
 	}
-	p := newPage(j.out)
-	p.Line(p.Paint(screen.Faint, e.Time.Format(time.TimeOnly)) + " " + p.Paint(eventColours[e.Event], screen.Escape(e.Text)))
+	p := newPage(printer.cmd.OutOrStdout())
+	p.Line(p.Paint(screen.Faint, e.Time.Format(time.TimeOnly)) + " " + p.Paint(eventColours[e.Event], printable.Escape(e.Text)))
 	return p.Flush()
 }
 
-func (j journal) ready(statuses []framework.Status, files []config.FileStatus) error {
+func (printer eventPrinter) ready(statuses []framework.Status, files []config.FileStatus) error {
 	var selected, found []string
 	for _, s := range statuses {
 		if s.State == framework.Selected {
@@ -120,16 +120,17 @@ func (j journal) ready(statuses []framework.Status, files []config.FileStatus) e
 	if absent := len(files) - len(found); absent > 0 && len(found) == 0 {
 		text += fmt.Sprintf("; watching for %s, none there yet", screen.Count(absent, "file"))
 	}
-	return j.print(shape.Entry{Event: "ready", Time: time.Now(), Components: statuses, Files: files, Text: text})
+	return printer.print(shape.Entry{Event: "ready", Time: time.Now(), Components: statuses, Files: files, Text: text})
 }
 
-func (j journal) unchanged() error {
-	return j.print(shape.Entry{Event: "unchanged", Time: time.Now(), Text: "reloaded, nothing changed"})
+func (printer eventPrinter) unchanged() error {
+	return printer.print(shape.Entry{Event: "unchanged", Time: time.Now(), Text: "reloaded, nothing changed"})
 }
 
-func (j journal) reload(event config.Event) error {
+func (printer eventPrinter) reload(event config.Event) error {
+	screen.Warn(printer.cmd, event.Warnings)
 	for _, entry := range shape.Entries(event) {
-		if err := j.print(entry); err != nil {
+		if err := printer.print(entry); err != nil {
 			return err
 		}
 	}

@@ -43,7 +43,9 @@ func replacePairs(text string, found func(string)) string {
 		text = after
 		trimmed := strings.TrimRight(before, " ")
 		key := lastKey(trimmed)
-		if !IsPasswordKey(key) {
+		beforeKey := strings.TrimSuffix(trimmed, key)
+		inQuery := strings.HasSuffix(beforeKey, "?") || strings.HasSuffix(beforeKey, "&")
+		if !IsPasswordKey(key) && (!inQuery || key != "key" && key != "auth") {
 			continue
 		}
 		value := after
@@ -58,7 +60,7 @@ func replacePairs(text string, found func(string)) string {
 		if isFolder {
 			continue
 		}
-		password := value[:valueLength(value, strings.TrimSuffix(trimmed, key))]
+		password := value[:valueLength(value, beforeKey)]
 		if password == "" || password == "true" || password == "false" {
 			continue
 		}
@@ -78,7 +80,7 @@ func valueLength(text, beforeKey string) int {
 		return enclosedLength(text, '}')
 	case strings.HasSuffix(beforeKey, "?"), strings.HasSuffix(beforeKey, "&"):
 		return lengthBefore(text, "&"+blanks)
-	case strings.HasSuffix(beforeKey, ";"):
+	case strings.HasSuffix(beforeKey, ";"), strings.Contains(text[:lengthBefore(text, "=")], ";") && strings.Contains(text, "="):
 		return lengthBefore(text, ";\r\n")
 	}
 	for i := 0; i < len(text); i++ {

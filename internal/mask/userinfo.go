@@ -64,10 +64,16 @@ func passwordOfURL(text string) span {
 	// A long name without a password is a token, as in https://TOKEN@example.com.
 	const shortestToken = 20
 	name := text[:min(colon, at)]
-	if at <= colon+1 && len(name) >= shortestToken && strings.ContainsAny(name, "0123456789") {
+	isWords := name == strings.ToLower(name) && strings.ContainsAny(name, "-.")
+	if at <= colon+1 && len(name) >= shortestToken && strings.ContainsAny(name, "0123456789") && !isWords {
 		return span{0, len(name)}
 	}
-	if !strings.HasPrefix(text[colon:], ":") || port().MatchString(text[colon+1:]) {
+	if !strings.HasPrefix(text[colon:], ":") {
+		return span{}
+	}
+	// A password can start as a port does, so the name before it must look like a host's too.
+	isHost := strings.Contains(name, ".") || name == "localhost" || strings.ContainsAny(text[:at], blanks+",")
+	if isHost && port().MatchString(text[colon+1:]) {
 		return span{}
 	}
 	if at < colon { // the user's name has an @, or the colon is not the user's
@@ -108,7 +114,7 @@ func passwordForDriver(text string) span {
 // addressSchemes are followed by a name and an @, but by no password.
 var addressSchemes = []string{"mailto", "sip", "sips", "xmpp", "acct", "npm"}
 
-// passwordOfWord finds user:password@host without a scheme, and passes over its lookalikes:
+// passwordOfWord finds user:password@host:port without a scheme, and passes over its lookalikes:
 // search paths, lists of hosts, mail addresses and the digests of images.
 func passwordOfWord(word string) span {
 	user, rest, hasColon := strings.Cut(word, ":")
@@ -125,6 +131,10 @@ func passwordOfWord(word string) span {
 	isPath := strings.ContainsAny(user, `/\`) || strings.ContainsAny(rest[:1], `/\~`)
 	isList := port().MatchString(rest) || strings.Contains(user, "@") && strings.Contains(rest, ",")
 	if isPath || isList || strings.Contains(rest, "@sha256:") || strings.Contains(rest, ":@") {
+		return span{}
+	}
+	// Without a port or a path, it is more likely a label and a mail address, as in group:ops@example.com.
+	if host := strings.TrimRight(rest[strings.LastIndexByte(rest, '@'):], ":"+blanks); !strings.ContainsAny(host, ":/") {
 		return span{}
 	}
 	return passwordAfter(word, len(user))

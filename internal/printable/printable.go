@@ -49,3 +49,6 @@ func cut(text string, length int) string {
 
 // Quote shows a value in a message.
 func Quote(text string) string { return strconv.Quote(Cut(text)) }
+
+// OneLine is Escape for a text of several lines, such as a joined error, which it parts with semicolons.
+func OneLine(text string) string { return Escape(strings.ReplaceAll(text, "\n", "; ")) }

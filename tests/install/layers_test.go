@@ -63,6 +63,10 @@ func within(path, folder string) bool { return strings.HasPrefix(path+"/", folde
 var layers = []string{"internal", "config", "framework", "components", "cmd", "examples", "tests"}
 
 func layerOf(path string) int {
+	// The model of Open MPI speaks config's vocabulary, and only the commands use it.
+	if within(path, module+"/internal/openmpi") {
+		return slices.Index(layers, "framework")
+	}
 	return slices.IndexFunc(layers, func(layer string) bool { return within(path, module+"/"+layer) })
 }
 

@@ -39,8 +39,8 @@ func BenchmarkSuggestions(b *testing.B) {
 		name, format string
 		suggested    int
 	}{
-		{"one-slip", "btl_tcp_eagr_limit_%d", 1000},
-		{"three-slips", "btl_tpc_eagr_limit_%d", 1000},
+		{"one-slip", "btl_tcp_eagr_limit_%d", 20},
+		{"three-slips", "btl_tpc_eagr_limit_%d", 20},
 		{"same-letters", "tcp_btl_limit_eager_%d", 0},
 	} {
 		_, text := numbers(1000, typo.format)
@@ -54,6 +54,24 @@ func BenchmarkSuggestions(b *testing.B) {
 			}
 		})
 	}
+}
+
+// BenchmarkMistypedGrowth rejects 10,000 mistyped keys among as many parameters once, and 1,000 ten times.
+func BenchmarkMistypedGrowth(b *testing.B) {
+	loads := func(keys, times int) func() {
+		params, _ := numbers(keys, "btl_tcp_eager_limit_%d")
+		_, text := numbers(keys, "btl_tcp_eagr_limit_%d")
+		opts := options(write(b, "site.conf", text), params)
+		return func() {
+			for range times {
+				if report := config.Load(b.Context(), opts); report.Unknown != keys || report.Err() == nil {
+					b.Fatalf("%d unknown names of %d, and the error %v", report.Unknown, keys, report.Err())
+				}
+			}
+		}
+	}
+	costs := inTurns(b, 3, loads(10_000, 1), loads(1000, 10))
+	b.ReportMetric(10*costs[0].nanoseconds/costs[1].nanoseconds, "times-the-time")
 }
 
 // hundred opens 100 components, each with a parameter. Edit changes one in the file and reloads.

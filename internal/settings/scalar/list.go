@@ -43,11 +43,11 @@ func jsonArray(text string) (items []any, meant bool, err error) {
 var errArray = errors.New(`is neither a,b nor a JSON array such as ["a", "b"]`)
 
 var thousandsComma = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:^|[^\w.])(\d{1,3}(?:,\d{3})*,0\d\d(?:,\d{3})*)(?:\D|$)`)
+	return regexp.MustCompile(`(?:^|[^\w.])(\d{1,3}(?:,\d{3})*(?:,0\d\d(?:,\d{3})*|,\d{3} ?[kKmMgGtT]i?[bB]?))(?:\D|$)`)
 })
 
-// CheckNumberList refuses a comma that groups thousands. Only a zero after it shows that, as in
-// 1,000: 80,443 is two numbers.
+// CheckNumberList refuses a comma that groups thousands. Only a zero or a unit after it shows
+// that, as in 1,000 and 1,500MB: 80,443 is two numbers.
 func CheckNumberList(text string) error {
 	match := thousandsComma().FindStringSubmatch(text)
 	if match == nil {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,14 +19,16 @@ func Clean(text string) string {
 	return text
 }
 
+var (
+	onWords  = []string{"true", "t", "yes", "y", "on", "enabled", "enable"}
+	offWords = []string{"false", "f", "no", "n", "off", "disabled", "disable"}
+)
+
 // Bool reads a switch: a word in any case, or a decimal number, of which only 0 is off.
 func Bool(text string) (bool, error) {
 	text = strings.ToLower(Clean(text))
-	switch text {
-	case "true", "t", "yes", "y", "on", "enabled", "enable":
-		return true, nil
-	case "false", "f", "no", "n", "off", "disabled", "disable":
-		return false, nil
+	if on := slices.Contains(onWords, text); on || slices.Contains(offWords, text) {
+		return on, nil
 	}
 	n, err := strconv.ParseInt(text, 10, 64)
 	if err != nil {

@@ -112,7 +112,8 @@ func (o *outline) appendTable(e entry) (id int32, err error) {
 func pathOf(entries []entry, e entry) []string {
 	path := []string{e.name}
 	for e.parent != root {
-		if e = entries[e.parent]; e.kind != elementEntry {
+		e = entries[e.parent]
+		if e.kind != elementEntry {
 			path = append(path, e.name)
 		}
 	}

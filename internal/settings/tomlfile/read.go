@@ -2,17 +2,14 @@
 //
 // The values and every rule of TOML come from koanf's parser. It gives no positions
 // and is quadratic in the keys of a table, so a linear pass finds the lines and
-// enforces the limits: skim for the usual file, and scan for any other.
+// enforces the limits first.
 package tomlfile
 
 import (
-	"errors"
 	"iter"
 	"slices"
-	"sync"
 
 	"github.com/knadh/koanf/parsers/toml/v2"
-	"github.com/knadh/koanf/v2"
 
 	"github.com/mca/mca/internal/settings/scalar"
 )
@@ -24,13 +21,6 @@ type Key struct {
 	Value any      // as go-toml decodes it, or a [scalar.Literal]
 }
 
-// The two passes overlap for a text between these sizes. A shorter one is not worth a
-// goroutine; a longer one could make the real parse slow before the limits are checked.
-const (
-	minOverlapBytes = 4 << 10
-	maxOverlapBytes = 64 << 10
-)
-
 // Document is a valid TOML text within the limits.
 type Document struct {
 	entries []entry
@@ -40,54 +30,28 @@ type Document struct {
 // Read parses text, which has no byte order mark. Every error is an [*Error], and comes with
 // an empty document. Read is safe for concurrent use.
 func Read(text []byte) (Document, error) {
-	if entries, ok := skim(text); ok {
-		if tree, err := parse(text); err == nil {
-			return Document{entries, tree}, nil
-		}
-	}
-	var (
-		entries  []entry
-		refusal  *Error
-		scanning sync.WaitGroup
-	)
-	if minOverlapBytes <= len(text) && len(text) <= maxOverlapBytes {
-		scanning.Go(func() { entries, refusal = scan(text) })
-	} else if entries, refusal = scan(text); refusal != nil {
+	entries, refusal := scan(text)
+	if refusal != nil {
 		return Document{}, refusal
 	}
-	tree, err := parse(text)
-	scanning.Wait()
-	switch {
-	case refusal != nil:
-		return Document{}, refusal
-	case err != nil:
+	tree, err := toml.Parser().Unmarshal(text)
+	if err != nil {
 		return Document{}, decodeError(err, entries)
 	}
+	scalar.KeepSpellings(tree, text)
 	return Document{entries, tree}, nil
 }
 
-// unchanged provides a text without copying it.
-type unchanged []byte
-
-func (u unchanged) ReadBytes() ([]byte, error)  { return u, nil }
-func (unchanged) Read() (map[string]any, error) { return nil, errors.ErrUnsupported }
-
-// keeper is a parser that keeps its tree from koanf, which would walk, flatten and copy it.
-type keeper struct {
-	koanf.Parser
-	tree map[string]any
+// Parser is a koanf parser for one text. It keeps the document, since a tree has no lines.
+type Parser struct {
+	toml.TOML
+	Document Document
 }
 
-func (k *keeper) Unmarshal(text []byte) (_ map[string]any, err error) {
-	k.tree, err = k.Parser.Unmarshal(text)
-	return nil, err
-}
-
-func parse(text []byte) (map[string]any, error) {
-	parser := &keeper{Parser: toml.Parser()}
-	err := koanf.New(".").Load(unchanged(text), parser)
-	scalar.KeepSpellings(parser.tree, text)
-	return parser.tree, err
+// Unmarshal is [Read].
+func (p *Parser) Unmarshal(text []byte) (_ map[string]any, err error) {
+	p.Document, err = Read(text)
+	return p.Document.tree, err
 }
 
 // Size returns about how many keys the document has, and how long their joined paths are in all.

@@ -92,7 +92,8 @@ func firstWindow(text []byte) []byte {
 	seen := 0
 	for i, c := range text {
 		if strings.IndexByte(marks, c) >= 0 {
-			if seen++; seen == windowMarks {
+			seen++
+			if seen == windowMarks {
 				return text[:i+1]
 			}
 		}
@@ -195,7 +196,8 @@ func (s *scanner) value(id int32, node *unstable.Node) (size int, err error) {
 		if err != nil {
 			return 0, err
 		}
-		if size += inner; !first {
+		size += inner
+		if !first {
 			size++
 		}
 		first = false

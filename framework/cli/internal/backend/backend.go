@@ -49,8 +49,11 @@ type Inventory struct {
 	Values
 	// Components are those that --parsable files the parameters under.
 	Components []framework.Info
-	// Problems are printed on standard error, and do not fail the command.
+	// Problems are printed on standard error.
 	Problems []config.Problem
+	// Err, unless it is nil, says that the program would not start. Params and explain answer all the
+	// same, since that is when they are needed most, and then fail with it.
+	Err error
 }
 
 // Findings is what check shows.

@@ -7,12 +7,13 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/mca/mca/config"
+	"github.com/mca/mca/internal/printable"
+	"github.com/mca/mca/internal/settings/problem"
 )
 
 // A Colour is an ANSI graphic rendition.
@@ -53,10 +54,10 @@ func (p *Page) Verbatim(text string) {
 	for p.Terminal {
 		end := strings.IndexAny(text, "\n\t")
 		if end < 0 {
-			text = Escape(text)
+			text = printable.Escape(text)
 			break
 		}
-		p.text.WriteString(Escape(text[:end]) + text[end:end+1])
+		p.text.WriteString(printable.Escape(text[:end]) + text[end:end+1])
 		text = text[end+1:]
 	}
 	p.text.WriteString(text)
@@ -76,15 +77,12 @@ func (p *Page) Paint(c Colour, text string) string {
 	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
 }
 
-// shownProblems is how many problems are printed before the rest are only counted.
-const shownProblems = 20
-
 // Problems adds the first few problems, and counts the rest.
 func (p *Page) Problems(problems []config.Problem) {
-	for _, problem := range problems[:min(len(problems), shownProblems)] {
-		p.Problem(problem)
+	for _, shown := range problems[:min(len(problems), problem.Shown)] {
+		p.Problem(shown)
 	}
-	if rest := len(problems) - shownProblems; rest > 0 {
+	if rest := len(problems) - problem.Shown; rest > 0 {
 		p.Line("and " + Count(rest, "more problem"))
 	}
 }
@@ -98,7 +96,7 @@ func (p *Page) Problem(problem config.Problem) {
 	if problem.Severity == config.SeverityWarning {
 		tone = Yellow
 	}
-	p.Line(place + p.Paint(tone, Escape(string(problem.Severity))) + ": " + Escape(problem.Message))
+	p.Line(place + p.Paint(tone, printable.Escape(string(problem.Severity))) + ": " + printable.Escape(problem.Message))
 }
 
 // Warn prints problems on the command's standard error.
@@ -122,17 +120,12 @@ func Count(n int, noun string) string {
 	return strconv.Itoa(n) + " " + noun
 }
 
-// Escape spells control characters and invalid bytes as Go does, and leaves the rest.
-func Escape(text string) string {
-	var out strings.Builder
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		if strconv.IsPrint(r) && (r != utf8.RuneError || size > 1) {
-			out.WriteString(text[:size])
-		} else {
-			out.WriteString(strings.Trim(strconv.Quote(text[:size]), `"`))
-		}
-		text = text[size:]
-	}
-	return out.String()
+// Escaping returns a writer for a log, each of whose writes is one line.
+func Escaping(out io.Writer) io.Writer { return escapingWriter{out} }
+
+type escapingWriter struct{ out io.Writer }
+
+func (w escapingWriter) Write(line []byte) (int, error) {
+	_, err := io.WriteString(w.out, printable.Escape(strings.TrimSuffix(string(line), "\n"))+"\n")
+	return len(line), err
 }

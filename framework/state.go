@@ -1,0 +1,54 @@
+package framework
+
+import "github.com/mca/mca/config"
+
+// A state is all that a runtime publishes at once. It never changes after that.
+type state struct {
+	snapshot *config.Snapshot // nil before the first load
+	// requested are the frameworks that the program asked for. Any other is open only while needed.
+	requested  frameworkSet
+	selections []selection // by framework index
+	closed     bool
+}
+
+func (r *registry) newState(s *config.Snapshot, requested frameworkSet) *state {
+	return &state{snapshot: s, requested: requested, selections: make([]selection, len(r.frameworks))}
+}
+
+// A selection is what one framework has. Its view is nil if the framework is not open.
+type selection struct {
+	view *view
+	// err says why no module is active.
+	err      error
+	refusals map[*componentEntry]refusal
+}
+
+// A refusal is why a candidate declined or failed.
+type refusal struct {
+	state  State
+	reason string
+	// params are those that it had read. A change to one gives it another try.
+	params dependencies
+}
+
+func (st *state) has(f *frameworkEntry) bool { return st.selections[f.index].view != nil }
+
+// componentsOf returns the components of an open framework's modules.
+func (st *state) componentsOf(f *frameworkEntry) []*componentEntry {
+	var components []*componentEntry
+	for _, m := range st.selections[f.index].view.modules {
+		components = append(components, m.component)
+	}
+	return components
+}
+
+// views returns the views of the open frameworks, in opening order.
+func (st *state) views() []*view {
+	var views []*view
+	for _, selected := range st.selections {
+		if selected.view != nil {
+			views = append(views, selected.view)
+		}
+	}
+	return views
+}

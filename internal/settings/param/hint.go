@@ -1,0 +1,85 @@
+package param
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/mca/mca/internal/printable"
+	"github.com/mca/mca/internal/settings/codec"
+)
+
+const (
+	// SharedPrefix starts the variables that Open MPI and every program built on this library read.
+	SharedPrefix = "OMPI_MCA_"
+	// FileListName is the variable or flag that replaces the ordinary settings files.
+	FileListName = "mca_base_param_files"
+)
+
+// ErrUnknown is wrapped by the error for a name that no parameter has.
+var ErrUnknown = errors.New("unknown setting")
+
+// IndexOf finds a parameter by a name that a caller gave, with dots or underscores.
+func (s *Schema) IndexOf(name string) (int, error) {
+	meaning, known := s.MeaningOf(FlatName(name))
+	if !known {
+		hint, _ := s.Hint(name)
+		return 0, fmt.Errorf("%w %s%s", ErrUnknown, printable.Escape(printable.Name(name)), hint)
+	}
+	return int(meaning.Index), nil
+}
+
+// Hint says what an unknown name was probably meant to be, as the end of a message, and whether
+// it is a near miss of a known name. It compares the name with every known one.
+func (s *Schema) Hint(name string) (hint string, nearMiss bool) {
+	// Too many words are one slip away from a name of one or two letters.
+	const shortestMissed = 3
+	if FlatName(name) == FileListName {
+		return ": it chooses the files, so it works only as a variable or a flag", false
+	}
+	plain := PlainName(name)
+	if s.Find(plain) != nil {
+		return "; did you mean " + plain + "?", true
+	}
+	if d := s.OwnerOfField(plain); d != nil {
+		return setAsAWhole(d), false
+	}
+	if near := s.suggestions().Nearest(plain); near != "" {
+		return "; did you mean " + near + "?", len(near) >= shortestMissed
+	}
+	if len(s.structured) == 0 {
+		return "", false
+	}
+	for table := range TablesOf(plain) {
+		if d := s.Find(table); d != nil && d.Structured() {
+			return setAsAWhole(d), false
+		}
+	}
+	// The keys of a structured value under a mistyped table resemble no name, but the table does.
+	for table := range TablesOf(plain) {
+		if d := s.Find(s.suggestions().Nearest(table)); d != nil && d.Structured() {
+			return "; did you mean the table " + d.Info.Name + "?", len(d.Info.Name) >= shortestMissed
+		}
+	}
+	return "", false
+}
+
+// PlainName mends the spellings that people carry over from variables and flags.
+func PlainName(name string) string {
+	return strings.ReplaceAll(strings.TrimPrefix(FlatName(name), strings.ToLower(SharedPrefix)), "-", "_")
+}
+
+func setAsAWhole(d *Declaration) string {
+	return "; " + d.Info.Name + " is set as a whole, by a table or as JSON"
+}
+
+// OwnerOfField returns the structured parameter of which a lower-case name spells one field,
+// as db_host may of db, and else nil.
+func (s *Schema) OwnerOfField(name string) *Declaration {
+	for _, d := range s.structured {
+		if field, ok := strings.CutPrefix(name, d.Info.Name+"_"); ok && codec.HasField(d.Type(), field) {
+			return d
+		}
+	}
+	return nil
+}

@@ -1,0 +1,88 @@
+package resolve
+
+import (
+	"slices"
+
+	"github.com/mca/mca/internal/settings/param"
+	"github.com/mca/mca/internal/settings/problem"
+)
+
+// Change is a parameter's step from one value to another, spelled as [Setting.Value] is.
+// If only a hidden part changed, Old and New read alike.
+type Change struct {
+	Name   string         `json:"name"`
+	Old    string         `json:"old"`
+	New    string         `json:"new"`
+	Source problem.Origin `json:"source"`
+}
+
+// A Difference is what an edit did.
+type Difference struct {
+	// Changes are the values that changed.
+	Changes []Change
+	// Pending are edits that wait for a restart. One that was taken back has New equal to Old.
+	Pending []Change
+	// Outranked are edits without effect. Old stays, and Source is the stronger source that sets it.
+	Outranked []Change
+	// Warnings are those that the earlier snapshot did not have, even at another line.
+	Warnings []problem.Problem
+}
+
+// Compare says how after differs from before.
+func Compare(before, after *Snapshot) Difference {
+	diff := Difference{Warnings: newWarnings(before, after)}
+	for i, d := range after.schema.Params {
+		was, is := before.valueOf(d), &after.values[i]
+		change := func(text string, at *problem.Origin) Change {
+			return Change{Name: d.Info.Name, Old: showAcross(before, after, d, was.Text), New: showAcross(before, after, d, text), Source: *at}
+		}
+		wanted := is.afterRestart()
+		switch {
+		case !was.Equal(is.Reading):
+			diff.Changes = append(diff.Changes, change(is.Text, is.origin))
+		case !was.afterRestart().Equal(wanted.Reading):
+			diff.Pending = append(diff.Pending, change(wanted.Text, wanted.origin))
+		default:
+			for _, lost := range wanted.outranked {
+				if lost.text == is.Text || was.afterRestart().outranks(lost) {
+					continue
+				}
+				edit := change(lost.text, wanted.origin)
+				if d.Confidential() {
+					edit.New = after.showUnchecked(d, lost.text)
+				}
+				diff.Outranked = append(diff.Outranked, edit)
+			}
+		}
+	}
+	return diff
+}
+
+// showAcross hides the secrets of both snapshots in a value of d.
+func showAcross(before, after *Snapshot, d *param.Declaration, text string) string {
+	if text == d.Default.Text {
+		return after.show(d, text)
+	}
+	return d.ShowValue(text, before.secrets.inValues(), after.secrets.inValues())
+}
+
+func (v *value) afterRestart() *value {
+	if v.pending != nil {
+		return v.pending
+	}
+	return v
+}
+
+// outranks reports whether the same source already gave that value, on whichever line.
+func (v *value) outranks(other outrankedValue) bool {
+	return slices.ContainsFunc(v.outranked, func(o outrankedValue) bool { return o.text == other.text && o.origin.Name == other.origin.Name })
+}
+
+func newWarnings(before, after *Snapshot) []problem.Problem {
+	type warning struct{ source, message string }
+	said := map[warning]bool{}
+	for _, w := range before.warnings {
+		said[warning{w.Source.Name, w.Message}] = true
+	}
+	return slices.DeleteFunc(after.Warnings(), func(w problem.Problem) bool { return said[warning{w.Source.Name, w.Message}] })
+}

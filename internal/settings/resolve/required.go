@@ -1,0 +1,60 @@
+package resolve
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mca/mca/internal/settings/param"
+	"github.com/mca/mca/internal/settings/problem"
+	"github.com/mca/mca/internal/settings/source"
+)
+
+// checkRequired returns the error of a required parameter that has no value, or nil.
+func checkRequired(v *value, d *param.Declaration, layers []*source.Layer) *problem.Problem {
+	var fault string
+	switch {
+	case v.rank == 0:
+		fault = " is required and not set" + howToSet(d.Info.Name, layers)
+	case v.refused == nil && v.Empty():
+		fault = " is required, and is empty"
+	default:
+		return nil
+	}
+	return new(problem.New(problem.SeverityError, d.Info.Name, *v.origin, d.Info.Name+fault+"; want "+d.Info.Accepts))
+}
+
+// howToSet names the strongest variable and file that could set a parameter.
+func howToSet(name string, layers []*source.Layer) string {
+	var variable, file string
+	for _, layer := range layers {
+		switch {
+		case layer.Environ != nil && layer.Prefix == param.SharedPrefix:
+			variable = "the variable " + layer.Prefix + name
+		case layer.Environ != nil:
+			variable = "the variable " + layer.Prefix + strings.ToUpper(name)
+		case layer.File.Kind != problem.KindFile:
+		case layer.Folder:
+			file = "the file " + filepath.Join(layer.File.Path, name)
+		default:
+			file = name + " in " + layer.File.Path
+		}
+	}
+	ways := slices.DeleteFunc([]string{variable, file}, func(way string) bool { return way == "" })
+	if len(ways) == 0 {
+		return ""
+	}
+	return "; set " + strings.Join(ways, ", or ")
+}
+
+// Missing returns an error for each of the parameters that is required and has no value.
+func (s *Snapshot) Missing(params []*param.Declaration) []problem.Problem {
+	var missing []problem.Problem
+	for _, d := range params {
+		// A source that could not be read may be the one that sets it.
+		if v := s.valueOf(d); v.missing != nil && (v.rank > 0 || !s.incomplete) {
+			missing = append(missing, *v.missing)
+		}
+	}
+	return missing
+}

@@ -1,0 +1,155 @@
+// Package resolve is the second stage of a load: it ranks layers into a [Snapshot] of typed values,
+// and finds all that is wrong with them. It reads nothing and changes nothing.
+package resolve
+
+import (
+	"slices"
+
+	"github.com/mca/mca/internal/settings/param"
+	"github.com/mca/mca/internal/settings/problem"
+	"github.com/mca/mca/internal/settings/source"
+)
+
+// Rules are what a program asks of its settings.
+type Rules struct {
+	Schema *param.Schema
+	Checks []Check
+	// RequiredLater holds the IDs of required parameters that only some components read. One that is
+	// not set is no error here: see [Snapshot.Missing].
+	RequiredLater map[uint32]bool
+	// Strict makes every warning an error, and Lenient drops the warnings about unknown names.
+	Strict, Lenient bool
+	// SkipOtherTables passes over other programs' tables in a shared TOML file. A running
+	// program has no use for warnings about them, but someone who checks the file has.
+	SkipOtherTables bool
+}
+
+// A Report is all that a load found.
+type Report struct {
+	// Snapshot holds the values. One that has an error holds its default instead.
+	Snapshot *Snapshot
+	// Problems holds the errors and then the warnings, each in the order of their places.
+	Problems []problem.Problem
+	// Checked counts the settings that the layers give, and Unknown those that name no parameter.
+	Checked, Unknown int
+}
+
+// Err returns a *[problem.Error] if any problem is an error, and else nil.
+func (r Report) Err() error { return problem.ErrorOf(r.Problems) }
+
+// With returns the report with more errors. They replace the warnings about the same settings,
+// and are left out where a setting already has an error.
+func (r Report) With(errs []problem.Problem) Report {
+	if len(errs) == 0 {
+		return r
+	}
+	r.Problems = slices.Clone(r.Problems)
+	for _, added := range errs {
+		added = r.Snapshot.redactProblem(added)
+		at := slices.IndexFunc(r.Problems, func(p problem.Problem) bool { return p.Name == added.Name && p.Source == added.Source })
+		if at < 0 {
+			r.Problems = append(r.Problems, added)
+		} else if r.Problems[at].Severity == problem.SeverityWarning {
+			r.Problems[at] = added
+		}
+	}
+	problem.Sort(r.Problems)
+	return r
+}
+
+// Resolve ranks layers, of which later ones win. Before is the snapshot in effect, or nil.
+func (rules *Rules) Resolve(layers []*source.Layer, before *Snapshot) Report {
+	layers = append([]*source.Layer{fallbackVariables(rules.Schema, layers)}, layers...)
+	found := &findings{strict: rules.Strict}
+	var files []source.FileStatus
+	complete := true
+	for _, layer := range slices.Backward(layers) {
+		found.add(layer.Problems...)
+		found.problems = append(found.problems, layer.Notices...)
+		if layer.File.Path != "" {
+			files = append(files, layer.File)
+		}
+		complete = complete && !layer.Broken()
+	}
+
+	entries := indexEntries(rules.Schema, layers)
+	found.add(rules.judgeUnknown(entries.unknown)...)
+	ranking := ranker{entries: entries, before: before, found: found}
+	values := make([]value, len(rules.Schema.Params))
+	var required []*param.Declaration
+	for i, d := range rules.Schema.Params {
+		v := &values[i]
+		ranking.decide(v, i, d)
+		if !d.Info.Required {
+			continue
+		}
+		v.missing = checkRequired(v, d, layers)
+		if !rules.RequiredLater[d.ID] {
+			required = append(required, d)
+		}
+	}
+
+	snapshot := newSnapshot(rules.Schema, values, layers, before)
+	snapshot.files, snapshot.incomplete = files, !complete
+	found.add(snapshot.Missing(required)...)
+	// With a source unread, a check would judge values that are not the user's.
+	if complete {
+		found.add(runChecks(rules.Checks, snapshot)...)
+	}
+	report := Report{Snapshot: snapshot, Checked: entries.count(), Unknown: len(entries.unknown)}
+	return report.finish(found.problems, before)
+}
+
+// finish records the problems, without the secrets of this snapshot or the one before. The earlier
+// ones count because a source that fails gives none.
+func (r Report) finish(problems []problem.Problem, before *Snapshot) Report {
+	for i := range problems {
+		problems[i] = r.Snapshot.redactProblem(problems[i])
+		if before != nil {
+			problems[i] = before.redactProblem(problems[i])
+		}
+	}
+	problem.Sort(problems)
+	r.Problems = problems
+	r.Snapshot.warnings = problem.WithSeverity(problems, problem.SeverityWarning)
+	return r
+}
+
+// findings collects the problems of one load.
+type findings struct {
+	strict   bool
+	problems []problem.Problem
+}
+
+func (f *findings) add(problems ...problem.Problem) {
+	for _, p := range problems {
+		if f.strict {
+			p.Severity = problem.SeverityError
+		}
+		f.problems = append(f.problems, p)
+	}
+}
+
+// fallbackVariables finds the parameters' own variables, which have no prefix, in the strongest
+// environment. They form the weakest layer.
+func fallbackVariables(schema *param.Schema, layers []*source.Layer) *source.Layer {
+	var environ map[string]string
+	for _, layer := range layers {
+		if layer.Environ != nil {
+			environ = layer.Environ
+		}
+	}
+	fallbacks := &source.Layer{}
+	for _, d := range schema.Params {
+		for _, variable := range d.Info.Variables {
+			if text, set := environ[variable]; set {
+				origin := problem.Origin{Kind: problem.KindEnvironment, Name: variable}
+				fallbacks.Entries = append(fallbacks.Entries, source.Entry{Name: d.Info.Name, Raw: text, Origin: origin})
+			}
+		}
+	}
+	return fallbacks
+}
+
+// fallbackRank is the rank of that layer. Each of its entries outranks the next, as if it were a source of its own.
+const fallbackRank = 1

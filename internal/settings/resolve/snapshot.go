@@ -1,0 +1,147 @@
+package resolve
+
+import (
+	"fmt"
+	"math/bits"
+	"slices"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/mca/mca/internal/settings/param"
+	"github.com/mca/mca/internal/settings/problem"
+	"github.com/mca/mca/internal/settings/source"
+)
+
+// A Snapshot holds the values of one load. It never changes.
+type Snapshot struct {
+	// slots is an open-addressed table, indexed by a declaration's ID and never full.
+	slots []slot
+	mask  uint32
+	// reads, unless it is nil, has a 1 for each slot that has been read.
+	reads []uint32
+
+	schema   *param.Schema
+	values   []value // in the order of schema.Params
+	warnings []problem.Problem
+	files    []source.FileStatus
+	secrets  *knownSecrets
+	// incomplete says that a source could not be read.
+	incomplete bool
+	applies    map[uint32]param.Applies // see WithApplies
+}
+
+type slot struct {
+	id    uint32
+	index int32          // in values
+	value unsafe.Pointer // to a value of the parameter's type
+}
+
+// A value is a parameter's reading in one snapshot, with its history.
+type value struct {
+	param.Reading
+	origin    *problem.Origin
+	rank      int32 // of its layer; 0 for the default
+	outranked []outrankedValue
+	// refused is the bad text in whose place the reading holds the default.
+	refused *string
+	// missing is the error of a required parameter that has no value.
+	missing *problem.Problem
+	// pending is what a restart would bring, if that is another value.
+	pending *value
+}
+
+var defaultOrigin = problem.Origin{Kind: problem.KindDefault}
+
+// An outrankedValue is what a weaker source says. Its text is not yet hidden, so that an edit to a secret shows.
+type outrankedValue struct {
+	text   string
+	origin problem.Origin
+}
+
+func newSnapshot(schema *param.Schema, values []value, layers []*source.Layer, before *Snapshot) *Snapshot {
+	size := uint32(1) << bits.Len(uint(2*len(values)))
+	s := &Snapshot{slots: make([]slot, size), mask: size - 1, schema: schema, values: values}
+	for i, d := range schema.Params {
+		*s.slotOf(d.ID) = slot{d.ID, int32(i), values[i].Value.Addr().UnsafePointer()}
+	}
+	s.secrets = newKnownSecrets(s, layers, before)
+	return s
+}
+
+// slotOf returns the slot that holds id, or else the free one where it would go.
+func (s *Snapshot) slotOf(id uint32) *slot {
+	for i := id; ; i++ {
+		if found := &s.slots[i&s.mask]; found.id == id || found.id == 0 {
+			return found
+		}
+	}
+}
+
+// Pointer returns the address of the value of the parameter with this ID, or nil if there is none.
+// It is small enough to be inlined, which makes a read several times faster.
+func (s *Snapshot) Pointer(id uint32) unsafe.Pointer {
+	i := id & s.mask
+	for s.slots[i].id != id && s.slots[i].id != 0 {
+		i = (i + 1) & s.mask
+	}
+	if s.reads != nil {
+		atomic.StoreUint32(&s.reads[i], 1)
+	}
+	return s.slots[i].value
+}
+
+// An UndeclaredError is the panic of reading a parameter that a snapshot lacks.
+type UndeclaredError struct{ Param interface{ Name() string } }
+
+func (e UndeclaredError) Error() string { return undeclared(e.Param.Name()) }
+
+func undeclared(name string) string {
+	return fmt.Sprintf("config: %s is not declared in this snapshot: add it to Params", name)
+}
+
+func (s *Snapshot) indexOf(d *param.Declaration) int {
+	found := s.slotOf(d.ID)
+	if found.id == 0 {
+		panic(undeclared(d.Info.Name))
+	}
+	return int(found.index)
+}
+
+func (s *Snapshot) valueOf(d *param.Declaration) *value { return &s.values[s.indexOf(d)] }
+
+// Differs reports whether any of the parameters has another value in s than in other.
+func (s *Snapshot) Differs(other *Snapshot, params ...*param.Declaration) bool {
+	return s != other && slices.ContainsFunc(params, func(d *param.Declaration) bool { return !s.valueOf(d).Equal(other.valueOf(d).Reading) })
+}
+
+// Recording returns the same values in a snapshot that notes which parameters are read from it.
+func (s *Snapshot) Recording() *Snapshot {
+	recording := *s
+	recording.reads = make([]uint32, len(s.slots))
+	return &recording
+}
+
+// Recorded returns the parameters that have been read from a snapshot that Recording gave.
+func (s *Snapshot) Recorded() []*param.Declaration {
+	var read []*param.Declaration
+	for i := range s.reads {
+		if atomic.LoadUint32(&s.reads[i]) != 0 && s.slots[i].id != 0 {
+			read = append(read, s.schema.Params[s.slots[i].index])
+		}
+	}
+	return read
+}
+
+// WithApplies returns a snapshot whose settings say how a change applies as given, by ID. For any
+// other parameter that is at once, unless it is declared fixed.
+func (s *Snapshot) WithApplies(applies map[uint32]param.Applies) *Snapshot {
+	labelled := *s
+	labelled.applies = applies
+	return &labelled
+}
+
+// Warnings returns the warnings of the load.
+func (s *Snapshot) Warnings() []problem.Problem { return slices.Clone(s.warnings) }
+
+// Files returns the files that the load looked for, strongest first.
+func (s *Snapshot) Files() []source.FileStatus { return slices.Clone(s.files) }

@@ -1,0 +1,64 @@
+package resolve
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mca/mca/internal/printable"
+	"github.com/mca/mca/internal/settings/launcher"
+	"github.com/mca/mca/internal/settings/param"
+	"github.com/mca/mca/internal/settings/problem"
+)
+
+// judgeUnknown decides what each name that no parameter has is: a mistake, or another program's setting.
+// No value is shown, since it could be a secret under a mistyped name.
+//
+// A hint costs a pass over the known names. So only the problems that are printed get one, and the
+// search for near misses ends once there are enough errors to print.
+func (rules *Rules) judgeUnknown(entries []unknownEntry) []problem.Problem {
+	slices.SortStableFunc(entries, func(a, b unknownEntry) int { return problem.ComparePlaces(a.Origin, b.Origin) })
+	var problems []problem.Problem
+	count := map[problem.Severity]int{}
+	for _, e := range entries {
+		ours := rules.surelyOurs(e)
+		if !ours && e.layer.Shared && (rules.Lenient || setByLauncher(e)) {
+			continue
+		}
+		mayBeError := ours || !e.layer.Shared
+		moreErrorsPrint, moreWarningsPrint := count[problem.SeverityError] < problem.Shown, count[problem.SeverityWarning] < problem.Shown
+		var hint string
+		var nearMiss bool
+		if mayBeError && moreErrorsPrint || !mayBeError && moreWarningsPrint {
+			hint, nearMiss = rules.Schema.Hint(e.Name)
+		}
+		severity := problem.SeverityWarning
+		switch {
+		case ours || nearMiss && !e.layer.Shared:
+			severity = problem.SeverityError
+		case rules.Lenient, rules.SkipOtherTables && e.layer.Shared && hint == "" && rules.inOtherTable(e):
+			continue
+		}
+		count[severity]++
+		problems = append(problems, problem.New(severity, e.Name, e.Origin, param.ErrUnknown.Error()+" "+printable.Name(e.Name)+hint))
+	}
+	return problems
+}
+
+func setByLauncher(e unknownEntry) bool {
+	return e.Origin.Kind == problem.KindEnvironment && strings.HasPrefix(e.Origin.Name, param.SharedPrefix) && launcher.Sets(e.Name)
+}
+
+// surelyOurs reports whether an entry is a TOML key that can only be meant for this program.
+func (rules *Rules) surelyOurs(e unknownEntry) bool {
+	if table, nested := strings.CutSuffix(e.Name[:e.TableBytes], "_"); nested {
+		return rules.Schema.HasTable(table)
+	}
+	return e.layer.TOML && rules.Schema.InNamespace(e.Name)
+}
+
+// inOtherTable reports whether a TOML key is in a table, and neither the table's first word
+// nor the key is one of this program's.
+func (rules *Rules) inOtherTable(e unknownEntry) bool {
+	firstWord, _, _ := strings.Cut(e.Name, "_")
+	return e.TableBytes > 0 && !rules.Schema.HasTable(firstWord) && !rules.Schema.HasKey(e.Name[e.TableBytes:])
+}

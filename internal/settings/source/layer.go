@@ -1,0 +1,105 @@
+package source
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/mca/mca/internal/settings/param"
+	"github.com/mca/mca/internal/settings/problem"
+)
+
+// An Entry is one setting as a source gave it.
+type Entry struct {
+	Name   string // flat, in the user's letter case
+	Raw    any    // text, or whatever the parser made of the value
+	Origin problem.Origin
+	// TableBytes is how much of the name of a TOML key comes from its tables.
+	TableBytes uint16
+	// Incidental marks a name that need not be a setting at all, such as a flag of the program.
+	Incidental bool
+
+	order int32 // among those of its source
+}
+
+// FileStatus is a file or folder that a load looked for.
+type FileStatus struct {
+	Path  string       `json:"path"`
+	Kind  problem.Kind `json:"kind"`
+	Found bool         `json:"found"`
+}
+
+// A Layer is one reading of one source. It does not change once it is built.
+type Layer struct {
+	Entries  []Entry
+	Problems []problem.Problem
+	// Notices are warnings about the state of the source, such as that its entries are the last
+	// ones known. Even a strict store only warns of them.
+	Notices []problem.Problem
+
+	// Shared says that other programs read the source too, so it may hold their names.
+	Shared bool
+	// TOML says that the names come from a TOML file.
+	TOML bool
+	// LastWins says that a name may be repeated, and its last value counts.
+	LastWins bool
+
+	// Environ holds all the variables of an environment, and Prefix starts those that are entries.
+	Environ map[string]string
+	Prefix  string
+
+	File FileStatus
+	// Folder says that File is a folder with one value per file.
+	Folder bool
+	// Content is what was parsed, and ReadAt is when. They tell a new save from a repeated event.
+	Content []byte
+	ReadAt  time.Time
+
+	// unread is why the source gave no answer, as opposed to a wrong one.
+	unread error
+	// blank says that the source answered with nothing, not even a comment.
+	blank bool
+	// emptyFiles holds the names of a folder's files that have no bytes.
+	emptyFiles map[string]bool
+	// versioned says that a folder is published as a whole, so a file that it lacks was removed on purpose.
+	versioned bool
+}
+
+func (l *Layer) fail(at problem.Origin, message string) {
+	l.Problems = append(l.Problems, problem.New(problem.SeverityError, "", at, message))
+}
+
+func (l *Layer) warn(at problem.Origin, message string) {
+	l.Problems = append(l.Problems, problem.New(problem.SeverityWarning, "", at, message))
+}
+
+// Broken reports whether some of the source's settings may be missing from the layer.
+func (l *Layer) Broken() bool {
+	return slices.ContainsFunc(l.Problems, func(p problem.Problem) bool { return p.Severity == problem.SeverityError })
+}
+
+// Unreadable reports whether a source that exists, and must answer, gave no answer.
+func (l *Layer) Unreadable() bool {
+	return l.unread != nil && l.Broken() && !errors.Is(l.unread, fs.ErrNotExist)
+}
+
+// Settings returns an entry for each declared setting that the layer gives, under any of its names.
+func (l *Layer) Settings(schema *param.Schema) map[param.Meaning]*Entry {
+	settings := make(map[param.Meaning]*Entry, len(l.Entries))
+	for i := range l.Entries {
+		if setting, known := l.Entries[i].Setting(schema); known {
+			settings[setting] = &l.Entries[i]
+		}
+	}
+	return settings
+}
+
+// Setting returns what the entry sets. That is the same for all of a parameter's synonyms.
+func (e *Entry) Setting(schema *param.Schema) (param.Meaning, bool) {
+	meaning, known := schema.MeaningOf(e.Name)
+	if meaning.Role == param.RoleDeprecated {
+		meaning.Role = param.RoleValue
+	}
+	return meaning, known
+}

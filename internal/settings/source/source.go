@@ -1,0 +1,131 @@
+// Package source is the first stage of a load: it reads each source into a [Layer] of settings
+// with their places. Every source is a koanf provider and every format a koanf parser. No value
+// is decoded or ranked here.
+package source
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+
+	"github.com/knadh/koanf/v2"
+
+	"github.com/mca/mca/internal/settings/param"
+	"github.com/mca/mca/internal/settings/problem"
+	"github.com/mca/mca/internal/settings/watch"
+)
+
+// A Source says where settings come from. It is a plain value that opens nothing. The zero Source is empty.
+type Source struct{ spec }
+
+type spec struct {
+	origin   problem.Origin
+	optional bool
+	shared   bool
+	parser   koanf.Parser
+
+	// One of these is set.
+	target   *watch.Target
+	provider koanf.Provider
+	constant func(*param.Schema) *Layer // for variables, flags and literal values
+}
+
+// File is a settings file. Guard says how safe from other users it must be.
+func File(path string, guard watch.Guard) Source {
+	// The default files and Open MPI's own have this in their names.
+	shared := strings.Contains(filepath.Base(path), "mca-params")
+	origin := problem.Origin{Kind: problem.KindFile, Name: path}
+	return Source{spec{origin: origin, shared: shared, target: &watch.Target{Path: path, Guard: guard}}}
+}
+
+// Dir is a folder with one file for each setting.
+func Dir(path string) Source {
+	return Source{spec{origin: problem.Origin{Kind: problem.KindFile, Name: path}, target: &watch.Target{Path: path, Dir: true}}}
+}
+
+// Provider is a program's own koanf provider, which messages call by name.
+func Provider(name string, provider koanf.Provider) Source {
+	return Source{spec{origin: problem.Origin{Kind: problem.KindProvider, Name: name}, provider: provider}}
+}
+
+func constant(read func(*param.Schema) *Layer) Source { return Source{spec{constant: read}} }
+
+// Optional returns a source that may be absent.
+func (s Source) Optional() Source {
+	s.optional = true
+	return s
+}
+
+// Shared returns a source that other programs read too.
+func (s Source) Shared() Source {
+	s.shared = true
+	return s
+}
+
+// WithParser returns a source whose bytes parser reads.
+func (s Source) WithParser(parser koanf.Parser) Source {
+	s.parser = parser
+	return s
+}
+
+// Override returns a source that outranks all others.
+func (s Source) Override() Source {
+	s.origin.Kind = problem.KindOverride
+	return s
+}
+
+// Absolute returns a source whose path does not depend on the working folder, which may change.
+func (s Source) Absolute() Source {
+	if s.target == nil {
+		return s
+	}
+	// If the program has no working folder, reading says so.
+	if path, err := filepath.Abs(s.target.Path); err == nil {
+		s.target = new(*s.target)
+		s.target.Path = path
+	}
+	return s
+}
+
+// Origin names the source.
+func (s Source) Origin() problem.Origin { return s.origin }
+
+// IsOptional reports whether the source may be absent.
+func (s Source) IsOptional() bool { return s.optional }
+
+// IsConstant reports whether the source cannot change while the program runs.
+func (s Source) IsConstant() bool { return s.target == nil && s.provider == nil }
+
+// Target returns the file or folder that the source reads, or nil.
+func (s Source) Target() *watch.Target { return s.target }
+
+// Provider returns the program's provider that the source reads, or nil.
+func (s Source) Provider() koanf.Provider { return s.provider }
+
+// Parser returns the parser that the program gave, or nil.
+func (s Source) Parser() koanf.Parser { return s.parser }
+
+// A FileReader returns the whole of a file or folder, as [watch.Read] does.
+type FileReader func(context.Context, watch.Target) watch.Content
+
+// Read reads the source as it is now. What is wrong with it is among the layer's problems.
+func (s Source) Read(ctx context.Context, schema *param.Schema, readFile FileReader) *Layer {
+	switch {
+	case s.target != nil:
+		return s.Parse(schema, readFile(ctx, *s.target))
+	case s.provider != nil:
+		return s.readProvider(schema)
+	case s.constant != nil:
+		return s.constant(schema)
+	}
+	return &Layer{}
+}
+
+// All converts sources of package config's type.
+func All[S ~struct{ spec }](sources []S) []Source {
+	all := make([]Source, len(sources))
+	for i, s := range sources {
+		all[i] = Source(s)
+	}
+	return all
+}
