@@ -16,12 +16,12 @@ import (
 )
 
 // Framework selects one Coordinator. All the ranks of a job must select the same.
-var Framework = framework.NewOne[Coordinator]("crcp", "quiets a job for a checkpoint").Params(Keep, LockWait, Program).Fixed()
+var Framework = framework.NewOne[Coordinator]("crcp", "pauses a job for a checkpoint").Params(Keep, LockWait, Program).Fixed()
 
 // The parameters of whatever stores the checkpoints. Rank 0's values count.
 var (
 	// Keep is crcp_base_keep.
-	Keep = config.New("crcp_base_keep", 3, "sound checkpoints to keep in a folder; older ones go once a new one is committed").
+	Keep = config.New("crcp_base_keep", 3, "intact checkpoints to keep in a folder; older ones go once a new one is committed").
 		Min(1).Max(1000).Level(3).Live()
 	// LockWait is crcp_base_lock_wait. The default outlasts the time that a launcher gives a failed job to end.
 	LockWait = config.New("crcp_base_lock_wait", 5*time.Second, "how long to wait for another job, which may be dying, to let go of a checkpoint folder").
@@ -44,15 +44,15 @@ type Coordinator interface {
 	// Every call counts, so that the ranks' calls pair in order. If ctx has ended before the call, the other
 	// ranks get collective.ErrMismatch. If it ends later, or work panics, they get an error in place of this
 	// rank's next answer. After any error the job's messages are intact, and it can pause again.
-	Pause(ctx context.Context, purpose string, work func(context.Context, Quiet) error) error
+	Pause(ctx context.Context, purpose string, work func(context.Context, PausedJob) error) error
 }
 
 // Saving is the purpose of a pause whose work stores the drained messages. Once that has succeeded, a
 // rank may leave without receiving them.
 const Saving = "checkpoint"
 
-// Quiet is a paused job, for the one goroutine that runs the work.
-type Quiet interface {
+// A PausedJob is for the one goroutine that runs the work.
+type PausedJob interface {
 	// Rank returns this rank's number in the job.
 	Rank() int
 	// Exchange gives mine to every rank and returns what each gave, by rank. It blocks until all have

@@ -211,7 +211,8 @@ func TestMismatchesFailEveryRankAndSpoilNothing(t *testing.T) {
 		// Left to themselves, these ranks would choose different algorithms.
 		values := make([]int64, pick(1, large))
 		mismatch(job.AllReduce(r.ctx, r.Group, values, values, job.Sum), "rank 0 gave 8 bytes")
-		if floats := []float64{1}; odd {
+		floats := []float64{1}
+		if odd {
 			mismatch(job.AllReduce(r.ctx, r.Group, floats, floats, job.Sum), "different types")
 			mismatch(r.Broadcast(r.ctx, 0, nil), "rank 0 called Barrier, and rank 3 Broadcast")
 		} else {
@@ -223,7 +224,8 @@ func TestMismatchesFailEveryRankAndSpoilNothing(t *testing.T) {
 		mismatch(job.AllReduce(r.ctx, r.Group, one, one, ops[pick(0, 1)]), "different operations")
 		mismatch(job.Reduce(r.ctx, r.Group, 0, one, one, ops[pick(0, 2)]), "different operations")
 		type count int64
-		if counts := []count{1}; odd {
+		counts := []count{1}
+		if odd {
 			mismatch(job.AllReduce(r.ctx, r.Group, counts, counts, job.Sum), "different types")
 		} else {
 			mismatch(job.AllReduce(r.ctx, r.Group, one, one, job.Sum), "different types")

@@ -29,7 +29,8 @@ func runRank(ctx context.Context, opts framework.Options, body func(context.Cont
 		return err
 	}
 	defer func() {
-		if closeErr := j.runtime.Close(ctx); closeErr != nil && !errors.Is(err, closeErr) {
+		closeErr := j.runtime.Close(ctx)
+		if closeErr != nil && !errors.Is(err, closeErr) {
 			err = errors.Join(err, closeErr)
 		}
 	}()

@@ -74,7 +74,8 @@ func (v *blockViews) offset(b []byte) (offset int, ok bool) {
 	if cap(b) == 0 {
 		return 0, false
 	}
-	if offset, ok = distance(v.region.Bytes, b); ok {
+	offset, ok = distance(v.region.Bytes, b)
+	if ok {
 		return offset, true
 	}
 	v.byAddress.DescendLessOrEqual(blockView{address: address(b)}, func(view blockView) bool {

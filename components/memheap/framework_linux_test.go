@@ -34,7 +34,8 @@ func start(t *testing.T, environ ...string) (*process, error) {
 	logger := zerolog.New(zerolog.SyncWriter(&p.log))
 	options := framework.Options{Sources: []config.Source{config.Env("OMPI_MCA_", environ)}, Logger: &logger}
 	var err error
-	if p.Runtime, err = framework.Open(t.Context(), options, buddy.Component, ptmalloc.Component); err != nil {
+	p.Runtime, err = framework.Open(t.Context(), options, buddy.Component, ptmalloc.Component)
+	if err != nil {
 		return nil, err
 	}
 	t.Cleanup(func() { check(t, p.Close(context.Background())) })

@@ -23,8 +23,8 @@ type area struct {
 	Allocator
 	name  string
 	start int
-	// remedy ends the error for a block that does not fit.
-	remedy string
+	// advice ends the error for a block that does not fit.
+	advice string
 }
 
 type heap struct {
@@ -116,7 +116,7 @@ func (h *heap) Realloc(block []byte, size int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := h.user.admit(minAlignment, size); err != nil {
+	if err := h.user.checkRequest(minAlignment, size); err != nil {
 		return nil, err
 	}
 	to, ok := h.user.Realloc(from, size)
@@ -138,7 +138,7 @@ func (h *heap) alloc(a *area, alignment, size int) ([]byte, error) {
 	if h.region == nil {
 		return nil, ErrClosed
 	}
-	if err := a.admit(alignment, size); err != nil {
+	if err := a.checkRequest(alignment, size); err != nil {
 		return nil, err
 	}
 	offset, ok := a.Alloc(alignment, max(size, 1))
@@ -198,8 +198,8 @@ func (h *heap) locate(a *area, block []byte) (offset, size int, err error) {
 	return offset - a.start, size, nil
 }
 
-// admit refuses what could never fit, so that no allocator's rounding overflows.
-func (a *area) admit(alignment, size int) error {
+// checkRequest refuses what could never fit, so that no allocator's rounding overflows.
+func (a *area) checkRequest(alignment, size int) error {
 	if size < 0 {
 		return fmt.Errorf("memheap: size %d is negative", size)
 	}
@@ -211,5 +211,5 @@ func (a *area) admit(alignment, size int) error {
 
 func (a *area) noSpace(alignment, size int) error {
 	return fmt.Errorf("%w: no room for %d bytes aligned to %d in the %s area of %v%s",
-		ErrNoSpace, size, alignment, a.name, config.Size(a.Size()), a.remedy)
+		ErrNoSpace, size, alignment, a.name, config.Size(a.Size()), a.advice)
 }

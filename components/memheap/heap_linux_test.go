@@ -127,7 +127,8 @@ func TestEmptyAndNilBlocks(t *testing.T) {
 		wantOffset(t, h, second, 8)
 		third, err := h.Realloc(nil, 8)
 		check(t, err)
-		if third, err = h.Realloc(third, 0); third != nil {
+		third, err = h.Realloc(third, 0)
+		if third != nil {
 			t.Error("Realloc to 0 returned a block")
 		}
 		check(t, errors.Join(err, h.Free(second), h.Free(first), h.Free(nil)))

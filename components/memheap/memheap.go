@@ -1,6 +1,10 @@
-// Package memheap is the framework of the symmetric heap: shared memory outside
-// Go's heap, in which the same calls in the same order always give the same
-// offsets. Its components, buddy and ptmalloc, differ in where they put a block.
+// Package memheap ("memory heap") is the framework that allocates blocks of shared memory outside
+// Go's heap. Other processes of the host can map that memory too.
+//
+// The same calls in the same order always give the same offsets. So if several processes allocate
+// alike, each finds another's copy of a block at the offset of its own; such a heap is called
+// symmetric. The arrays of package job lie in it. The components, ptmalloc and buddy, differ in
+// where they put a block.
 package memheap
 
 import "errors"

@@ -27,7 +27,8 @@ func TestClearZeroesExactlyItsRange(t *testing.T) {
 	block, want := alloc(t, h, 20000), bytes.Repeat([]byte{1}, 20000)
 	copy(block, want)
 	check(t, h.Clear(block[3:15001]))
-	if clear(want[3:15001]); !bytes.Equal(block, want) {
+	clear(want[3:15001])
+	if !bytes.Equal(block, want) {
 		t.Error("other bytes than those of the range are zero")
 	}
 	wantErrors(t, memheap.ErrNotAllocated, h.Clear(want))
@@ -80,7 +81,8 @@ func TestWindowOutlivesItsHeap(t *testing.T) {
 	check(t, err)
 	own[0], theirs[0] = 1, 2
 	check(t, p.Close(t.Context()))
-	if theirs[0]++; own[0] != 0 || theirs[0] != 1 || peer.Own()[0] != 2 {
+	theirs[0]++
+	if own[0] != 0 || theirs[0] != 1 || peer.Own()[0] != 2 {
 		t.Errorf("after the close: own %d, theirs %d, and at the peer %d", own[0], theirs[0], peer.Own()[0])
 	}
 	wantErrors(t, memheap.ErrClosed, failure(w.Attach(peer.Key())), p.heap.Clear(own))

@@ -1,5 +1,7 @@
-// Package rcache is the framework of the registration cache. Pinning memory is
-// slow, so a cache remembers what is pinned by address range and reuses it.
+// Package rcache ("registration cache") is the framework that keeps buffers pinned for reuse.
+//
+// To register, or pin, a buffer is to lock its pages in RAM, as a device that reads or writes memory
+// directly requires. That is slow, so a cache leaves a buffer pinned after use and finds it again by address.
 package rcache
 
 import "errors"

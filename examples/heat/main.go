@@ -23,24 +23,25 @@ import (
 const terminalVariable = "HEAT_TERMINAL"
 
 func main() {
-	p := plan{report: os.Stdout}
+	o := options{report: os.Stdout}
 	flags := flag.NewFlagSet("heat", flag.ExitOnError)
 	ranks := flags.Int("n", 1, "number of ranks to start, if no launcher did")
-	flags.Int64Var(&p.steps, "steps", 20000, "number of time steps")
+	flags.Int64Var(&o.steps, "steps", 20000, "number of time steps")
 	flags.Func("checkpoint", "`folder` to save checkpoints in, and to resume from", func(folder string) error {
-		if p.folder = folder; folder == "" {
+		o.folder = folder
+		if folder == "" {
 			return errors.New("the folder has no name") // as from a shell's variable that is not set
 		}
 		return nil
 	})
-	flags.Int64Var(&p.every, "every", 1000, "steps from one checkpoint to the next")
-	flags.StringVar(&p.picture, "png", "", "`file` to write a picture of the result to")
+	flags.Int64Var(&o.every, "every", 1000, "steps from one checkpoint to the next")
+	flags.StringVar(&o.picture, "png", "", "`file` to write a picture of the result to")
 	flags.Usage = func() {
 		fmt.Fprintln(os.Stderr, "usage: heat [-n N] [-steps S] [-checkpoint DIR] [-every K] [-png FILE] [--mca NAME VALUE]...")
 		flags.PrintDefaults()
 	}
 	_ = flags.Parse(config.Standard{}.OtherArgs()) // it exits on an error
-	if flags.NArg() > 0 || *ranks < 1 || *ranks > side || p.steps < 0 || p.every < 1 {
+	if flags.NArg() > 0 || *ranks < 1 || *ranks > side || o.steps < 0 || o.every < 1 {
 		fmt.Fprintf(os.Stderr, "heat takes only flags, with -n from 1 to %d, -steps at least 0 and -every at least 1\n", side)
 		flags.Usage()
 		os.Exit(2)
@@ -49,13 +50,13 @@ func main() {
 	if !launch.Launched() && term.IsTerminal(int(os.Stdout.Fd())) {
 		os.Setenv(terminalVariable, "1")
 	}
-	p.showProgress = os.Getenv(terminalVariable) != ""
+	o.showProgress = os.Getenv(terminalVariable) != ""
 
 	var opts framework.Options
-	if p.folder != "" {
+	if o.folder != "" {
 		opts.Standard.Args = append([]string{"--mca", "crcp", "bkmrk"}, os.Args[1:]...)
 	}
-	if err := job.Run(context.Background(), *ranks, opts, p.solve); err != nil {
+	if err := job.Run(context.Background(), *ranks, opts, o.solve); err != nil {
 		fmt.Fprintln(os.Stderr, "heat:", err)
 		os.Exit(1)
 	}

@@ -25,7 +25,7 @@ const (
 	resultTag
 )
 
-// A strip is one rank's rows of the plate, between two more that mirror its neighbours' edges.
+// A strip is one rank's rows of the plate, between two halo rows, which are copies of its neighbours' edges.
 type strip struct {
 	group       *job.Group
 	first, rows int
@@ -69,8 +69,8 @@ func (s *strip) diffuse() {
 	s.step++
 }
 
-// eachNeighbour calls do with its rank, this strip's row that borders on it, and the mirror of its own.
-func (s *strip) eachNeighbour(do func(rank int, edge, mirror []float64) error) (err error) {
+// eachNeighbour calls do with its rank, this strip's row that borders on it, and the halo row for that neighbour's.
+func (s *strip) eachNeighbour(do func(rank int, edge, halo []float64) error) (err error) {
 	rank := s.group.Rank()
 	if rank > 0 {
 		err = do(rank-1, row(s.now, 1), row(s.now, 0))
@@ -89,15 +89,15 @@ func (s *strip) sendEdges(ctx context.Context) error {
 }
 
 func (s *strip) receiveEdges(ctx context.Context) error {
-	return s.eachNeighbour(func(rank int, _, mirror []float64) error {
-		_, err := s.group.Recv(ctx, rank, edgeTag, job.Bytes(mirror))
+	return s.eachNeighbour(func(rank int, _, halo []float64) error {
+		_, err := s.group.Recv(ctx, rank, edgeTag, job.Bytes(halo))
 		return err
 	})
 }
 
 func (s *strip) own() []float64 { return s.now[width : (s.rows+1)*width] }
 
-// write leaves the mirrors out: the messages in transit will fill them.
+// write leaves the halos out: the messages in transit will fill them.
 func (s *strip) write(w io.Writer) error {
 	if err := binary.Write(w, binary.LittleEndian, s.step); err != nil {
 		return err
@@ -111,8 +111,9 @@ func (s *strip) read(r io.Reader) error {
 	if err == nil {
 		_, err = io.ReadFull(r, job.Bytes(s.own()))
 	}
-	// The library vouches for the bytes, but a build with another size of plate may have written them.
-	if extra, _ := r.Read(make([]byte, 1)); extra > 0 || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+	// The library has verified the bytes, but a build with another size of plate may have written them.
+	extra, _ := r.Read(make([]byte, 1))
+	if extra > 0 || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return fmt.Errorf("the checkpoint is not of a plate of %d by %d", side, side)
 	}
 	return err

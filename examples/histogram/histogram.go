@@ -25,14 +25,13 @@ func binOf(sample int) int {
 
 // count counts this rank's share of the samples. It returns the whole histogram on rank 0.
 func count(ctx context.Context, j *job.Job, samples int) ([]int64, error) {
-	// The bins are dealt to the ranks like cards.
-	home := func(bin int) (rank, index int) { return bin % j.Size(), bin / j.Size() }
+	locate := func(bin int) (rank, index int) { return bin % j.Size(), bin / j.Size() }
 	histogram, err := job.Alloc[int64](ctx, j, (bins+j.Size()-1)/j.Size())
 	if err != nil {
 		return nil, err
 	}
 	for sample := j.Rank(); sample < samples; sample += j.Size() {
-		rank, index := home(binOf(sample))
+		rank, index := locate(binOf(sample))
 		if _, err := job.Add(histogram, rank, index, 1); err != nil {
 			return nil, err
 		}
@@ -44,7 +43,7 @@ func count(ctx context.Context, j *job.Job, samples int) ([]int64, error) {
 	if j.Rank() == 0 {
 		counts = make([]int64, bins)
 		for bin := range counts {
-			rank, index := home(bin)
+			rank, index := locate(bin)
 			if err := histogram.Get(rank, index, counts[bin:bin+1]); err != nil {
 				return nil, err
 			}

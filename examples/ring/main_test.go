@@ -117,7 +117,8 @@ func TestVerify(t *testing.T) {
 		if verify(message, number+uint64(len(sizes))) == nil || verify(message[:len(message)-1], number) == nil {
 			t.Errorf("message %d passed in another's place, or cut short", number)
 		}
-		if message[len(message)-1]++; verify(message, number) == nil {
+		message[len(message)-1]++
+		if verify(message, number) == nil {
 			t.Errorf("message %d passed although damaged", number)
 		}
 	}

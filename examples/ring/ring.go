@@ -26,10 +26,10 @@ func circulate(ctx context.Context, j *job.Job, stop <-chan time.Time, report io
 		return err
 	}
 	var sent, returned uint64
-	carriers := &carriers{rank: next}
+	used := &transportLog{rank: next}
 	both, ctx := errgroup.WithContext(ctx)
 	both.Go(func() (err error) {
-		sent, err = sendAll(ctx, j, carriers, stop)
+		sent, err = sendAll(ctx, j, used, stop)
 		return err
 	})
 	both.Go(func() (err error) {
@@ -42,21 +42,21 @@ func circulate(ctx context.Context, j *job.Job, stop <-chan time.Time, report io
 	if returned != sent {
 		return fmt.Errorf("%d messages went out, and %d came back", sent, returned)
 	}
-	_, err := fmt.Fprintf(report, "ok messages=%d transports=%s\n", returned, strings.Join(carriers.names, ","))
+	_, err := fmt.Fprintf(report, "ok messages=%d transports=%s\n", returned, strings.Join(used.names, ","))
 	return err
 }
 
-func sendAll(ctx context.Context, j *job.Job, next *carriers, stop <-chan time.Time) (sent uint64, err error) {
+func sendAll(ctx context.Context, j *job.Job, used *transportLog, stop <-chan time.Time) (sent uint64, err error) {
 	buf := make([]byte, largest)
 	for {
-		if err := j.Send(ctx, next.rank, dataTag, compose(buf, sent)); err != nil {
+		if err := j.Send(ctx, used.rank, dataTag, compose(buf, sent)); err != nil {
 			return sent, err
 		}
 		sent++
-		next.note(j.Stats())
+		used.record(j.Stats())
 		select {
 		case <-stop:
-			return sent, j.Send(ctx, next.rank, endTag, nil)
+			return sent, j.Send(ctx, used.rank, endTag, nil)
 		default:
 		}
 	}

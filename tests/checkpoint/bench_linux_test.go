@@ -30,7 +30,8 @@ func (r rank) compare(turns, units int, ours, peer func()) {
 		times[2] = append(times[2], times[0][turn]/times[1][turn])
 	}
 	for _, series := range times {
-		if slices.Sort(series); r.Rank() == 0 {
+		slices.Sort(series)
+		if r.Rank() == 0 {
 			fmt.Println(series[turns/2])
 		}
 	}
@@ -87,7 +88,8 @@ var save256 = newRole(func(r rank) {
 		must(f.Write(state))
 		r.must(f.Sync())
 		r.must(f.Close())
-		if files = append(files, f.Name()); len(files) > crcp.Keep.Get(r.Runtime().Snapshot()) {
+		files = append(files, f.Name())
+		if len(files) > crcp.Keep.Get(r.Runtime().Snapshot()) {
 			r.must(os.Remove(files[0]))
 			files = files[1:]
 		}

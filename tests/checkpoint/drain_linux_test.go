@@ -138,7 +138,8 @@ var ring = newRole(func(r rank) {
 			*value = *value*31 + got[0]
 		}
 		*step++
-		if pass(); fmt.Sprint(*step) == os.Getenv("STOP") {
+		pass()
+		if fmt.Sprint(*step) == os.Getenv("STOP") {
 			r.must(c.Save(r.ctx, func(to io.Writer) error { return errorOf(to.Write(job.Bytes(state))) }))
 			return
 		}

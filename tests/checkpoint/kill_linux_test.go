@@ -106,7 +106,8 @@ func TestHeatSurvivesTwentyKills(t *testing.T) {
 		t.Errorf("got %v and\n%s\nwant %s", err, resumed, want)
 	}
 	s.holds(newest+1, newest+2, newest+3)
-	if t.Logf("%d of %d kills fell inside a checkpoint", provenInside, turn); provenInside < killsInside {
+	t.Logf("%d of %d kills fell inside a checkpoint", provenInside, turn)
+	if provenInside < killsInside {
 		t.Error("that is too few")
 	}
 }

@@ -20,11 +20,12 @@ type messenger struct {
 	rank    int
 	control *control // nil until Connect
 	// sent is by destination. received is by source, with a last one for receives from any.
-	sent, received []tally
+	sent, received []counter
 
-	// pausing mirrors resumed, and diverted says that receives must take the lock: the hot path reads only these.
-	pausing, diverted atomic.Bool
-	sendEnded         chan struct{}
+	// These mirror fields under mu, so that a usual call takes no lock. Receives need it during a pause,
+	// and while there are drained messages.
+	pausing, receivesNeedLock atomic.Bool
+	sendEnded                 chan struct{}
 
 	mu      sync.Mutex
 	resumed chan struct{} // nil unless a pause is on
@@ -34,23 +35,23 @@ type messenger struct {
 	probes  map[*probeInProgress]struct{}
 }
 
-// A tally counts one peer's messages, and in its low bits the calls in progress, so that
+// A counter counts one peer's messages, and in its low bits the calls in progress, so that
 // one atomic step ends a call and counts its message.
-type tally struct {
+type counter struct {
 	word atomic.Uint64
 	_    [56]byte
 }
 
 const callBits = 24
 
-func (t *tally) begin()           { t.word.Add(1) }
-func (t *tally) abandon()         { t.word.Add(^uint64(0)) }
-func (t *tally) complete()        { t.word.Add(1<<callBits - 1) }
-func (t *tally) count()           { t.word.Add(1 << callBits) }
-func (t *tally) calls() uint64    { return t.word.Load() % (1 << callBits) }
-func (t *tally) messages() uint64 { return t.word.Load() >> callBits }
+func (t *counter) begin()           { t.word.Add(1) }
+func (t *counter) abandon()         { t.word.Add(^uint64(0)) }
+func (t *counter) complete()        { t.word.Add(1<<callBits - 1) }
+func (t *counter) count()           { t.word.Add(1 << callBits) }
+func (t *counter) calls() uint64    { return t.word.Load() % (1 << callBits) }
+func (t *counter) messages() uint64 { return t.word.Load() >> callBits }
 
-func (t *tally) end(passed bool) {
+func (t *counter) end(passed bool) {
 	if passed {
 		t.complete()
 	} else {
@@ -60,7 +61,7 @@ func (t *tally) end(passed bool) {
 
 func (m *messenger) Connect(ctx context.Context, job *rte.Roster) error {
 	if m.sent == nil {
-		m.rank, m.sent, m.received = job.Rank(), make([]tally, job.Size()), make([]tally, job.Size()+1)
+		m.rank, m.sent, m.received = job.Rank(), make([]counter, job.Size()), make([]counter, job.Size()+1)
 		m.control = &control{messenger: m.Messenger, rank: job.Rank(), size: job.Size(), unread: map[int]controlMessage{}}
 	}
 	return m.Messenger.Connect(ctx, job)
@@ -85,13 +86,13 @@ func (m *messenger) lockUnpaused(ctx context.Context) error {
 
 // beginSend counts a call before it looks for a pause, so that a pause either sees it or is seen.
 // Unless it reports true, waitForResume must follow. The two are separate so that this one is inlined.
-func (m *messenger) beginSend(t *tally) bool {
+func (m *messenger) beginSend(t *counter) bool {
 	t.begin()
 	return !m.pausing.Load()
 }
 
 // waitForResume puts a send off until the pause is over.
-func (m *messenger) waitForResume(ctx context.Context, t *tally) error {
+func (m *messenger) waitForResume(ctx context.Context, t *counter) error {
 	t.abandon()
 	m.notifySendEnded()
 	if err := m.lockUnpaused(ctx); err != nil {
@@ -143,17 +144,17 @@ func (m *messenger) StartSend(ctx context.Context, to pml.Envelope, data []byte,
 	return request, err
 }
 
-// receiving returns the tally of the receives from a rank, or from any.
-func (m *messenger) receiving(rank int) *tally {
+// receiving returns the counter of the receives from a rank, or from any.
+func (m *messenger) receiving(rank int) *counter {
 	return &m.received[min(uint(rank), uint(len(m.received)-1))]
 }
 
 // beginDirect counts a receive as open, if it can go straight to the pml.
-func (m *messenger) beginDirect(t *tally) bool {
+func (m *messenger) beginDirect(t *counter) bool {
 	// The first look keeps a call that a pause holds back from counting as open, even for a moment.
-	if !m.diverted.Load() {
+	if !m.receivesNeedLock.Load() {
 		t.begin()
-		if !m.diverted.Load() {
+		if !m.receivesNeedLock.Load() {
 			return true
 		}
 		t.abandon()
@@ -184,7 +185,7 @@ func (m *messenger) takeDrained(from pml.Envelope) *replayed {
 		return nil
 	}
 	m.drained.remove(found)
-	m.diverted.Store(len(m.drained) > 0)
+	m.receivesNeedLock.Store(len(m.drained) > 0)
 	return &replayed{found.Message}
 }
 
@@ -207,7 +208,8 @@ func (m *messenger) Recv(ctx context.Context, from pml.Envelope, buf []byte) (pm
 	}
 	t := m.receiving(from.Rank)
 	if !m.beginDirect(t) {
-		switch old, err := m.beginRecv(ctx, from); {
+		old, err := m.beginRecv(ctx, from)
+		switch {
 		case err != nil:
 			return pml.Status{}, err
 		case old != nil:

@@ -33,7 +33,7 @@ func (c *coordinator) Rank() int { return c.messenger.rank }
 
 func (c *coordinator) Host() *framework.Host { return c.host }
 
-func (c *coordinator) Pause(ctx context.Context, purpose string, work func(context.Context, crcp.Quiet) error) error {
+func (c *coordinator) Pause(ctx context.Context, purpose string, work func(context.Context, crcp.PausedJob) error) error {
 	if c.messenger.control == nil {
 		return errors.New("the rank has not joined its job")
 	}
@@ -73,7 +73,7 @@ func (c *coordinator) announceSkipsUnlessPaused(ctx context.Context) {
 	}
 }
 
-func (c *coordinator) pause(ctx context.Context, purpose string, work func(context.Context, crcp.Quiet) error) error {
+func (c *coordinator) pause(ctx context.Context, purpose string, work func(context.Context, crcp.PausedJob) error) error {
 	control, watch := c.messenger.control, startStopwatch()
 	control.beginPause()
 	open := c.messenger.hold()
@@ -109,7 +109,7 @@ func (c *coordinator) pause(ctx context.Context, purpose string, work func(conte
 	return err
 }
 
-func (c *coordinator) runWork(ctx context.Context, work func(context.Context, crcp.Quiet) error) error {
+func (c *coordinator) runWork(ctx context.Context, work func(context.Context, crcp.PausedJob) error) error {
 	returned := false
 	defer func() {
 		if !returned {
@@ -134,7 +134,7 @@ func (m *messenger) hold() (open bool) {
 	m.mu.Lock()
 	m.resumed = make(chan struct{})
 	m.pausing.Store(true)
-	m.diverted.Store(true)
+	m.receivesNeedLock.Store(true)
 	probes := slices.Collect(maps.Keys(m.probes))
 	m.mu.Unlock()
 	for _, p := range probes {
@@ -151,7 +151,7 @@ func (m *messenger) resume() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.pausing.Store(false)
-	m.diverted.Store(len(m.drained) > 0)
+	m.receivesNeedLock.Store(len(m.drained) > 0)
 	close(m.resumed)
 	m.resumed = nil
 }
@@ -182,7 +182,7 @@ func (c *coordinator) swapBookmarks(ctx context.Context) ([][]byte, error) {
 	return bookmarks, err
 }
 
-func (t *tally) bookmark() []byte { return strconv.AppendUint(nil, t.messages(), 10) }
+func (t *counter) bookmark() []byte { return strconv.AppendUint(nil, t.messages(), 10) }
 
 func (m *messenger) awaitSends(ctx context.Context) error {
 	for i := range m.sent {

@@ -23,6 +23,6 @@ func open(_ context.Context, h *framework.Host) (crcp.Coordinator, error) {
 
 func (p passThrough) Messenger() pml.Messenger { return p.messenger }
 
-func (passThrough) Pause(context.Context, string, func(context.Context, crcp.Quiet) error) error {
+func (passThrough) Pause(context.Context, string, func(context.Context, crcp.PausedJob) error) error {
 	return fmt.Errorf(`%w: start the job with --mca crcp bkmrk, with OMPI_MCA_crcp=bkmrk, or with include = ["bkmrk"] under [crcp] in its settings file`, crcp.ErrOff)
 }

@@ -60,7 +60,8 @@ func (a *allocator) Free(offset int) {
 	order := a.live[offset]
 	delete(a.live, offset)
 	for ; order < a.maxOrder; order++ {
-		if _, merged := a.free[order].Delete(offset ^ 1<<order); !merged {
+		_, merged := a.free[order].Delete(offset ^ 1<<order)
+		if !merged {
 			break
 		}
 		offset &^= 1 << order
@@ -73,7 +74,8 @@ func (a *allocator) Realloc(offset, size int) (int, bool) {
 	if want <= a.live[offset] {
 		return offset, true
 	}
-	if moved, ok := a.Alloc(1<<minOrder, size); ok {
+	moved, ok := a.Alloc(1<<minOrder, size)
+	if ok {
 		a.Free(offset)
 		return moved, true
 	}

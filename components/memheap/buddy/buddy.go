@@ -1,5 +1,5 @@
-// Package buddy is the memheap component that rounds every block, and the heap
-// itself, up to a power of two. It is the faster allocator and wastes more space.
+// Package buddy is an allocator for memheap, the heap of shared memory. It rounds every block, and
+// the heap itself, up to a power of two. It is faster than ptmalloc and wastes more space.
 package buddy
 
 import (

@@ -2,8 +2,8 @@ package ptmalloc
 
 import "github.com/mca/mca/components/memheap"
 
-// granule divides every chunk's offset and size.
-const granule = 8
+// minAlignment divides every chunk's offset and size.
+const minAlignment = 8
 
 // A chunk is a live block or a free range. The chunks tile the area in address
 // order, and no two free ones touch.
@@ -52,7 +52,7 @@ func (a *allocator) BlockSize(offset int) (int, bool) {
 }
 
 func (a *allocator) Alloc(alignment, size int) (int, bool) {
-	size = roundUp(size, granule)
+	size = roundUp(size, minAlignment)
 	c := a.holes.bestFit(alignment, size)
 	if c == nil {
 		c = a.top
@@ -76,14 +76,15 @@ func (a *allocator) Free(offset int) {
 }
 
 func (a *allocator) Realloc(offset, size int) (int, bool) {
-	size = roundUp(size, granule)
+	size = roundUp(size, minAlignment)
 	c := a.live[offset]
 	inPlace := c.size + c.next.freeSize()
 	if size <= inPlace {
 		a.absorbNext(c)
 		return a.keep(c, size), true
 	}
-	if moved, ok := a.Alloc(granule, size); ok {
+	moved, ok := a.Alloc(minAlignment, size)
+	if ok {
 		a.Free(offset)
 		return moved, true
 	}
@@ -92,7 +93,7 @@ func (a *allocator) Realloc(offset, size int) (int, bool) {
 	}
 	// Only the block's own place and its neighbours together are large enough.
 	a.Free(offset)
-	return a.Alloc(granule, size)
+	return a.Alloc(minAlignment, size)
 }
 
 // keep makes the first size bytes of a claimed chunk a live block and frees the rest.
@@ -104,7 +105,7 @@ func (a *allocator) keep(c *chunk, size int) (offset int) {
 	return c.offset
 }
 
-// claim takes a free chunk out of the running, so that its bounds may change.
+// claim takes a chunk out of the free ones, so that its bounds may change.
 func (a *allocator) claim(c *chunk) {
 	c.free = false
 	if c == a.top {

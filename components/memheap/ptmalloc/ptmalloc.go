@@ -1,5 +1,6 @@
-// Package ptmalloc is memheap's default component: a best-fit allocator that
-// rounds blocks up to 8 bytes and merges free neighbours.
+// Package ptmalloc is the default allocator of memheap, the heap of shared memory. It gives each block,
+// rounded up to 8 bytes, the free range that fits best, and merges free neighbours. It has the name of
+// Open MPI's component for the same job.
 package ptmalloc
 
 import (

@@ -41,9 +41,12 @@ func (c *cache) register(buf []byte, want state) (rcache.Registration, error) {
 		return nil, err
 	}
 	span := pin.Pages(buf)
-	if e := c.index.covering(span); e != nil && (want == cached || e.state == persistent) && c.revive(e) {
-		c.stats.Hits++
-		return c.hold(e), nil
+	if e := c.index.covering(span); e != nil && (want == cached || e.state == persistent) {
+		h := c.holdIfAlive(e)
+		if h != nil {
+			c.stats.Hits++
+			return h, nil
+		}
 	}
 	c.stats.Misses++
 	e := &entry{span: span, buffer: referTo(buf)}
@@ -63,8 +66,9 @@ func (c *cache) Find(buf []byte) ([]rcache.Registration, error) {
 	}
 	var holds []rcache.Registration
 	for _, e := range c.index.overlapping(pin.Pages(buf)) {
-		if c.revive(e) {
-			holds = append(holds, c.hold(e))
+		h := c.holdIfAlive(e)
+		if h != nil {
+			holds = append(holds, h)
 		}
 	}
 	return holds, nil
@@ -123,14 +127,15 @@ func (c *cache) check(buf []byte) error {
 	return nil
 }
 
-// revive readies an entry for a hold, or removes it if its buffer has been collected: Go may have
+// holdIfAlive returns nil, and removes the entry, if its buffer has been collected: Go may have
 // mapped other pages, which are not pinned, at that address.
-func (c *cache) revive(e *entry) bool {
+func (c *cache) holdIfAlive(e *entry) *hold {
 	alive := e.buffer.strengthen()
 	if !alive {
 		c.detach(e)
+		return nil
 	}
-	return alive
+	return c.hold(e)
 }
 
 func (c *cache) hold(e *entry) *hold {

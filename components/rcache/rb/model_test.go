@@ -35,7 +35,8 @@ type ledger map[pin.Span]int
 func (l ledger) Lock(s pin.Span) error { l[s]++; return nil }
 
 func (l ledger) Unlock(s pin.Span) {
-	if l[s]--; l[s] == 0 {
+	l[s]--
+	if l[s] == 0 {
 		delete(l, s)
 	}
 }

@@ -1,6 +1,6 @@
-// Package rb is the rcache component that pins with mlock, finds entries in
-// ordered trees and evicts the least recently used. It declines on systems
-// other than Linux.
+// Package rb is the component of rcache, the cache of buffers that are pinned in RAM. It pins with
+// mlock, finds entries in ordered trees and evicts the least recently used. It declines on systems
+// other than Linux. Its name is that of Open MPI's component, which used a red-black tree.
 package rb
 
 import (

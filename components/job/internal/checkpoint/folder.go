@@ -46,7 +46,7 @@ func (f folder) isCheckpoint() bool {
 	}
 	target, _ := filepath.EvalSymlinks(string(f)) // the folder need not exist
 	name := filepath.Base(cmp.Or(target, string(f)))
-	return committedName.MatchString(name) || temporaryName.MatchString(name) || anyBeginsAsOurs(string(f), items)
+	return committedName.MatchString(name) || temporaryName.MatchString(name) || hasCheckpointFile(string(f), items)
 }
 
 // temporaryFor is new each time, so that a dying rank of an earlier job cannot write into it.
@@ -56,7 +56,7 @@ func temporaryFor(name string) string { return name + "." + rand.Text()[:16] + "
 type entry struct {
 	Name string
 	// Ranks is from its manifest, or else Damage says why not.
-	Ranks    []seal
+	Ranks    []fileSum
 	Damage   string
 	number   int64
 	settings map[string]string
@@ -139,27 +139,27 @@ func (f folder) commit(d draft, m manifest, sync func(folder string) error) erro
 	return nil
 }
 
-// firstWordsOf returns how a file of ours with that name begins, or nothing for what cannot be ours.
-func firstWordsOf(item os.DirEntry) string {
+// expectedPrefix returns how a file of ours with that name begins, or nothing for what cannot be ours.
+func expectedPrefix(item os.DirEntry) string {
 	switch {
 	case !item.Type().IsRegular():
 		return ""
 	case item.Name() == manifestName:
-		return manifestWords
+		return manifestPrefix
 	case rankName.MatchString(item.Name()):
-		return rankWords
+		return rankPrefix
 	}
 	return ""
 }
 
-// anyBeginsAsOurs reports whether an item of a folder is a checkpoint's file, even one that is cut short.
-func anyBeginsAsOurs(path string, items []os.DirEntry) bool {
+// hasCheckpointFile reports whether an item of a folder is a checkpoint's file, even one that is cut short.
+func hasCheckpointFile(path string, items []os.DirEntry) bool {
 	return slices.ContainsFunc(items, func(item os.DirEntry) bool {
-		words := firstWordsOf(item)
-		if words == "" {
+		prefix := expectedPrefix(item)
+		if prefix == "" {
 			return false
 		}
-		start, err := readStart(filepath.Join(path, item.Name()), int64(len(words)))
-		return err == nil && strings.HasPrefix(words, string(start))
+		start, err := readStart(filepath.Join(path, item.Name()), int64(len(prefix)))
+		return err == nil && strings.HasPrefix(prefix, string(start))
 	})
 }

@@ -14,7 +14,7 @@ func TestAFailedSyncCommitsNothing(t *testing.T) {
 	if err := errors.Join(err, os.Mkdir(f.path(d.Temporary), privateFolder)); err != nil {
 		t.Fatal(err)
 	}
-	err = f.commit(d, manifest{Ranks: []seal{{}}}, func(path string) error {
+	err = f.commit(d, manifest{Ranks: []fileSum{{}}}, func(path string) error {
 		if path == string(f) {
 			return syscall.EIO
 		}

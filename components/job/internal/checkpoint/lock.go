@@ -35,7 +35,7 @@ func (l *folderLock) release() error {
 
 // hold makes the folder and takes the lock, unless it has it. A lock whose file was deleted keeps
 // nobody out, so that is taken anew.
-func (l *folderLock) hold(ctx context.Context, patience time.Duration) error {
+func (l *folderLock) hold(ctx context.Context, timeout time.Duration) error {
 	if l.held() {
 		return nil
 	}
@@ -45,15 +45,16 @@ func (l *folderLock) hold(ctx context.Context, patience time.Duration) error {
 	if err := makeFolder(string(l.folder)); err != nil {
 		return err
 	}
-	for limit := time.Now().Add(patience); ; {
-		switch locked, err := l.TryLock(); {
+	for limit := time.Now().Add(timeout); ; {
+		locked, err := l.TryLock()
+		switch {
 		case err != nil:
 			return err
 		case locked:
 			l.locked, err = l.Stat()
 			return err
 		case time.Now().After(limit):
-			return fmt.Errorf("a running job is using %q, and has not let go of it within crcp_base_lock_wait, %v", l.folder, patience)
+			return fmt.Errorf("a running job is using %q, and has not let go of it within crcp_base_lock_wait, %v", l.folder, timeout)
 		}
 		select {
 		case <-time.After(10 * time.Millisecond):

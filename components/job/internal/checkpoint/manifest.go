@@ -12,16 +12,16 @@ import (
 
 const (
 	version = 2
-	// Every version of the manifest begins with manifestWords and its number.
-	manifestWords = "mca checkpoint manifest "
+	// Every version of the manifest begins with manifestPrefix and its number.
+	manifestPrefix = "mca checkpoint manifest "
 	// manifestLimit is room for over a million ranks.
 	manifestLimit = 64 << 20
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// A seal says what a rank's file must hold.
-type seal struct {
+// A fileSum says what a rank's file must hold.
+type fileSum struct {
 	Size   int64  `json:"size"`
 	CRC32C uint32 `json:"crc32c"`
 }
@@ -29,7 +29,7 @@ type seal struct {
 // A manifest of version 1 has only Ranks.
 type manifest struct {
 	Program  string            `json:"program"`
-	Ranks    []seal            `json:"ranks"`
+	Ranks    []fileSum         `json:"ranks"`
 	Settings map[string]string `json:"settings"`
 }
 
@@ -39,7 +39,7 @@ func checksumLine(data []byte) []byte {
 
 // manifestFile returns the three lines of a manifest.
 func manifestFile(version int, body []byte) []byte {
-	data := fmt.Appendf(nil, "%s%d\n%s\n", manifestWords, version, body)
+	data := fmt.Appendf(nil, "%s%d\n%s\n", manifestPrefix, version, body)
 	return append(data, checksumLine(data)...)
 }
 
@@ -64,18 +64,18 @@ func readManifest(path string) (manifest, error) {
 	body, _, _ := bytes.Cut(rest, []byte("\n"))
 	// If the checksum fits a known version, then a first line that gives another is damaged, not newer.
 	for known := 1; known <= version; known++ {
-		sound := manifestFile(known, body)
-		_, soundRest, _ := bytes.Cut(sound, []byte("\n"))
-		if !bytes.Equal(rest, soundRest) {
+		intact := manifestFile(known, body)
+		_, intactRest, _ := bytes.Cut(intact, []byte("\n"))
+		if !bytes.Equal(rest, intactRest) {
 			continue
 		}
 		var m manifest
-		if !bytes.Equal(data, sound) || json.Unmarshal(body, &m) != nil || len(m.Ranks) == 0 {
+		if !bytes.Equal(data, intact) || json.Unmarshal(body, &m) != nil || len(m.Ranks) == 0 {
 			return manifest{}, damaged
 		}
 		return m, nil
 	}
-	number, ours := bytes.CutPrefix(first, []byte(manifestWords))
+	number, ours := bytes.CutPrefix(first, []byte(manifestPrefix))
 	found, err := strconv.Atoi(string(number))
 	if ours && err == nil && found > version {
 		return manifest{}, fmt.Errorf("%q has a newer format, version %d, and this program reads up to version %d", path, found, version)

@@ -12,9 +12,9 @@ import (
 )
 
 // prune removes checkpoints, given newest first, once there are more than keep: the damaged ones, and those
-// older than keep sound ones. It removes none unless one is sound. It returns those that stay.
+// older than keep intact ones. It removes none unless one is intact. It returns those that stay.
 // A checkpoint that cannot be read or removed draws a warning; an error means that the ranks are out of step.
-func (s *Store) prune(ctx context.Context, q crcp.Quiet, entries []entry, keep int) ([]entry, error) {
+func (s *Store) prune(ctx context.Context, job crcp.PausedJob, entries []entry, keep int) ([]entry, error) {
 	if len(entries) <= keep {
 		return entries, nil
 	}
@@ -24,10 +24,10 @@ func (s *Store) prune(ctx context.Context, q crcp.Quiet, entries []entry, keep i
 			surplus = append(surplus, entries[i:]...)
 			break
 		}
-		damage, err := s.examine(ctx, q, e, s.sound[e.Name])
+		damage, err := s.findDamage(ctx, job, e, s.intact[e.Name])
 		switch {
 		case agree.AllKnow(err):
-			s.warnOfRemains(err)
+			s.warnIfNotRemoved(err)
 			return entries, nil
 		case err != nil:
 			return nil, err
@@ -41,41 +41,41 @@ func (s *Store) prune(ctx context.Context, q crcp.Quiet, entries []entry, keep i
 		return entries, nil
 	}
 	for _, e := range surplus {
-		delete(s.sound, e.Name)
+		delete(s.intact, e.Name)
 		if s.holdsLock() {
-			s.warnOfRemains(s.folder.retire(e.Name, s.size))
+			s.warnIfNotRemoved(s.folder.markAsLeftover(e.Name, s.size))
 		}
 	}
-	s.sweep()
+	s.removeLeftovers()
 	return kept, nil
 }
 
 // holdsLock comes before each removal, since the folder may be another job's by then.
 func (s *Store) holdsLock() bool { return s.rank == 0 && s.lock.held() }
 
-// sweep removes the leftovers: retired checkpoints, and those that were never committed.
-func (s *Store) sweep() {
+// removeLeftovers removes the leftovers: checkpoints marked for removal, and those that were never committed.
+func (s *Store) removeLeftovers() {
 	if !s.holdsLock() {
 		return
 	}
 	found, err := os.ReadDir(string(s.folder))
 	for _, item := range found {
 		if item.IsDir() && temporaryName.MatchString(item.Name()) && s.holdsLock() {
-			err = errors.Join(err, removeOurs(s.folder.path(item.Name())))
+			err = errors.Join(err, removeLeftover(s.folder.path(item.Name())))
 		}
 	}
-	s.warnOfRemains(err)
+	s.warnIfNotRemoved(err)
 }
 
-func (s *Store) warnOfRemains(err error) {
+func (s *Store) warnIfNotRemoved(err error) {
 	if err != nil && s.rank == 0 {
 		s.log.Warn().Err(err).Msg("cannot remove an old checkpoint")
 	}
 }
 
-// retire makes a leftover of a checkpoint in one step, unless it holds anything that we did not write.
+// markAsLeftover gives a checkpoint a temporary name, so that it goes in one step, unless it holds anything that we did not write.
 // One file that begins as ours do is proof enough, since damage can strike the start of another.
-func (f folder) retire(name string, ranks int) error {
+func (f folder) markAsLeftover(name string, ranks int) error {
 	info, err := os.Lstat(f.path(name))
 	if err != nil || !info.IsDir() {
 		return err
@@ -89,17 +89,17 @@ func (f folder) retire(name string, ranks int) error {
 		written[rankFileName(rank)] = true
 	}
 	foreign := func(item os.DirEntry) bool { return !item.Type().IsRegular() || !written[item.Name()] }
-	if slices.ContainsFunc(items, foreign) || len(items) > 0 && !anyBeginsAsOurs(f.path(name), items) {
+	if slices.ContainsFunc(items, foreign) || len(items) > 0 && !hasCheckpointFile(f.path(name), items) {
 		return nil
 	}
 	return os.Rename(f.path(name), f.path(temporaryFor(name)))
 }
 
-func removeOurs(leftover string) error {
+func removeLeftover(leftover string) error {
 	items, err := os.ReadDir(leftover)
 	foreign := false
 	for _, item := range items {
-		if firstWordsOf(item) == "" {
+		if expectedPrefix(item) == "" {
 			foreign = true
 		} else {
 			err = errors.Join(err, os.Remove(filepath.Join(leftover, item.Name())))

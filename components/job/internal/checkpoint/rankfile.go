@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	rankWords = "mca checkpoint rank "
-	rankMagic = rankWords + "2\n"
+	rankPrefix = "mca checkpoint rank "
+	rankMagic  = rankPrefix + "2\n"
 	// rankMagic1 begins a file of version 1, which has no arrays.
-	rankMagic1 = rankWords + "1\n"
+	rankMagic1 = rankPrefix + "1\n"
 	// chunk is small enough to be still in the processor's cache when it is summed.
 	chunk      = 2 << 20
 	bufferSize = 256 << 10
@@ -31,14 +31,14 @@ type messageHeader struct {
 	Size        uint64
 }
 
-// A sealer sums what passes through it, and stops when its context ends.
-type sealer struct {
+// A summingWriter sums what passes through it, and stops when its context ends.
+type summingWriter struct {
 	ctx context.Context
 	to  io.Writer
-	seal
+	fileSum
 }
 
-func (s *sealer) Write(data []byte) (written int, err error) {
+func (s *summingWriter) Write(data []byte) (written int, err error) {
 	for written < len(data) && err == nil {
 		if err := s.ctx.Err(); err != nil {
 			return written, err
@@ -52,13 +52,13 @@ func (s *sealer) Write(data []byte) (written int, err error) {
 	return written, err
 }
 
-// An eagerFile sets the disk to work on each whole chunk at once, which leaves the sync little to wait for.
-type eagerFile struct {
+// A writebackFile has the disk start writing each whole chunk at once, which leaves the sync little to wait for.
+type writebackFile struct {
 	file             *os.File
 	written, started int64
 }
 
-func (f *eagerFile) Write(data []byte) (int, error) {
+func (f *writebackFile) Write(data []byte) (int, error) {
 	n, err := f.file.Write(data)
 	for f.written += int64(n); f.written-f.started >= chunk; f.started += chunk {
 		startWriteback(f.file, f.started, chunk)
@@ -72,10 +72,10 @@ type stateWriter struct {
 	io.StringWriter
 }
 
-func writeRank(ctx context.Context, path string, content func(io.Writer) error) (seal, error) {
-	sum := &sealer{ctx: ctx}
+func writeRank(ctx context.Context, path string, content func(io.Writer) error) (fileSum, error) {
+	sum := &summingWriter{ctx: ctx}
 	err := createSynced(path, func(f *os.File) error {
-		sum.to = &eagerFile{file: f}
+		sum.to = &writebackFile{file: f}
 		// It keeps its first error for Flush, even one that content overlooks.
 		w := bufio.NewWriterSize(sum, bufferSize)
 		_, _ = w.WriteString(rankMagic)
@@ -84,7 +84,7 @@ func writeRank(ctx context.Context, path string, content func(io.Writer) error) 
 		}
 		return w.Flush()
 	})
-	return sum.seal, err
+	return sum.fileSum, err
 }
 
 // writeMessages takes the writer of writeRank, which reports the errors.
@@ -96,15 +96,15 @@ func writeMessages(w io.Writer, messages []crcp.Message) {
 	}
 }
 
-// A checkedReader reads a rank's file, and ends in io.EOF only if all that it gave fits the seal.
+// A checkedReader reads a rank's file, and ends in io.EOF only if all that it gave fits the expected sum.
 type checkedReader struct {
 	file      *os.File
-	want, got seal
+	want, got fileSum
 }
 
 func (r *checkedReader) Read(data []byte) (int, error) {
 	n, err := r.file.Read(data[:min(len(data), chunk)])
-	r.got = seal{r.got.Size + int64(n), crc32.Update(r.got.CRC32C, castagnoli, data[:n])}
+	r.got = fileSum{r.got.Size + int64(n), crc32.Update(r.got.CRC32C, castagnoli, data[:n])}
 	if r.got.Size > r.want.Size || errors.Is(err, io.EOF) && r.got != r.want {
 		return 0, damagef("%q is damaged: its checksum is wrong", r.file.Name())
 	}
@@ -112,7 +112,7 @@ func (r *checkedReader) Read(data []byte) (int, error) {
 }
 
 // verifyRank reads the whole file, and returns how it looked just before.
-func verifyRank(ctx context.Context, path string, want seal) (os.FileInfo, error) {
+func verifyRank(ctx context.Context, path string, want fileSum) (os.FileInfo, error) {
 	f, info, err := openRegular(path)
 	if err != nil {
 		return nil, err
@@ -134,7 +134,7 @@ func verifyRank(ctx context.Context, path string, want seal) (os.FileInfo, error
 
 // readRank hands over what follows the messages in a verified file, and returns the messages.
 // It checks the file again as it goes, since something may have written to it since.
-func readRank(path string, want seal, ranks int, read func(r io.Reader, hasArrays bool) error) ([]crcp.Message, error) {
+func readRank(path string, want fileSum, ranks int, read func(r io.Reader, hasArrays bool) error) ([]crcp.Message, error) {
 	f, _, err := openRegular(path)
 	if err != nil {
 		return nil, err

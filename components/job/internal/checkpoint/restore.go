@@ -13,35 +13,35 @@ import (
 	"github.com/mca/mca/components/rte/agree"
 )
 
-// Restore fills the arrays from the newest sound checkpoint and hands its state to read. It reports whether there was one.
+// Restore fills the arrays from the newest intact checkpoint and hands its state to read. It reports whether there was one.
 func (s *Store) Restore(ctx context.Context, read func(io.Reader) error) (found bool, err error) {
-	err = s.pause(ctx, "restart", func(ctx context.Context, q crcp.Quiet) error {
-		var stray error
-		if waiting := q.Drained(); len(waiting) > 0 {
-			stray = fmt.Errorf("a message from rank %d has not been received, and would mix with those of a checkpoint", waiting[0].Rank)
+	err = s.pause(ctx, "restart", func(ctx context.Context, job crcp.PausedJob) error {
+		var unreceived error
+		if waiting := job.Drained(); len(waiting) > 0 {
+			unreceived = fmt.Errorf("a message from rank %d has not been received, and would mix with those of a checkpoint", waiting[0].Rank)
 		}
-		if err := agree.Succeeded(ctx, q, stray); err != nil {
+		if err := agree.Succeeded(ctx, job, unreceived); err != nil {
 			return err
 		}
-		entries, err := onRank0(ctx, q, func() ([]entry, error) { return s.list(ctx, q) })
+		entries, err := onRank0(ctx, job, func() ([]entry, error) { return s.list(ctx, job) })
 		if err != nil || len(entries) == 0 {
 			return err
 		}
-		chosen, err := s.choose(ctx, q, entries)
+		chosen, err := s.choose(ctx, job, entries)
 		if err != nil {
 			return err
 		}
 		if s.rank == 0 {
-			logChangedSettings(q.Host(), chosen.settings)
+			logChangedSettings(job.Host(), chosen.settings)
 		}
 		messages, err := readRank(s.folder.rankFile(chosen.Name, s.rank), chosen.Ranks[s.rank], s.size, func(r io.Reader, hasArrays bool) error {
 			return s.readArraysAndState(r, hasArrays, read)
 		})
 		// A program may answer ErrArraysDiffer with another Restore, which every rank must then call.
-		if err := agree.Succeeded(ctx, q, err, onesided.ErrArraysDiffer); err != nil {
+		if err := agree.Succeeded(ctx, job, err, onesided.ErrArraysDiffer); err != nil {
 			return err
 		}
-		q.Replay(messages)
+		job.Replay(messages)
 		found = true
 		return nil
 	})
@@ -62,10 +62,10 @@ func (s *Store) readArraysAndState(r io.Reader, hasArrays bool, read func(io.Rea
 	return err
 }
 
-func (s *Store) choose(ctx context.Context, q crcp.Quiet, entries []entry) (entry, error) {
+func (s *Store) choose(ctx context.Context, job crcp.PausedJob, entries []entry) (entry, error) {
 	var damages []error
 	for _, e := range entries {
-		damage, err := s.examine(ctx, q, e, nil)
+		damage, err := s.findDamage(ctx, job, e, nil)
 		if err != nil {
 			return entry{}, err
 		}
@@ -81,22 +81,22 @@ func (s *Store) choose(ctx context.Context, q crcp.Quiet, entries []entry) (entr
 	return entry{}, fmt.Errorf("no checkpoint in %q is usable; to start afresh, move them away:\n%w", s.folder, errors.Join(damages...))
 }
 
-// examine has the ranks agree on whether a checkpoint is damaged. A rank reads its file, unless that
+// findDamage has the ranks agree on whether a checkpoint is damaged. A rank reads its file, unless that
 // still looks as trusted does. An *agree.Failure means that some rank could not tell.
-func (s *Store) examine(ctx context.Context, q crcp.Quiet, e entry, trusted os.FileInfo) (damage, err error) {
+func (s *Store) findDamage(ctx context.Context, job crcp.PausedJob, e entry, trusted os.FileInfo) (damage, err error) {
 	if e.Damage != "" {
 		return errors.New(e.Damage), nil
 	}
 	path := s.folder.rankFile(e.Name, s.rank)
 	now, err := os.Stat(path)
 	if err != nil || trusted == nil || now.Size() != trusted.Size() || !now.ModTime().Equal(trusted.ModTime()) {
-		s.sound[e.Name], err = verifyRank(ctx, path, e.Ranks[s.rank])
+		s.intact[e.Name], err = verifyRank(ctx, path, e.Ranks[s.rank])
 	}
 	var mine string
 	if isDamage(err) {
 		mine, err = err.Error(), nil
 	}
-	all, err := agree.Gather(ctx, q, mine, err)
+	all, err := agree.Gather(ctx, job, mine, err)
 	if first := slices.IndexFunc(all, func(theirs string) bool { return theirs != "" }); first >= 0 {
 		return errors.New(all[first]), nil
 	}

@@ -1,5 +1,5 @@
-// Package checkpoint stores a job's checkpoints in a folder that its ranks share. The calls of a Store
-// are collective. docs/checkpoints.md describes the format.
+// Package checkpoint stores a job's checkpoints in a folder that its processes, or ranks, share.
+// All ranks make each call of a Store together. docs/checkpoints.md describes the format.
 package checkpoint
 
 import (
@@ -18,7 +18,7 @@ import (
 	"github.com/mca/mca/components/rte/agree"
 )
 
-// A Store is one rank's hold on a folder.
+// A Store is one rank's access to a folder.
 type Store struct {
 	coordinator crcp.Coordinator
 	heap        *onesided.Heap
@@ -29,15 +29,15 @@ type Store struct {
 	lock *folderLock
 	// newest is the highest number that rank 0 has seen in the folder under its lock. Before the first look, any will do.
 	newest int64
-	// sound has this rank's files as they looked when it wrote or verified them, by checkpoint. Pauses take
+	// intact has this rank's files as they looked when it wrote or verified them, by checkpoint. Pauses take
 	// turns, which guards it.
-	sound map[string]os.FileInfo
+	intact map[string]os.FileInfo
 }
 
-// pause runs work in a quiet job, if all ranks have come for the same purpose.
-func (s *Store) pause(ctx context.Context, purpose string, work func(context.Context, crcp.Quiet) error) error {
-	return s.coordinator.Pause(ctx, purpose, func(ctx context.Context, q crcp.Quiet) error {
-		purposes, err := agree.Gather(ctx, q, purpose, nil)
+// pause runs work in a paused job, if all ranks have come for the same purpose.
+func (s *Store) pause(ctx context.Context, purpose string, work func(context.Context, crcp.PausedJob) error) error {
+	return s.coordinator.Pause(ctx, purpose, func(ctx context.Context, job crcp.PausedJob) error {
+		purposes, err := agree.Gather(ctx, job, purpose, nil)
 		if err != nil {
 			return err
 		}
@@ -47,17 +47,17 @@ func (s *Store) pause(ctx context.Context, purpose string, work func(context.Con
 		if err != nil {
 			return err
 		}
-		return work(ctx, q)
+		return work(ctx, job)
 	})
 }
 
 // onRank0 runs step on rank 0, and gives every rank its result. Unexported fields stay on rank 0.
-func onRank0[T any](ctx context.Context, q crcp.Quiet, step func() (T, error)) (result T, err error) {
-	if q.Rank() == 0 {
+func onRank0[T any](ctx context.Context, job crcp.PausedJob, step func() (T, error)) (result T, err error) {
+	if job.Rank() == 0 {
 		result, err = step()
 	}
-	all, err := agree.Gather(ctx, q, result, err)
-	if err != nil || q.Rank() == 0 {
+	all, err := agree.Gather(ctx, job, result, err)
+	if err != nil || job.Rank() == 0 {
 		return result, err
 	}
 	return all[0], nil
@@ -72,19 +72,19 @@ type Stores struct {
 // Open makes the folder, locks it until the coordinator closes, and checks that its checkpoints suit the job.
 // A folder that is open already keeps its Store, and so its lock.
 func (all *Stores) Open(ctx context.Context, coordinator crcp.Coordinator, heap *onesided.Heap, rank, size int, path string) (*Store, error) {
-	s := &Store{coordinator: coordinator, heap: heap, rank: rank, size: size, newest: math.MaxInt64, sound: map[string]os.FileInfo{}}
-	err := s.pause(ctx, "open", func(ctx context.Context, q crcp.Quiet) error {
-		var wrong error
-		s.folder, wrong = folderAt(path)
+	s := &Store{coordinator: coordinator, heap: heap, rank: rank, size: size, newest: math.MaxInt64, intact: map[string]os.FileInfo{}}
+	err := s.pause(ctx, "open", func(ctx context.Context, job crcp.PausedJob) error {
+		var invalid error
+		s.folder, invalid = folderAt(path)
 		if known := slices.IndexFunc(all.opened, s.sameFolder); known >= 0 {
 			s = all.opened[known]
-			return s.open(ctx, q, wrong)
+			return s.open(ctx, job, invalid)
 		}
-		s.lock, s.log = s.folder.newLock(), q.Host().Logger()
-		if err := s.open(ctx, q, wrong); err != nil {
+		s.lock, s.log = s.folder.newLock(), job.Host().Logger()
+		if err := s.open(ctx, job, invalid); err != nil {
 			return errors.Join(err, s.lock.release())
 		}
-		q.Host().OnClose(func(context.Context) error { return s.lock.Unlock() })
+		job.Host().OnClose(func(context.Context) error { return s.lock.Unlock() })
 		all.opened = append(all.opened, s)
 		return nil
 	})
@@ -111,21 +111,21 @@ func (s *Store) sameFolder(other *Store) bool {
 	return os.SameFile(mine, theirs) // false if either is missing
 }
 
-// open takes this rank's objection to the path, which the others must hear of.
-func (s *Store) open(ctx context.Context, q crcp.Quiet, wrong error) error {
-	if wrong == nil && s.rank == 0 {
-		_, wrong = s.list(ctx, q)
+// open takes what is wrong with the path on this rank, which the others must hear of.
+func (s *Store) open(ctx context.Context, job crcp.PausedJob, invalid error) error {
+	if invalid == nil && s.rank == 0 {
+		_, invalid = s.list(ctx, job)
 	}
-	if err := agree.Succeeded(ctx, q, wrong); err != nil {
+	if err := agree.Succeeded(ctx, job, invalid); err != nil {
 		return err
 	}
 	_, err := os.Stat(s.folder.path(lockName))
-	return agree.Succeeded(ctx, q, unshared(err))
+	return agree.Succeeded(ctx, job, explainIfMissing(err))
 }
 
 // list is how rank 0 begins each call: it sees to the lock, and returns the checkpoints.
-func (s *Store) list(ctx context.Context, q crcp.Quiet) ([]entry, error) {
-	settings, held := q.Host().Snapshot(), s.lock.held()
+func (s *Store) list(ctx context.Context, job crcp.PausedJob) ([]entry, error) {
+	settings, held := job.Host().Snapshot(), s.lock.held()
 	if err := s.lock.hold(ctx, crcp.LockWait.Get(settings)); err != nil {
 		return nil, err
 	}
@@ -142,8 +142,8 @@ func (s *Store) list(ctx context.Context, q crcp.Quiet) ([]entry, error) {
 	return entries, err
 }
 
-// unshared explains why a rank cannot see what rank 0 has just made.
-func unshared(err error) error {
+// explainIfMissing explains why a rank cannot see what rank 0 has just made.
+func explainIfMissing(err error) error {
 	if errors.Is(err, os.ErrNotExist) {
 		return fmt.Errorf("all ranks must share one checkpoint folder: %w", err)
 	}

@@ -13,8 +13,8 @@ import (
 
 const (
 	arenaSize = 256 << 20
-	// mostQuarantined is under 1% of a process's addresses. They take no memory.
-	mostQuarantined = 1 << 40
+	// maxQuarantined is under 1% of a process's addresses. They take no memory.
+	maxQuarantined = 1 << 40
 	// defaultMapCount is Linux's own value of vm.max_map_count.
 	defaultMapCount = 65530
 )
@@ -28,7 +28,7 @@ type arena struct {
 // An addressPool gives views addresses that no slice has had, and keeps those of closed views
 // inaccessible. A process would run out of addresses, so the oldest go back to the system in the end.
 type addressPool struct {
-	mostViews, mostQuarantined int
+	maxViews, maxQuarantined int
 
 	mu               sync.Mutex
 	current          *arena
@@ -47,14 +47,14 @@ var processPool = sync.OnceValue(func() *addressPool {
 	addressLimit := unix.Rlimit{Cur: unix.RLIM_INFINITY}
 	_ = unix.Getrlimit(unix.RLIMIT_AS, &addressLimit) // it fails only for a wrong argument
 	// A view and the gap after it are two mappings, and Go ends the process if it cannot have one.
-	return &addressPool{mostViews: mapCount / 3, mostQuarantined: int(min(mostQuarantined, addressLimit.Cur/8))}
+	return &addressPool{maxViews: mapCount / 3, maxQuarantined: int(min(maxQuarantined, addressLimit.Cur/8))}
 })
 
 // take returns length addresses, from a multiple of alignment on, and the arena to give them back to.
 func (p *addressPool) take(length, alignment int) ([]byte, *arena, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.views >= p.mostViews {
+	if p.views >= p.maxViews {
 		return nil, nil, fmt.Errorf("%d blocks have mappings of their own, a third of vm.max_map_count", p.views)
 	}
 	if p.current == nil || length+alignment > len(p.current.addresses)-p.current.used {
@@ -103,7 +103,7 @@ func (p *addressPool) quarantineLocked(addresses []byte) error {
 	if err := makeInaccessible(addresses); err != nil {
 		return err
 	}
-	for p.quarantinedBytes > p.mostQuarantined {
+	for p.quarantinedBytes > p.maxQuarantined {
 		oldest := p.quarantined[0]
 		p.quarantined = p.quarantined[1:]
 		p.quarantinedBytes -= len(oldest)

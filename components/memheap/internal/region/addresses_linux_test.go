@@ -7,7 +7,7 @@ import (
 
 func TestQuarantineKeepsTheNewestAddressesAndNoMore(t *testing.T) {
 	const kept = 4
-	pool := &addressPool{mostViews: 1, mostQuarantined: kept * arenaSize}
+	pool := &addressPool{maxViews: 1, maxQuarantined: kept * arenaSize}
 	lastTaken := map[*byte]int{}
 	for round := range 100 {
 		addresses, arena, err := pool.take(arenaSize-HugePageSize, HugePageSize)

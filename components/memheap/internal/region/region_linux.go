@@ -63,7 +63,7 @@ func keyOf(file *os.File, pid, fd int) (string, error) {
 	return fmt.Sprintln(pid, fd, stat.Size, stat.Dev, stat.Ino), os.NewSyscallError("fstat", err)
 }
 
-var errStranger = errors.New("its heap is closed, or its process is not visible from here, as between containers")
+var errNotVisible = errors.New("its heap is closed, or its process is not visible from here, as between containers")
 
 // openPeer opens the file of another process's region, which must have that size.
 func openPeer(key string, size int) (*os.File, error) {
@@ -81,14 +81,14 @@ func openPeer(key string, size int) (*os.File, error) {
 		return nil, err
 	}
 	if target != "/memfd:"+fileName+" (deleted)" {
-		return nil, errStranger
+		return nil, errNotVisible
 	}
 	file, err := os.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
 		return nil, err
 	}
 	if found, err := keyOf(file, pid, fd); found != key {
-		return nil, errors.Join(errStranger, err, file.Close())
+		return nil, errors.Join(errNotVisible, err, file.Close())
 	}
 	return file, nil
 }

@@ -19,8 +19,8 @@ type Window struct {
 	size, stride int
 	used         int
 	release      runtime.Cleanup
-	// damage is a failed mapping, which may have left a gap that is no longer ours.
-	damage error
+	// mapErr is a failed mapping, which may have left a gap that is no longer ours.
+	mapErr error
 }
 
 // NewWindow makes room for own and so many peers. Their distance is the least multiple of spacing
@@ -41,7 +41,8 @@ func NewWindow(own *Region, peers, spacing int) (*Window, error) {
 	w := &Window{slots: reserved[padding(reserved, HugePageSize):][:length], size: size, stride: stride}
 	// Only the collector knows when no access can be under way.
 	w.release = runtime.AddCleanup(w, unmap, reserved)
-	if w.Own, err = w.place(own.File); err != nil {
+	w.Own, err = w.place(own.File)
+	if err != nil {
 		return nil, err
 	}
 	return w, nil
@@ -50,8 +51,8 @@ func NewWindow(own *Region, peers, spacing int) (*Window, error) {
 // Attach maps the region with that key in the next slot.
 func (w *Window) Attach(key string) ([]byte, error) {
 	switch {
-	case w.damage != nil:
-		return nil, w.damage
+	case w.mapErr != nil:
+		return nil, w.mapErr
 	case w.used*w.stride >= len(w.slots):
 		return nil, fmt.Errorf("the window has room for only %d peers", w.used-1)
 	}
@@ -79,7 +80,7 @@ func (w *Window) replace(slot, fd, flags int) error {
 		return nil
 	}
 	w.release.Stop()
-	w.damage = err
+	w.mapErr = err
 	return err
 }
 

@@ -23,7 +23,8 @@ func (t *table) Lock(s Span) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	// Counted pages are locked again: they may have been unmapped and reused.
-	if _, _, errno := unix.Syscall(unix.SYS_MLOCK, s.Start, s.End-s.Start, 0); errno != 0 {
+	_, _, errno := unix.Syscall(unix.SYS_MLOCK, s.Start, s.End-s.Start, 0)
+	if errno != 0 {
 		t.unlockUncounted(s) // mlock can fail part of the way through
 		return os.NewSyscallError("mlock", errno)
 	}
@@ -37,7 +38,8 @@ func (t *table) Unlock(s Span) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for page := s.Start; page < s.End; page += pageSize {
-		if t.locks[page]--; t.locks[page] == 0 {
+		t.locks[page]--
+		if t.locks[page] == 0 {
 			delete(t.locks, page)
 		}
 	}
