@@ -16,7 +16,7 @@ var (
 	// ErrOpenReceive means that a call on checkpoints did nothing, because some rank had begun a receive or
 	// claimed a message, and not seen that end. Every rank gets it, and may call again.
 	ErrOpenReceive = crcp.ErrOpenReceive
-	// ErrArraysDiffer means that [Checkpoints.Restore] filled no array on some rank, because the live ones
+	// ErrArraysDiffer means that [Checkpoints.Restore] filled no array, because the live ones
 	// differ from the saved ones in number, order, element type or length.
 	ErrArraysDiffer = onesided.ErrArraysDiffer
 )

@@ -6,9 +6,10 @@ import (
 	"crypto/hkdf"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"os"
+
+	"github.com/mca/mca/components/rte/agree"
 )
 
 // A Roster says who is in a job. Its methods are safe for concurrent use, and only those of the
@@ -50,21 +51,7 @@ func NewRoster(ctx context.Context, launcher Launcher) (*Roster, error) {
 
 // Exchange is [Launcher.Exchange] for a value that JSON can carry. It blocks and fails as that does.
 func Exchange[T any](ctx context.Context, launcher Launcher, mine T) ([]T, error) {
-	encoded, err := json.Marshal(mine)
-	if err != nil {
-		return nil, err
-	}
-	all, err := launcher.Exchange(ctx, encoded)
-	if err != nil {
-		return nil, err
-	}
-	values := make([]T, len(all))
-	for rank, data := range all {
-		if err := json.Unmarshal(data, &values[rank]); err != nil {
-			return nil, fmt.Errorf("rank %d is out of step, or runs another program: %w", rank, err)
-		}
-	}
-	return values, nil
+	return agree.Gather(ctx, launcher, mine, nil)
 }
 
 // Local reports whether rank runs on this host. This process's own rank does.

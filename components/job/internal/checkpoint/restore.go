@@ -37,8 +37,7 @@ func (s *Store) Restore(ctx context.Context, read func(io.Reader) error) (found 
 		messages, err := readRank(s.folder.rankFile(chosen.Name, s.rank), chosen.Ranks[s.rank], s.size, func(r io.Reader, hasArrays bool) error {
 			return s.readArraysAndState(r, hasArrays, read)
 		})
-		// A program may answer ErrArraysDiffer with another Restore, which every rank must then call.
-		if err := agree.Succeeded(ctx, job, err, onesided.ErrArraysDiffer); err != nil {
+		if err := agree.Succeeded(ctx, job, err); err != nil {
 			return err
 		}
 		job.Replay(messages)
