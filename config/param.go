@@ -63,11 +63,7 @@ func New[T any](name string, def T, help string) *Param[T] {
 // maps in the value are shared with every other reader, so do not change them.
 // Get panics if s was not opened with the parameter.
 func (p *Param[T]) Get(s *Snapshot) T {
-	value := (*resolve.Snapshot)(s).Pointer(p.id)
-	if value == nil {
-		panic(resolve.UndeclaredError{Param: p})
-	}
-	return *(*T)(value)
+	return *(*T)((*resolve.Snapshot)(s).Pointer(p.id, &p.builder))
 }
 
 // Name returns the parameter's name.

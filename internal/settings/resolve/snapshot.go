@@ -15,10 +15,9 @@ import (
 // A Snapshot holds the values of one load. It never changes.
 type Snapshot struct {
 	// slots is an open-addressed table, indexed by a declaration's ID and never full.
-	slots []slot
-	mask  uint32
-	// reads, unless it is nil, has a 1 for each slot that has been read.
-	reads []uint32
+	slots   []slot
+	mask    uint32
+	indexes []int32 // in values, for each slot
 
 	schema   *param.Schema
 	values   []value // in the order of schema.Params
@@ -31,9 +30,10 @@ type Snapshot struct {
 }
 
 type slot struct {
-	id    uint32
-	index int32          // in values
-	value unsafe.Pointer // to a value of the parameter's type
+	// id is 0 for a free slot. In a recording snapshot it is inverted, and reading sets read to 1.
+	// That keeps recording off the usual path.
+	id, read uint32
+	value    unsafe.Pointer // to a value of the parameter's type
 }
 
 // A value is a parameter's reading in one snapshot, with its history.
@@ -60,51 +60,56 @@ type outrankedValue struct {
 
 func newSnapshot(schema *param.Schema, values []value, layers []*source.Layer, before *Snapshot) *Snapshot {
 	size := uint32(1) << bits.Len(uint(2*len(values)))
-	s := &Snapshot{slots: make([]slot, size), mask: size - 1, schema: schema, values: values}
+	s := &Snapshot{slots: make([]slot, size), mask: size - 1, indexes: make([]int32, size), schema: schema, values: values}
 	for i, d := range schema.Params {
-		*s.slotOf(d.ID) = slot{d.ID, int32(i), values[i].Value.Addr().UnsafePointer()}
+		at := s.slotOf(d.ID)
+		s.slots[at], s.indexes[at] = slot{id: d.ID, value: values[i].Value.Addr().UnsafePointer()}, int32(i)
 	}
 	s.secrets = newKnownSecrets(s, layers, before)
 	return s
 }
 
 // slotOf returns the slot that holds id, or else the free one where it would go.
-func (s *Snapshot) slotOf(id uint32) *slot {
+func (s *Snapshot) slotOf(id uint32) uint32 {
 	for i := id; ; i++ {
-		if found := &s.slots[i&s.mask]; found.id == id || found.id == 0 {
-			return found
+		if found := s.slots[i&s.mask].id; found == id || found == ^id || found == 0 {
+			return i & s.mask
 		}
 	}
 }
 
-// Pointer returns the address of the value of the parameter with this ID, or nil if there is none.
-// It is small enough to be inlined, which makes a read several times faster.
-func (s *Snapshot) Pointer(id uint32) unsafe.Pointer {
-	i := id & s.mask
-	for s.slots[i].id != id && s.slots[i].id != 0 {
-		i = (i + 1) & s.mask
+// Pointer returns the address of the value of a parameter, whose ID is given too. It is small enough
+// to be inlined, which makes a read several times faster.
+func (s *Snapshot) Pointer(id uint32, p *param.Builder) unsafe.Pointer {
+	for i := id; ; i++ {
+		found := &s.slots[i&s.mask]
+		switch found.id {
+		case id:
+			return found.value
+		case ^id:
+			atomic.StoreUint32(&found.read, 1)
+			return found.value
+		case 0:
+			panic(undeclaredError{p})
+		}
 	}
-	if s.reads != nil {
-		atomic.StoreUint32(&s.reads[i], 1)
-	}
-	return s.slots[i].value
 }
 
-// An UndeclaredError is the panic of reading a parameter that a snapshot lacks.
-type UndeclaredError struct{ Param interface{ Name() string } }
+// undeclaredError is the panic of reading a parameter that a snapshot lacks. Making one takes no call.
+type undeclaredError struct{ param *param.Builder }
 
-func (e UndeclaredError) Error() string { return undeclared(e.Param.Name()) }
+func (e undeclaredError) Error() string { return undeclared(param.NameOf(e.param)) }
 
 func undeclared(name string) string {
 	return fmt.Sprintf("config: %s is not declared in this snapshot: add it to Params", name)
 }
 
 func (s *Snapshot) indexOf(d *param.Declaration) int {
-	found := s.slotOf(d.ID)
-	if found.id == 0 {
+	at := s.slotOf(d.ID)
+	if s.slots[at].id == 0 {
 		panic(undeclared(d.Info.Name))
 	}
-	return int(found.index)
+	return int(s.indexes[at])
 }
 
 func (s *Snapshot) valueOf(d *param.Declaration) *value { return &s.values[s.indexOf(d)] }
@@ -117,16 +122,21 @@ func (s *Snapshot) Differs(other *Snapshot, params ...*param.Declaration) bool {
 // Recording returns the same values in a snapshot that notes which parameters are read from it.
 func (s *Snapshot) Recording() *Snapshot {
 	recording := *s
-	recording.reads = make([]uint32, len(s.slots))
+	recording.slots = slices.Clone(s.slots)
+	for i := range recording.slots {
+		if at := &recording.slots[i]; at.id != 0 {
+			at.id = ^at.id
+		}
+	}
 	return &recording
 }
 
 // Recorded returns the parameters that have been read from a snapshot that Recording gave.
 func (s *Snapshot) Recorded() []*param.Declaration {
 	var read []*param.Declaration
-	for i := range s.reads {
-		if atomic.LoadUint32(&s.reads[i]) != 0 && s.slots[i].id != 0 {
-			read = append(read, s.schema.Params[s.slots[i].index])
+	for i := range s.slots {
+		if atomic.LoadUint32(&s.slots[i].read) != 0 {
+			read = append(read, s.schema.Params[s.indexes[i]])
 		}
 	}
 	return read

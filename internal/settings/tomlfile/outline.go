@@ -50,6 +50,8 @@ type outline struct {
 	tables   map[place]int32 // for an array of tables, its latest element
 	current  int32           // the table of the last header
 	settings int
+	// mayRespell says that some value may be spelled in a way that parsing loses.
+	mayRespell bool
 }
 
 func newOutline(expected int) outline {

@@ -30,16 +30,18 @@ type Document struct {
 // Read parses text, which has no byte order mark. Every error is an [*Error], and comes with
 // an empty document. Read is safe for concurrent use.
 func Read(text []byte) (Document, error) {
-	entries, refusal := scan(text)
+	scanned, refusal := scan(text)
 	if refusal != nil {
 		return Document{}, refusal
 	}
 	tree, err := toml.Parser().Unmarshal(text)
 	if err != nil {
-		return Document{}, decodeError(err, entries)
+		return Document{}, decodeError(err, scanned.entries)
 	}
-	scalar.KeepSpellings(tree, text)
-	return Document{entries, tree}, nil
+	if scanned.mayRespell {
+		scalar.KeepSpellings(tree, text)
+	}
+	return Document{scanned.entries, tree}, nil
 }
 
 // Parser is a koanf parser for one text. It keeps the document, since a tree has no lines.

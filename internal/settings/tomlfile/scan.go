@@ -30,16 +30,16 @@ type scanner struct {
 }
 
 // scan lists the tables and keys of text, or refuses it for its syntax or a limit.
-func scan(text []byte) ([]entry, *Error) {
+func scan(text []byte) (outline, *Error) {
 	s := scanner{text: text, source: string(text), line: 1}
 	s.outline = newOutline(bytes.Count(text, []byte("=")) + bytes.Count(text, []byte("[")))
 	s.parser.KeepComments = true // so that a window of comments makes progress
 	for s.base < len(text) {
 		if err := s.scanWindow(); err != nil {
-			return nil, err
+			return outline{}, err
 		}
 	}
-	return s.entries, nil
+	return s.outline, nil
 }
 
 // scanWindow reads the expressions that fit in a window, and moves base past them.
@@ -179,6 +179,7 @@ func (s *scanner) keyValue(parent int32, node *unstable.Node, inline bool) (int,
 // which for an array is that of its items with commas between them.
 func (s *scanner) value(id int32, node *unstable.Node) (size int, err error) {
 	size = len(node.Data)
+	s.noteSpelling(node)
 	for child, first := node.Child(), true; child != nil; child = child.Next() {
 		inner := len(child.Data)
 		switch child.Kind {
@@ -192,6 +193,7 @@ func (s *scanner) value(id int32, node *unstable.Node) (size int, err error) {
 				inner, err = s.value(element, child)
 			}
 		default:
+			s.noteSpelling(child)
 		}
 		if err != nil {
 			return 0, err
@@ -206,4 +208,13 @@ func (s *scanner) value(id int32, node *unstable.Node) (size int, err error) {
 		return 0, limit.ErrValue
 	}
 	return size, nil
+}
+
+// noteSpelling looks for a bare value other than a switch or a plain whole number.
+func (s *scanner) noteSpelling(node *unstable.Node) {
+	switch node.Kind {
+	case unstable.String, unstable.Bool, unstable.Array, unstable.InlineTable:
+	default:
+		s.mayRespell = s.mayRespell || bytes.ContainsFunc(node.Data, func(r rune) bool { return r < '0' || r > '9' })
+	}
 }
