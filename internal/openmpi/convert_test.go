@@ -17,7 +17,8 @@ func converted(t *testing.T, c *Catalog, name, text string) string {
 	}
 	for _, warning := range warnings {
 		before := result
-		if result = strings.Replace(result, "# warning: "+warning.Message+"\n", "!", 1); result == before {
+		result = strings.Replace(result, "# warning: "+warning.Message+"\n", "!", 1)
+		if result == before {
 			t.Errorf("the result lacks %v", warning)
 		}
 	}

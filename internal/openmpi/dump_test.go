@@ -10,6 +10,7 @@ import (
 )
 
 func TestABadDumpIsRefusedByItsCause(t *testing.T) {
+	const howToDump = "make it with: ompi_info --all --parsable > FILE"
 	dump := inventedDump(t)
 	var many strings.Builder
 	for i := range limit.Settings + 1 {
@@ -29,7 +30,7 @@ func TestABadDumpIsRefusedByItsCause(t *testing.T) {
 		"mca:a:b:param:n:value:" + strings.Repeat("v\n", 40_000): "64 KiB",
 	} {
 		var c Catalog
-		if err := c.ReadDump(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) || c.params != nil {
+		if err := c.ReadDump(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) || c.Params != nil {
 			t.Errorf("%.60q: got %v, want %q", text, err, want)
 		}
 	}
@@ -64,7 +65,7 @@ func TestAFilePastALimitIsRefusedWhole(t *testing.T) {
 		strings.Repeat("a = 1\n", limit.Settings+1):            "10,000 settings",
 		"? " + strings.Repeat(`-mca a "b `, 10*limit.Settings): "10,000 settings",
 		"; a = " + strings.Repeat("v", limit.ValueBytes+1):     "64 KiB",
-		strings.Repeat("?\n", mostBadLines+1):                  "no parameter file",
+		strings.Repeat("?\n", 1001):                            "no parameter file",
 	} {
 		report := c.LoadFile(t.Context(), write(t, filepath.Join(t.TempDir(), "a.conf"), text), Options{})
 		expect(t, site{user: text[:20]}, report.Problems, "error: "+want)

@@ -37,7 +37,7 @@ func TestExport(t *testing.T) {
 		{flags: "pml=ob1", variables: "ompi_pml=ucx"}:                               "ompi_pml=ob1|pml=ob1",
 	} {
 		variables, _ := c.Export(t.Context(), s.options(t))
-		if got := strings.ReplaceAll(strings.Join(variables, "|"), variablePrefix, ""); got != want {
+		if got := strings.ReplaceAll(strings.Join(variables, "|"), "OMPI_MCA_", ""); got != want {
 			t.Errorf("%+v:\n got %s\nwant %s", s, got, want)
 		}
 	}

@@ -141,7 +141,7 @@ func TestAValueOfTheDumpIsNoDefault(t *testing.T) {
 	c := catalogOf(t, inventedDump(t))
 	report := c.Load(t.Context(), site{}.options(t))
 	links, _ := report.Lookup("BTL.tcp.links")
-	if links.Value != "4" || links.Source.Kind != kindDump || links.Source.Line != 9 || !links.DefaultUnknown || links.Default != "" {
+	if links.Value != "4" || links.Source.Kind != "dump" || links.Source.Line != 9 || !links.DefaultUnknown || links.Default != "" {
 		t.Errorf("got %+v", links)
 	}
 	if exclude, _ := report.Lookup("btl_tcp_if_exclude"); exclude.Default != "lo:1" || exclude.DefaultUnknown {

@@ -8,6 +8,9 @@ import (
 	"strings"
 
 	"github.com/mca/mca/config"
+	"github.com/mca/mca/internal/openmpi/lint"
+	"github.com/mca/mca/internal/openmpi/params"
+	"github.com/mca/mca/internal/openmpi/rank"
 	"github.com/mca/mca/internal/printable"
 )
 
@@ -19,7 +22,18 @@ type Report struct {
 	// Checked counts the settings that the sources give, and Unknown those that name no parameter.
 	Checked, Unknown int
 
-	load *load
+	ranked  *rank.Result
+	oneFile bool
+}
+
+func newReport(ranked *rank.Result) *Report {
+	r := &Report{Problems: lint.Check(ranked), Checked: len(ranked.Sources.Entries), ranked: ranked}
+	for _, e := range ranked.Sources.Entries {
+		if lint.Unknown(ranked, e) {
+			r.Unknown++
+		}
+	}
+	return r
 }
 
 // Settings returns every parameter, sorted by name, with the value that Open MPI will use.
@@ -28,9 +42,9 @@ type Report struct {
 // Source of the kind "dump" marks a value that nothing here sets, but something did when the
 // dump was made, so that the default is not known.
 func (r *Report) Settings() []config.Setting {
-	settings := make([]config.Setting, len(r.load.params))
-	for i, p := range r.load.params {
-		settings[i] = r.load.setting(p)
+	settings := make([]config.Setting, len(r.ranked.Catalog.Params))
+	for i, p := range r.ranked.Catalog.Params {
+		settings[i] = r.setting(p)
 	}
 	return settings
 }
@@ -38,51 +52,49 @@ func (r *Report) Settings() []config.Setting {
 // Lookup finds a setting by any of its names, in any letter case, with dots or underscores.
 // Its error wraps [config.ErrUnknown] and suggests the nearest name.
 func (r *Report) Lookup(name string) (config.Setting, error) {
-	key := strings.ReplaceAll(name, ".", "_")
-	if n, _ := r.load.findLoosely(key); n != nil {
-		return r.load.setting(n.param), nil
+	c, key := r.ranked.Catalog, strings.ReplaceAll(name, ".", "_")
+	if n, _ := c.FindLoosely(key); n != nil {
+		return r.setting(n.Param), nil
 	}
-	hint := r.load.hint(key)
-	if instead, gone := r.load.removal(key); gone {
+	hint := c.Hint(key)
+	if instead, gone := c.Removed(key); gone {
 		hint = strings.TrimSuffix(": version 5 removed it; "+instead, "; ")
-	} else if variable := r.load.movedTo(key); variable != "" && survives(key, variable) {
+	} else if variable := c.MovedTo(key); variable != "" && params.HasSuccessor(key, variable) {
 		hint = ": version 5 moved it to " + printable.Escape(printable.Cut(variable))
 	}
 	return config.Setting{}, fmt.Errorf("%w %s%s", config.ErrUnknown, printable.Quote(name), hint)
 }
 
 // Files returns the files that the load looked for, strongest first.
-func (r *Report) Files() []config.FileStatus { return slices.Clone(r.load.files) }
+func (r *Report) Files() []config.FileStatus { return slices.Clone(r.ranked.Sources.Files) }
 
-func (l *load) setting(p *param) config.Setting {
+func (r *Report) setting(p *params.Param) config.Setting {
 	s := config.Setting{Shadowed: []config.Candidate{}, Info: config.Info{
-		Name: p.name, Type: string(p.kind), Help: p.help, Accepts: p.accepts(), Level: p.level, Applies: config.AppliesAtRestart,
+		Name: p.Name, Type: string(p.Kind), Help: p.Help, Accepts: p.Accepts(), Level: p.Level, Applies: config.AppliesAtRestart,
 	}}
-	s.ReadOnly = matchesAny(constants, p.name) || l.alone && slices.Contains(readFirst, p.name)
-	var known bool
-	s.Default, known = l.defaultOf(p)
-	s.DefaultUnknown = !known
-	for _, c := range p.choices {
-		s.Choices = append(s.Choices, config.Choice{Name: c.name, Number: strconv.FormatInt(c.number, 10)})
+	s.ReadOnly = params.IsConstant(p.Name) || r.oneFile && params.ReadBeforeFiles(p.Name)
+	value, known := r.ranked.Default(p)
+	s.Default, s.DefaultUnknown = value, !known
+	for _, c := range p.Choices {
+		s.Choices = append(s.Choices, config.Choice{Name: c.Name, Number: strconv.FormatInt(c.Number, 10)})
 	}
-	if p.kind == kindFilter {
-		for _, component := range l.componentNames(p.name) {
+	if p.Kind == params.Filter {
+		for _, component := range r.ranked.Catalog.ComponentNames(p.Name) {
 			s.Choices = append(s.Choices, config.Choice{Name: component})
 		}
 	}
-	for _, n := range p.names[1:] {
-		if n.deprecated {
-			s.Deprecated = append(s.Deprecated, n.text)
+	for _, n := range p.Names[1:] {
+		if n.Deprecated {
+			s.Deprecated = append(s.Deprecated, n.Text)
 		} else {
-			s.Synonyms = append(s.Synonyms, n.text)
+			s.Synonyms = append(s.Synonyms, n.Text)
 		}
 	}
-	s.Value, s.Source = l.valueOf(p)
-	if o := l.outcomes[p.name]; o != nil {
-		for _, e := range o.entries {
-			if e != o.winner {
-				s.Shadowed = append(s.Shadowed, config.Candidate{Value: l.used(e), Source: e.origin})
-			}
+	s.Value, s.Source = r.ranked.ValueAndOrigin(p)
+	outcome := r.ranked.Outcomes[p.Name]
+	for _, e := range outcome.Candidates {
+		if e != outcome.Winner {
+			s.Shadowed = append(s.Shadowed, config.Candidate{Value: r.ranked.ValueOf(e), Source: e.Origin})
 		}
 	}
 	return s
@@ -99,14 +111,13 @@ type Component struct {
 }
 
 // Components returns the components by framework, each framework's in the order of the dump.
-func (r *Report) Components() []Component {
-	l := r.load
-	var all []Component
-	for _, framework := range slices.Sorted(maps.Keys(l.components)) {
-		for _, u := range l.components[framework] {
-			c := Component{Framework: framework, Name: u.name, Version: u.version, ExcludedBy: l.barrier(framework, u.name)}
-			c.Priority, _ = l.priority(framework, u.name)
-			if u.name != "vader" && l.unalias(framework, "vader") == u.name {
+func (r *Report) Components() (all []Component) {
+	catalog := r.ranked.Catalog
+	for _, framework := range slices.Sorted(maps.Keys(catalog.Components)) {
+		for _, built := range catalog.Components[framework] {
+			c := Component{Framework: framework, Name: built.Name, Version: built.Version, ExcludedBy: r.ranked.ExcludedBy(framework, built.Name)}
+			c.Priority, _ = r.ranked.Priority(framework, built.Name)
+			if built.Name != "vader" && catalog.Unalias(framework, "vader") == built.Name {
 				c.Aliases = []string{"vader"}
 			}
 			all = append(all, c)

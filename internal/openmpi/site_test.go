@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/mca/mca/config"
+	"github.com/mca/mca/internal/openmpi/source"
 )
 
 // inventedDump has the format of a real dump, and a few of its names.
@@ -54,12 +55,12 @@ func (s site) options(t *testing.T) Options {
 	home := t.TempDir()
 	opts := Options{Environ: []string{"HOME=" + home, "OPAL_SYSCONFDIR=" + home}, Flags: words(s.flags), Allow: words(s.allow)}
 	opts.Files = []string{write(t, filepath.Join(home, "ours.toml"), s.toml)}
-	write(t, filepath.Join(home, overrideFile), s.override)
+	write(t, filepath.Join(home, source.OverrideFile), s.override)
 	write(t, filepath.Join(home, "openmpi-mca-params.conf"), s.system)
 	write(t, filepath.Join(home, ".openmpi", "mca-params.conf"), s.user)
 	for _, pair := range words(s.variables) {
 		if pair[0] >= 'a' {
-			pair = variablePrefix + pair
+			pair = source.Prefix + pair
 		}
 		opts.Environ = append(opts.Environ, pair)
 	}

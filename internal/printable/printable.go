@@ -52,3 +52,15 @@ func Quote(text string) string { return strconv.Quote(Cut(text)) }
 
 // OneLine is Escape for a text of several lines, such as a joined error, which it parts with semicolons.
 func OneLine(text string) string { return Escape(strings.ReplaceAll(text, "\n", "; ")) }
+
+// ShellQuote returns text as one word of a shell's command line, in single quotes.
+func ShellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+
+// ShellWord is [ShellQuote] for a message: it leaves out quotes that are not needed.
+func ShellWord(text string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,:/=@%^"
+	if text != "" && strings.Trim(text, plain) == "" {
+		return text
+	}
+	return ShellQuote(text)
+}

@@ -109,7 +109,8 @@ func TestTheCommandsDriveOpenMPI(t *testing.T) {
 			t.Errorf("%v: %s%s", err, stdout, log)
 		}
 		in.write("etc/openmpi-mca-params-override.conf", "btl = self,^tcp\n")
-		if stdout, log, err = in.run(nil, mca, "--catalog", "auto", "check"); err == nil || !strings.Contains(stdout, "write btl = self\n") {
+		stdout, log, err = in.run(nil, mca, "--catalog", "auto", "check")
+		if err == nil || !strings.Contains(stdout, "write btl = self\n") {
 			t.Errorf("with the override file: %v: %s%s", err, stdout, log)
 		}
 	})

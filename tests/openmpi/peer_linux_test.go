@@ -100,7 +100,8 @@ func fields(dump, field string) map[string]string {
 	for line := range strings.Lines(dump) {
 		parts := strings.SplitN(strings.TrimSuffix(line, "\n"), ":", 7)
 		if len(parts) == 7 && parts[3] == "param" && parts[5] == field {
-			if values[parts[4]] = parts[6]; field == "value" && strings.Contains(parts[6], ":") {
+			values[parts[4]] = parts[6]
+			if field == "value" && strings.Contains(parts[6], ":") {
 				values[parts[4]] = parts[6][1 : len(parts[6])-1]
 			}
 		}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -20,6 +19,7 @@ import (
 	"github.com/mca/mca/framework/cli/internal/backend"
 	"github.com/mca/mca/framework/cli/internal/screen"
 	"github.com/mca/mca/internal/openmpi"
+	"github.com/mca/mca/internal/openmpi/source"
 )
 
 const flagName = "catalog"
@@ -27,18 +27,18 @@ const flagName = "catalog"
 // Mount adds the flag and the commands to the root on which commands were mounted, and --allow to
 // its check. It does not block, and panics if root has such a flag already.
 func Mount(root *cobra.Command, commands *cli.Commands) {
-	s := &site{root: root, commands: commands}
-	root.PersistentFlags().Var(s, flagName,
+	in := &installation{root: root, commands: commands}
+	root.PersistentFlags().Var(in, flagName,
 		"speak of the Open MPI whose ompi_info --all --parsable is in `DUMP`; - is standard input, auto runs it; repeatable")
-	for _, cmd := range []*cobra.Command{s.convertCommand(), s.envCommand(), s.execCommand()} {
+	for _, cmd := range []*cobra.Command{in.convertCommand(), in.envCommand(), in.execCommand()} {
 		cmd.Annotations = map[string]string{backend.Heeds: flagName}
-		s.addAllow(cmd)
+		in.addAllow(cmd)
 		root.AddCommand(cmd)
 	}
 	if check, _, err := root.Find([]string{"check"}); err == nil && check.Annotations[backend.Heeds] == backend.Any {
-		s.addAllow(check)
+		in.addAllow(check)
 		check.Args = cobra.MatchAll(check.Args, func(*cobra.Command, []string) error {
-			if len(s.allow) > 0 && len(s.dumps) == 0 {
+			if len(in.allow) > 0 && len(in.dumps) == 0 {
 				return errors.New("--allow needs --" + flagName)
 			}
 			return nil
@@ -46,8 +46,9 @@ func Mount(root *cobra.Command, commands *cli.Commands) {
 	}
 }
 
-// A site is the flag's value, and the commands' backend once it is given.
-type site struct {
+// An installation is the Open MPI that the flag names. It is the flag's value, and the backend of the
+// commands once the flag is given.
+type installation struct {
 	root     *cobra.Command
 	commands *cli.Commands
 	dumps    []string
@@ -57,18 +58,18 @@ type site struct {
 var _ interface {
 	backend.Backend
 	backend.Declarer
-} = (*site)(nil)
+} = (*installation)(nil)
 
-func (s *site) Type() string   { return "string" }
-func (s *site) String() string { return strings.Join(s.dumps, ",") }
+func (in *installation) Type() string   { return "string" }
+func (in *installation) String() string { return strings.Join(in.dumps, ",") }
 
-func (s *site) Set(dump string) error {
+func (in *installation) Set(dump string) error {
 	if dump == "" {
 		return errors.New("want a file, - or auto")
 	}
 	// Completion parses the flags twice, and standard input can be read only once.
-	if !slices.Contains(s.dumps, dump) {
-		s.dumps = append(s.dumps, dump)
+	if !slices.Contains(in.dumps, dump) {
+		in.dumps = append(in.dumps, dump)
 	}
 	return nil
 }
@@ -89,33 +90,33 @@ func (p *patterns) Set(list string) error {
 	return nil
 }
 
-func (s *site) addAllow(cmd *cobra.Command) {
-	cmd.Flags().Var(&s.allow, "allow", "take the names that match `PATTERN`, such as 'coll_hcoll_*', as valid in Open MPI; repeatable")
+func (in *installation) addAllow(cmd *cobra.Command) {
+	cmd.Flags().Var(&in.allow, "allow", "take the names that match `PATTERN`, such as 'coll_hcoll_*', as valid in Open MPI; repeatable")
 }
 
-func (s *site) options() openmpi.Options {
-	given := s.commands.Options().Standard
-	opts := openmpi.Options{Environ: given.Environ, Files: given.Files, Allow: s.allow}
+func (in *installation) options() openmpi.Options {
+	given := in.commands.Options().Standard
+	opts := openmpi.Options{Environ: given.Environ, Files: given.Files, Allow: in.allow}
 	for pair := range slices.Chunk(given.Args, 2) {
 		opts.Flags = append(opts.Flags, pair[1])
 	}
 	return opts
 }
 
-func (s *site) ReadsSources() bool { return true }
+func (in *installation) ReadsSources() bool { return true }
 
-// load answers even if Open MPI misreads something, since what it then does is the question.
-// It fails only for what Open MPI would never be given.
-func (s *site) load(ctx context.Context) (*openmpi.Report, error) {
-	catalog, err := s.open(ctx)
+// load succeeds even if Open MPI misreads a setting, since the user wants to see the value that results.
+// It fails only for a file that Open MPI would never get: a wrong TOML file, or an unreadable --file.
+func (in *installation) load(ctx context.Context) (*openmpi.Report, error) {
+	catalog, err := in.readDumps(ctx)
 	if err != nil {
 		return nil, err
 	}
-	opts := s.options()
+	opts := in.options()
 	report := catalog.Load(ctx, opts)
 	if slices.ContainsFunc(report.Problems, func(p config.Problem) bool {
 		whole := p.Source.Line == 0 && slices.Contains(opts.Files, p.Source.Name)
-		return isError(p) && (whole || p.Source.Kind == config.KindFile && isTOML(p.Source.Name))
+		return isError(p) && (whole || p.Source.Kind == config.KindFile && source.IsTOML(p.Source.Name))
 	}) {
 		return nil, &config.Error{Problems: report.Problems}
 	}
@@ -124,18 +125,16 @@ func (s *site) load(ctx context.Context) (*openmpi.Report, error) {
 
 func isError(p config.Problem) bool { return p.Severity == config.SeverityError }
 
-func isTOML(path string) bool { return strings.EqualFold(filepath.Ext(path), ".toml") }
-
-func (s *site) Inventory(ctx context.Context) (backend.Inventory, error) {
-	report, err := s.load(ctx)
+func (in *installation) Inventory(ctx context.Context) (backend.Inventory, error) {
+	report, err := in.load(ctx)
 	if err != nil {
 		return backend.Inventory{}, err
 	}
 	return inventoryOf(report), nil
 }
 
-func (s *site) Declarations(ctx context.Context) (backend.Inventory, error) {
-	catalog, err := s.open(ctx)
+func (in *installation) Declarations(ctx context.Context) (backend.Inventory, error) {
+	catalog, err := in.readDumps(ctx)
 	if err != nil {
 		return backend.Inventory{}, err
 	}
@@ -154,8 +153,8 @@ func infoOf(c openmpi.Component) framework.Info {
 	return framework.Info{Framework: c.Framework, Component: c.Name, Priority: c.Priority, Version: c.Version, Aliases: c.Aliases}
 }
 
-func (s *site) Findings(ctx context.Context, files []string) (backend.Findings, error) {
-	catalog, err := s.open(ctx)
+func (in *installation) Findings(ctx context.Context, files []string) (backend.Findings, error) {
+	catalog, err := in.readDumps(ctx)
 	if err != nil {
 		return backend.Findings{}, err
 	}
@@ -165,10 +164,10 @@ func (s *site) Findings(ctx context.Context, files []string) (backend.Findings, 
 		all.Checked, all.Unknown = all.Checked+report.Checked, all.Unknown+report.Unknown
 	}
 	if len(files) == 0 {
-		add(catalog.Load(ctx, s.options()))
+		add(catalog.Load(ctx, in.options()))
 	}
 	for _, file := range files {
-		add(catalog.LoadFile(ctx, file, s.options()))
+		add(catalog.LoadFile(ctx, file, in.options()))
 	}
 	return all, nil
 }
@@ -176,12 +175,12 @@ func (s *site) Findings(ctx context.Context, files []string) (backend.Findings, 
 // candidate is the state of a component that the lists let through. Only a job can tell more.
 const candidate framework.State = "candidate"
 
-func (s *site) Statuses(ctx context.Context) ([]framework.Status, error) {
-	report, err := s.load(ctx)
+func (in *installation) Statuses(ctx context.Context) ([]framework.Status, error) {
+	report, err := in.load(ctx)
 	if err != nil {
 		return nil, err
 	}
-	screen.Warn(s.root, report.Problems)
+	screen.Warn(in.root, report.Problems)
 	var statuses []framework.Status
 	for _, c := range report.Components() {
 		status := framework.Status{Info: infoOf(c), State: candidate, Reason: "no list keeps it out"}

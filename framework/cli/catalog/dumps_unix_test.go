@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -20,7 +21,7 @@ func TestAPipeIsAwaitedOnlyWhileItHasAWriter(t *testing.T) {
 	if err := unix.Mkfifo(pipe, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if err := new(site).read(t.Context(), &openmpi.Catalog{}, pipe); err == nil || !strings.Contains(err.Error(), "no writer") {
+	if err := new(installation).readDump(t.Context(), &openmpi.Catalog{}, pipe); err == nil || !strings.Contains(err.Error(), "no writer") {
 		t.Errorf("without a writer: %v", err)
 	}
 	writer, err := os.OpenFile(pipe, os.O_RDWR, 0)
@@ -28,9 +29,9 @@ func TestAPipeIsAwaitedOnlyWhileItHasAWriter(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer func() { _ = writer.Close() }()
-	ctx, cancel := context.WithTimeout(t.Context(), 3*retryEvery)
+	ctx, cancel := context.WithTimeout(t.Context(), 60*time.Millisecond)
 	defer cancel()
-	if err := new(site).read(ctx, &openmpi.Catalog{}, pipe); !errors.Is(err, context.DeadlineExceeded) {
+	if err := new(installation).readDump(ctx, &openmpi.Catalog{}, pipe); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("with a silent writer: %v", err)
 	}
 }

@@ -16,17 +16,20 @@ import (
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework/cli/internal/screen"
 	"github.com/mca/mca/internal/openmpi"
+	"github.com/mca/mca/internal/openmpi/source"
+	"github.com/mca/mca/internal/printable"
+	"github.com/mca/mca/internal/settings/problem"
 )
 
 const usesAuto = "\nWithout --catalog, it asks the ompi_info on PATH."
 
 // export returns the variables that carry the settings, unless any setting has an error.
-func (s *site) export(cmd *cobra.Command) ([]string, *openmpi.Report, error) {
-	catalog, err := s.open(cmd.Context())
+func (in *installation) export(cmd *cobra.Command) ([]string, *openmpi.Report, error) {
+	catalog, err := in.readDumps(cmd.Context())
 	if err != nil {
 		return nil, nil, err
 	}
-	variables, report := catalog.Export(cmd.Context(), s.options())
+	variables, report := catalog.Export(cmd.Context(), in.options())
 	if slices.ContainsFunc(report.Problems, isError) {
 		return nil, nil, &config.Error{Problems: report.Problems}
 	}
@@ -34,16 +37,16 @@ func (s *site) export(cmd *cobra.Command) ([]string, *openmpi.Report, error) {
 	return variables, report, nil
 }
 
-func (s *site) envCommand() *cobra.Command {
+func (in *installation) envCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "env",
 		Short: "Print what TOML and --mca set, as exports for Open MPI",
 		Long: "Print what the TOML files and --mca set as a shell's export lines, spelled so that Open MPI\n" +
 			"reads them correctly. If any setting has an error, print none." + usesAuto,
-		Example: `  eval "$(` + s.root.CommandPath() + ` env)"`,
+		Example: `  eval "$(` + in.root.CommandPath() + ` env)"`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			variables, report, err := s.export(cmd)
+			variables, report, err := in.export(cmd)
 			if err != nil {
 				return err
 			}
@@ -52,9 +55,9 @@ func (s *site) envCommand() *cobra.Command {
 			exports := screen.NewPage(cmd.OutOrStdout())
 			for _, pair := range variables {
 				if name, value, _ := strings.Cut(pair, "="); shellName.MatchString(name) {
-					exports.Verbatim("export " + name + "='" + strings.ReplaceAll(value, "'", `'\''`) + "'\n")
+					exports.Verbatim("export " + name + "=" + printable.ShellQuote(value) + "\n")
 				} else {
-					warnings = append(warnings, warning(config.Origin{Kind: config.KindDefault}, name+" is left out, since a shell cannot export it; exec can"))
+					warnings = append(warnings, problem.New(config.SeverityWarning, "", config.Origin{Kind: config.KindDefault}, name+" is left out, since a shell cannot export it; exec can"))
 				}
 			}
 			screen.Warn(cmd, warnings)
@@ -63,29 +66,25 @@ func (s *site) envCommand() *cobra.Command {
 	}
 }
 
-func warning(at config.Origin, message string) config.Problem {
-	return config.Problem{Severity: config.SeverityWarning, Source: at, Message: message}
-}
-
 // outranked warns of lines that lose to a variable, which may be left from an earlier env.
 func outranked(report *openmpi.Report) []config.Problem {
 	var warnings []config.Problem
 	for _, s := range report.Settings() {
-		i := slices.IndexFunc(s.Shadowed, func(c config.Candidate) bool { return c.Source.Kind == config.KindFile && isTOML(c.Source.Name) })
+		i := slices.IndexFunc(s.Shadowed, func(c config.Candidate) bool { return c.Source.Kind == config.KindFile && source.IsTOML(c.Source.Name) })
 		if i >= 0 && s.Source.Kind == config.KindEnvironment && s.Shadowed[i].Value != s.Value {
-			warnings = append(warnings, warning(s.Shadowed[i].Source, s.Name+" is left out, since "+s.Source.String()+" is set and outranks it"))
+			warnings = append(warnings, problem.New(config.SeverityWarning, "", s.Shadowed[i].Source, s.Name+" is left out, since "+s.Source.String()+" is set and outranks it"))
 		}
 	}
 	return warnings
 }
 
-func (s *site) execCommand() *cobra.Command {
+func (in *installation) execCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "exec -- COMMAND [ARG]...",
 		Short: "Run a command, such as mpirun, with what TOML and --mca set",
 		Long: "Check the settings, and then become COMMAND with the variables of env added. If any setting\n" +
 			"has an error, start nothing. A variable that is set already outranks the files." + usesAuto,
-		Example: screen.Examples(s.root, "exec -- mpirun -n 4 ./a.out"),
+		Example: screen.Examples(in.root, "exec -- mpirun -n 4 ./a.out"),
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return errors.New("want a command to run, as in: exec -- mpirun -n 4 ./a.out")
@@ -93,7 +92,7 @@ func (s *site) execCommand() *cobra.Command {
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			variables, _, err := s.export(cmd)
+			variables, _, err := in.export(cmd)
 			if err != nil {
 				return err
 			}
@@ -104,18 +103,18 @@ func (s *site) execCommand() *cobra.Command {
 			} else {
 				err = errors.Unwrap(err)
 			}
-			return unstarted{fmt.Errorf("cannot run %s: %w", args[0], err)}
+			return startError{fmt.Errorf("cannot run %s: %w", args[0], err)}
 		},
 	}
 	cmd.Flags().SetInterspersed(false)
 	return cmd
 }
 
-// unstarted gives the exit status that a shell has for a command that it cannot run.
-type unstarted struct{ error }
+// A startError gives the exit status that a shell has for a command that it cannot run.
+type startError struct{ error }
 
-func (u unstarted) ExitCode() int {
-	if errors.Is(u.error, exec.ErrNotFound) || errors.Is(u.error, fs.ErrNotExist) {
+func (e startError) ExitCode() int {
+	if errors.Is(e.error, exec.ErrNotFound) || errors.Is(e.error, fs.ErrNotExist) {
 		return 127
 	}
 	return 126

@@ -21,6 +21,8 @@ type Target struct {
 	Path  string
 	Dir   bool
 	Guard Guard // of a file
+	// NoPipeTimeout makes a read of a pipe or a device wait until its context ends.
+	NoPipeTimeout bool
 }
 
 // File is one file of a Dir target.
@@ -112,7 +114,8 @@ func read(ctx context.Context, target Target, probe writerProbe) Content {
 // reading is the result of one attempt to read a target.
 type reading struct {
 	Content
-	probe writerProbe
+	probe         writerProbe
+	noPipeTimeout bool
 	// checked is the file that a guard has passed, and nil without a guard.
 	checked fs.FileInfo
 	// unprovenAt is the latest modification among the files that may have a writer
@@ -122,7 +125,7 @@ type reading struct {
 
 func readOnce(ctx context.Context, target Target, probe writerProbe) reading {
 	start := time.Now()
-	got := reading{probe: probe}
+	got := reading{probe: probe, noPipeTimeout: target.NoPipeTimeout}
 	if target.Dir {
 		got.Files, got.Err = got.folder(ctx, target.Path)
 		got.Versioned = versioned(target.Path)
@@ -175,7 +178,7 @@ func (r *reading) file(ctx context.Context, path string) ([]byte, error) {
 	case before.IsDir():
 		return nil, refuse("a folder, not a file")
 	case !before.Mode().IsRegular():
-		return readStream(ctx, file, before.Mode())
+		return r.stream(ctx, file, before.Mode())
 	case before.Size() > limit.FileBytes:
 		return nil, errTooLarge
 	}
@@ -206,10 +209,11 @@ func readRest(data *bytes.Buffer, file *os.File) error {
 	return err
 }
 
-// readStream reads a pipe or a device to its end.
-func readStream(ctx context.Context, file *os.File, mode fs.FileMode) ([]byte, error) {
+// stream reads a pipe or a device to its end.
+func (r *reading) stream(ctx context.Context, file *os.File, mode fs.FileMode) ([]byte, error) {
 	var data bytes.Buffer
-	for deadline := time.Now().Add(streamWait); time.Now().Before(deadline); {
+	deadline := time.Now().Add(streamWait)
+	for r.noPipeTimeout || time.Now().Before(deadline) {
 		// A file that takes no deadline answers EAGAIN instead.
 		_ = file.SetReadDeadline(time.Now().Add(retryEvery))
 		err := readRest(&data, file)

@@ -1,4 +1,4 @@
-package openmpi
+package convert
 
 import (
 	"errors"
@@ -11,16 +11,19 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/mca/mca/config"
+	"github.com/mca/mca/internal/openmpi/lint"
+	"github.com/mca/mca/internal/openmpi/params"
+	"github.com/mca/mca/internal/openmpi/source"
 	"github.com/mca/mca/internal/printable"
 	"github.com/mca/mca/internal/settings/conflex"
 )
 
 // toTOML writes a parameter file's settings as flat TOML keys, in their order.
-func (c *conversion) toTOML(text []byte, entries []*entry) {
+func (c *conversion) toTOML(at config.Origin, text []byte) {
 	next, stop := iter.Pull(conflex.Lex(text))
 	defer stop()
 	token, more := next()
-	at, written := c.file, map[string]bool{}
+	written := map[string]bool{}
 	commentEnd := 0 // the last line of the comments so far
 	for line := range strings.Lines(string(text)) {
 		at.Line++
@@ -41,14 +44,15 @@ func (c *conversion) toTOML(text []byte, entries []*entry) {
 				}
 			}
 		}
-		c.findings(at.Line)
-		if line = strings.TrimRight(line, cBlanks); keep || commentEnd < 0 {
+		c.noteProblems(at.Line)
+		line = strings.TrimRight(line, params.Blanks)
+		if keep || commentEnd < 0 {
 			c.line(comment(line))
 		} else if line == "" && at.Line > commentEnd {
 			c.line("")
 		}
 		var settings []string
-		for _, e := range takeWhile(&entries, func(e *entry) bool { return e.origin.Line == at.Line }) {
+		for _, e := range c.takeEntries(at.Line) {
 			settings = append(settings, c.tomlLine(e, written))
 		}
 		if len(settings) > 0 && len(remarks) == 1 {
@@ -76,83 +80,83 @@ func commentLines(text string) []string {
 }
 
 // tomlLine returns the line for e, which is a comment if TOML would give it an effect that it lacks.
-func (c *conversion) tomlLine(e *entry, written map[string]bool) string {
-	o, key := c.outcomes[e.subject()], printable.Cut(e.key)
-	aside := func(why string) string {
-		c.note(e.key, e.origin, key+" is left as a comment, since "+why)
-		return comment(e.key + " = " + e.raw)
+func (c *conversion) tomlLine(e *source.Entry, written map[string]bool) string {
+	o, key := c.ranked.Outcomes[e.Target()], printable.Cut(e.Key)
+	asComment := func(why string) string {
+		c.note(e.Key, e.Origin, key+" is left as a comment, since "+why)
+		return comment(e.Key + " = " + e.Raw)
 	}
-	inTOML, _ := c.findLoosely(e.key)
-	absent, _ := c.listOfAbsent(e.key)
+	inTOML, _ := c.ranked.Catalog.FindLoosely(e.Key)
+	absent, _ := c.ranked.Catalog.FindAbsentList(e.Key)
 	switch {
-	case inTOML != e.name || absent != "":
-		return aside("it would take effect in TOML")
-	case written[e.subject()] || o.giver != e && o.giver != nil || o.giver == nil && o.winner != e && o.winner != nil:
-		return aside("another line sets it")
+	case inTOML != e.Name || absent != "":
+		return asComment("it would take effect in TOML")
+	case written[e.Target()] || o.ValueFrom != e && o.ValueFrom != nil || o.ValueFrom == nil && o.Winner != e && o.Winner != nil:
+		return asComment("another line sets it")
 	}
 	value, note := c.tomlValue(e)
 	if text, isText := value.(string); value == nil || isText && (!utf8.ValidString(text) || strings.Contains(text, "\x00")) {
-		return aside("its value has no clear meaning")
+		return asComment("its value has no clear meaning")
 	}
-	line, err := toml.Marshal(map[string]any{e.key: value})
+	line, err := toml.Marshal(map[string]any{e.Key: value})
 	if err != nil {
-		return aside(err.Error())
+		return asComment(err.Error())
 	}
-	if written[e.subject()] = true; note != "" {
-		c.note(e.key, e.origin, key+" "+note)
+	written[e.Target()] = true
+	if note != "" {
+		c.note(e.Key, e.Origin, key+" "+note)
 	}
 	return strings.TrimSuffix(string(line), "\n")
 }
 
 // tomlValue returns the value to write for e, or nil, and what to say of it.
-func (c *conversion) tomlValue(e *entry) (value any, note string) {
-	p, v := c.paramFor(e.key), e.verdict
-	const kept = "keeps the value that Open MPI really uses"
+func (c *conversion) tomlValue(e *source.Entry) (value any, note string) {
+	catalog, p, d := c.ranked.Catalog, e.Param, lint.Diagnose(c.ranked, e)
 	switch {
-	case p.ctype == "" && e.raw != e.clean && strings.TrimSuffix(e.raw, "\r") != e.clean:
-		return typed(p, e.clean), "gets its likely meaning in place of " + printable.Quote(e.raw)
-	case p.ctype == "":
-		return typed(p, e.clean), ""
-	case e.lost || v.refused:
-	case p.kind == kindFilter && v.severity == config.SeverityError:
-		// Our reading would repair the names that exclude nothing.
-		names := splitList(strings.TrimLeft(e.raw, "^"))
-		names = slices.DeleteFunc(names, func(name string) bool { return !c.has(p.name, c.unalias(p.name, name)) })
+	case !p.Known() && e.Raw != e.Intended && strings.TrimSuffix(e.Raw, "\r") != e.Intended:
+		return typed(p, e.Intended), "gets its likely meaning in place of " + printable.Quote(e.Raw)
+	case !p.Known():
+		return typed(p, e.Intended), ""
+	case e.Dropped || d.Unusable:
+	case p.Kind == params.Filter && d.Severity == config.SeverityError:
+		// Translating it back would repair the names that exclude nothing.
+		names := params.SplitList(strings.TrimLeft(e.Raw, "^"))
+		names = slices.DeleteFunc(names, func(name string) bool { return !catalog.Has(p.Name, catalog.Unalias(p.Name, name)) })
 		return strings.TrimSuffix("^"+strings.Join(names, ","), "^"), "keeps only the names that Open MPI really excludes"
-	case p.kind == kindFilter:
-		return v.meant, ""
+	case p.Kind == params.Filter:
+		return d.Meant, ""
 	default:
-		if v.severity != "" && v.meant != v.used {
-			note = kept
+		if d.Severity != "" && d.Meant != e.Used {
+			note = "keeps the value that Open MPI really uses"
 		}
-		exact := v.used
-		if p.kind == kindFloat {
-			exact = strconv.FormatFloat(strtod(e.raw), 'g', -1, 64)
+		exact := e.Used
+		if p.Kind == params.Float {
+			exact = strconv.FormatFloat(params.Strtod(e.Raw), 'g', -1, 64)
 		}
 		// The writer's own spelling comes first. The items of an array reach Open MPI untouched.
-		for _, value := range []any{typed(p, e.clean), typed(p, exact), strings.Split(exact, ",")} {
-			if spelled, err := p.mean(value); err == nil {
-				if used, ok := p.read(spelled); ok && used == v.used {
+		for _, value := range []any{typed(p, e.Intended), typed(p, exact), strings.Split(exact, ",")} {
+			if spelled, err := p.Normalize(value); err == nil {
+				if used, ok := p.Read(spelled); ok && used == e.Used {
 					return value, note
 				}
 			}
 		}
 	}
-	if !v.hasMeant {
+	if !d.HasMeant {
 		return nil, ""
 	}
-	return typed(p, v.meant), "gets its likely meaning, since Open MPI can use no value of this line"
+	return typed(p, d.Meant), "gets its likely meaning, since Open MPI can use no value of this line"
 }
 
 // typed gives a value the type of TOML's that spells it the same.
-func typed(p *param, text string) any {
-	if p.kind == kindString && p.ctype != "" || p.kind == kindFilter {
+func typed(p *params.Param, text string) any {
+	if p.Kind == params.String && p.Known() || p.Kind == params.Filter {
 		return text
 	}
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil && strconv.FormatInt(n, 10) == text {
 		return n
 	}
-	if (text == "true" || text == "false") && p.ctype != "" {
+	if (text == "true" || text == "false") && p.Known() {
 		return text == "true"
 	}
 	return text

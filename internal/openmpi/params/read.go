@@ -1,8 +1,7 @@
-package openmpi
+package params
 
 import (
 	"math"
-	"math/bits"
 	"regexp"
 	"strconv"
 	"strings"
@@ -11,29 +10,30 @@ import (
 
 // This file reads values as Open MPI does, mistakes included.
 
-// read returns the value that Open MPI takes raw for, spelled as ompi_info prints it but with
+// Read returns the value that Open MPI takes raw for, spelled as ompi_info prints it but with
 // any ~/ left in place, or false if it refuses raw.
-func (p *param) read(raw string) (value string, ok bool) {
-	switch p.kind {
-	case kindString, kindFilter:
+func (p *Param) Read(raw string) (value string, ok bool) {
+	switch p.Kind {
+	case String, Filter:
 		return raw, true
-	case kindFloat:
-		return formatDouble(strtod(raw)), true
-	case kindInt, kindUnsigned, kindSize:
+	case Float:
+		return formatDouble(Strtod(raw)), true
+	case Int, Unsigned, Size:
 		return p.readInteger(raw)
-	case kindFlags:
+	case Flags:
 		return p.readFlags(raw)
 	}
-	var number int64
-	if raw != "" {
-		if number, ok = p.readNamed(raw); !ok {
-			return "", false
-		}
+	if raw == "" {
+		return p.nameOf(0), true
+	}
+	number, ok := p.readNamed(raw)
+	if !ok {
+		return "", false
 	}
 	return p.nameOf(number), true
 }
 
-func (p *param) readInteger(raw string) (string, bool) {
+func (p *Param) readInteger(raw string) (string, bool) {
 	n, rest := strtoull(raw, 0)
 	if rest != "" && rest != raw {
 		n <<= 10 * (1 + strings.IndexByte("kmg", rest[0]|0x20))
@@ -53,38 +53,39 @@ func (p *param) readInteger(raw string) (string, bool) {
 	return strconv.FormatUint(n, 10), true
 }
 
-func (p *param) readNamed(raw string) (int64, bool) {
-	if p.kind == kindEnum {
+func (p *Param) readNamed(raw string) (int64, bool) {
+	if p.Kind == Enum {
 		n, rest := strtol(raw, 0)
-		for _, c := range p.choices {
-			if rest == "" && n == c.number || strings.EqualFold(raw, c.name) {
-				return c.number, true
+		for _, c := range p.Choices {
+			if rest == "" && n == c.Number || strings.EqualFold(raw, c.Name) {
+				return c.Number, true
 			}
 		}
 		return 0, false
 	}
-	word := strings.TrimLeft(raw, cBlanks)
+	word := strings.TrimLeft(raw, Blanks)
 	magnitude, negative, overflow, rest := scanInteger(word, 10)
 	zero := magnitude == 0 && !overflow
 	switch {
-	case p.kind == kindVerbosity && rest == "":
+	case p.Kind == Verbosity && rest == "":
 		n, _ := strtol(word, 10)
 		return min(max(n, -1), 100), true
-	case p.kind == kindVerbosity:
-		for _, c := range p.choices {
-			if word == c.name {
-				return c.number, true
+	case p.Kind == Verbosity:
+		for _, c := range p.Choices {
+			if word == c.Name {
+				return c.Number, true
 			}
 		}
 		return 0, false
 	case rest == "" && zero:
 		return 0, true
-	case rest == "" && negative && p.kind == kindAutoBool:
+	case rest == "" && negative && p.Kind == AutoBool:
 		return -1, true
 	case rest == "":
 		return 1, true
-	case p.kind == kindAutoBool:
-		if word = strings.ToLower(word); word == "auto" {
+	case p.Kind == AutoBool:
+		word = strings.ToLower(word)
+		if word == "auto" {
 			return -1, true
 		}
 	}
@@ -97,30 +98,30 @@ func (p *param) readNamed(raw string) (int64, bool) {
 	return 0, false
 }
 
-func (p *param) nameOf(number int64) string {
-	if p.kind == kindBool {
+func (p *Param) nameOf(number int64) string {
+	if p.Kind == Bool {
 		return strconv.FormatBool(number != 0)
 	}
-	for _, c := range p.choices {
-		if c.number == number {
-			return c.name
+	for _, c := range p.Choices {
+		if c.Number == number {
+			return c.Name
 		}
 	}
 	return strconv.FormatInt(number, 10)
 }
 
-func (p *param) readFlags(raw string) (string, bool) {
+func (p *Param) readFlags(raw string) (string, bool) {
 	var all, set int64
-	for _, c := range p.choices {
-		all |= c.number
+	for _, c := range p.Choices {
+		all |= c.Number
 	}
-	for _, item := range splitList(raw) {
+	for _, item := range SplitList(raw) {
 		mask, rest := strtol(item, 0)
 		if rest != "" {
 			mask = 0
-			for _, c := range p.choices {
-				if strings.EqualFold(item, c.name) {
-					mask = c.number
+			for _, c := range p.Choices {
+				if strings.EqualFold(item, c.Name) {
+					mask = c.Number
 				}
 			}
 		}
@@ -130,65 +131,58 @@ func (p *param) readFlags(raw string) (string, bool) {
 		set |= mask
 	}
 	var names []string
-	for _, c := range p.choices {
-		if set&c.number != 0 {
-			names = append(names, c.name)
+	for _, c := range p.Choices {
+		if set&c.Number != 0 {
+			names = append(names, c.Name)
 		}
 	}
 	return strings.Join(names, ","), true
 }
 
-// splitList splits at commas, drops empty items and trims nothing.
-func splitList(text string) []string {
+// SplitList splits at commas, drops empty items and trims nothing.
+func SplitList(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' })
 }
 
-// expandHome replaces ~/ at the start of a value and after each colon.
-func expandHome(value, home string) string {
+// ExpandHome replaces ~/ at the start of a value and after each colon.
+func ExpandHome(value, home string) string {
 	if home != "" {
 		home += "/"
 	}
 	return strings.ReplaceAll(":"+value, ":~/", ":"+home)[1:]
 }
 
-const cBlanks = " \t\n\v\f\r"
+// Blanks are the characters for which C's isspace holds.
+const Blanks = " \t\n\v\f\r"
 
 // scanInteger reads what C's strtol family does. Without a digit, rest is all of text.
-func scanInteger(text string, base uint64) (magnitude uint64, negative, overflow bool, rest string) {
-	rest = strings.TrimLeft(text, cBlanks)
+func scanInteger(text string, base int) (magnitude uint64, negative, overflow bool, rest string) {
+	rest = strings.TrimLeft(text, Blanks)
 	if rest != "" && (rest[0] == '-' || rest[0] == '+') {
 		negative, rest = rest[0] == '-', rest[1:]
 	}
 	if base == 0 {
 		base = 10
-		if len(rest) > 2 && rest[0] == '0' && rest[1]|0x20 == 'x' && digit(rest[2]) < 16 {
+		if len(rest) > 2 && rest[0] == '0' && rest[1]|0x20 == 'x' && digits(rest[2:3], 16) > 0 {
 			base, rest = 16, rest[2:]
 		} else if strings.HasPrefix(rest, "0") {
 			base = 8
 		}
 	}
-	if rest == "" || digit(rest[0]) >= base {
+	n := digits(rest, base)
+	if n == 0 {
 		return 0, false, false, text
 	}
-	for ; rest != "" && digit(rest[0]) < base; rest = rest[1:] {
-		high, low := bits.Mul64(magnitude, base)
-		sum, carry := bits.Add64(low, digit(rest[0]), 0)
-		magnitude, overflow = sum, overflow || high != 0 || carry != 0
-	}
-	return magnitude, negative, overflow, rest
+	magnitude, err := strconv.ParseUint(rest[:n], base, 64)
+	return magnitude, negative, err != nil, rest[n:]
 }
 
-func digit(c byte) uint64 {
-	switch {
-	case '0' <= c && c <= '9':
-		return uint64(c - '0')
-	case 'a' <= c|0x20 && c|0x20 <= 'f':
-		return uint64(c|0x20-'a') + 10
-	}
-	return math.MaxUint64
+// digits counts the digits at the start of text.
+func digits(text string, base int) int {
+	return len(text) - len(strings.TrimLeft(text, "0123456789abcdef"[:base]+"ABCDEF"[:max(base-10, 0)]))
 }
 
-func strtoull(text string, base uint64) (uint64, string) {
+func strtoull(text string, base int) (uint64, string) {
 	n, negative, overflow, rest := scanInteger(text, base)
 	switch {
 	case overflow:
@@ -200,9 +194,10 @@ func strtoull(text string, base uint64) (uint64, string) {
 }
 
 // strtol also cuts its result to 32 bits, as Open MPI does by keeping it in an int.
-func strtol(text string, base uint64) (int64, string) {
+func strtol(text string, base int) (int64, string) {
 	n, negative, overflow, rest := scanInteger(text, base)
-	switch overflow = overflow || n > math.MaxInt64; {
+	overflow = overflow || n > math.MaxInt64
+	switch {
 	case overflow && negative:
 		return 0, rest
 	case overflow:
@@ -217,8 +212,9 @@ var doubleSyntax = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^([+-]?)(0x(?:[\da-f]+\.?[\da-f]*|\.[\da-f]+)(?:p[+-]?\d+)?|(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf|nan)`)
 })
 
-func strtod(text string) float64 {
-	match := doubleSyntax().FindStringSubmatch(strings.ToLower(strings.TrimLeft(text, cBlanks)))
+// Strtod reads a number as C's function of that name does.
+func Strtod(text string) float64 {
+	match := doubleSyntax().FindStringSubmatch(strings.ToLower(strings.TrimLeft(text, Blanks)))
 	if match == nil {
 		return 0
 	}

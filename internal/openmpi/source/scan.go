@@ -1,8 +1,9 @@
-package openmpi
+package source
 
 import (
 	"strings"
 
+	"github.com/mca/mca/internal/openmpi/params"
 	"github.com/mca/mca/internal/settings/conflex"
 	"github.com/mca/mca/internal/settings/limit"
 )
@@ -10,18 +11,18 @@ import (
 // This file reads a parameter file as Open MPI does. That reader resumes in mid-line after a
 // parse error, and so finds settings where nobody wrote one.
 
-// A sighting is a setting that Open MPI finds in a file.
-type sighting struct {
+// A scannedSetting is a setting that Open MPI finds in a file.
+type scannedSetting struct {
 	key, raw string
-	syntax   syntax
+	syntax   Syntax
 	line     int
 }
 
 // A scan is what Open MPI makes of a file.
 type scan struct {
-	settings []sighting
-	// complaints are the first 10,000 lines at which it prints a parse error, in order.
-	complaints []int
+	settings []scannedSetting
+	// errorLines are the first 10,000 lines at which it prints a parse error, in order.
+	errorLines []int
 }
 
 type symbol uint8
@@ -32,7 +33,7 @@ const (
 	symbolValue // an = with the rest of its line
 	symbolOption
 	symbolExport
-	symbolStray
+	symbolInvalid
 )
 
 const lineBlanks = " \t\f\v"
@@ -41,30 +42,37 @@ type scanner struct {
 	scan
 	rest string
 	line int
-	// unended is the length of a last line without a line end, in which # and // start no comment.
-	unended int
-	// closers holds, for each kind of quote, how much text follows the last one that can end a
+	// lastLine is the length of a last line without a line end, in which # and // start no comment.
+	lastLine int
+	// afterLastQuote holds, for each kind of quote, how much text follows the last one that can end a
 	// value on this line. Searching once a line keeps a line of many options linear.
-	closers map[byte]int
+	afterLastQuote map[byte]int
+}
+
+// ReadsBack reports whether Open MPI finds just the given setting in a line of a file.
+func ReadsBack(line, key, raw string) bool {
+	found := scanFile(line + "\n").settings
+	return len(found) == 1 && found[0].key == key && found[0].raw == raw
 }
 
 func scanFile(text string) scan {
-	s := scanner{rest: text, line: 1, unended: len(text) - 1 - strings.LastIndexByte(text, '\n'), closers: map[byte]int{}}
+	s := scanner{rest: text, line: 1, lastLine: len(text) - 1 - strings.LastIndexByte(text, '\n'), afterLastQuote: map[byte]int{}}
 	inOptions := false
 	for s.rest != "" && len(s.settings) <= limit.Settings {
 		line := s.line
 		found, key, raw := s.next()
 		switch {
 		case found == symbolOption:
-			s.settings = append(s.settings, sighting{key, raw, syntaxOption, line})
+			s.settings = append(s.settings, scannedSetting{key, raw, Option, line})
 		case found == symbolBreak || found == symbolExport:
 		case found != symbolWord || inOptions:
-			s.complain(line)
+			s.parseError(line)
 		default:
-			if then, _, raw := s.next(); then == symbolValue {
-				s.settings = append(s.settings, sighting{key, raw, syntaxLine, line})
+			then, _, raw := s.next()
+			if then == symbolValue {
+				s.settings = append(s.settings, scannedSetting{key, raw, Line, line})
 			} else {
-				s.complain(line)
+				s.parseError(line)
 			}
 		}
 		inOptions = found == symbolOption || found == symbolExport
@@ -72,9 +80,9 @@ func scanFile(text string) scan {
 	return s.scan
 }
 
-func (s *scanner) complain(line int) {
-	if n := len(s.complaints); n == 0 || s.complaints[n-1] != line && n < limit.Settings {
-		s.complaints = append(s.complaints, line)
+func (s *scanner) parseError(line int) {
+	if n := len(s.errorLines); n == 0 || s.errorLines[n-1] != line && n < limit.Settings {
+		s.errorLines = append(s.errorLines, line)
 	}
 }
 
@@ -83,7 +91,7 @@ func (s *scanner) next() (found symbol, key, raw string) {
 	switch {
 	case s.rest == "":
 		return symbolBreak, "", ""
-	case len(s.rest) > s.unended && (s.rest[0] == '\n' || s.rest[0] == '#' || strings.HasPrefix(s.rest, "//")):
+	case len(s.rest) > s.lastLine && (s.rest[0] == '\n' || s.rest[0] == '#' || strings.HasPrefix(s.rest, "//")):
 		_, after, _ := strings.Cut(s.rest, "\n")
 		s.advance(1, after)
 		return symbolBreak, "", ""
@@ -99,7 +107,7 @@ func (s *scanner) next() (found symbol, key, raw string) {
 	word, after := conflex.CutName(s.rest)
 	if word == "" {
 		s.rest = s.rest[1:]
-		return symbolStray, "", ""
+		return symbolInvalid, "", ""
 	}
 	s.rest = after
 	key, after = conflex.CutName(strings.TrimLeft(after, lineBlanks))
@@ -108,12 +116,14 @@ func (s *scanner) next() (found symbol, key, raw string) {
 	case key == "":
 	case (word == "--mca" || word == "-mca") && value != after:
 		s.rest = value
-		if raw = s.optionValue(); raw == "" {
-			return symbolStray, "", ""
+		raw = s.optionValue()
+		if raw == "" {
+			return symbolInvalid, "", ""
 		}
 		return symbolOption, key, withoutQuotes(raw)
 	case word == "--x" || word == "-x":
-		if s.rest = value; strings.HasPrefix(value, "=") {
+		s.rest = value
+		if strings.HasPrefix(value, "=") {
 			s.rest = strings.TrimLeft(value[1:], lineBlanks)
 			s.optionValue()
 		}
@@ -123,8 +133,9 @@ func (s *scanner) next() (found symbol, key, raw string) {
 }
 
 func (s *scanner) advance(lines int, rest string) {
-	if s.line, s.rest = s.line+lines, rest; lines > 0 {
-		clear(s.closers)
+	s.line, s.rest = s.line+lines, rest
+	if lines > 0 {
+		clear(s.afterLastQuote)
 	}
 }
 
@@ -136,11 +147,11 @@ func (s *scanner) optionValue() string {
 	}
 	if end > 0 && (s.rest[0] == '"' || s.rest[0] == '\'') {
 		quote := s.rest[:1]
-		if _, known := s.closers[quote[0]]; !known {
+		if _, known := s.afterLastQuote[quote[0]]; !known {
 			line, _, _ := strings.Cut(s.rest, "\n")
-			s.closers[quote[0]] = len(s.rest) - 1 - max(strings.LastIndex(line, quote+" "), strings.LastIndex(line, quote+"\t"))
+			s.afterLastQuote[quote[0]] = len(s.rest) - 1 - max(strings.LastIndex(line, quote+" "), strings.LastIndex(line, quote+"\t"))
 		}
-		end = max(end, len(s.rest)-s.closers[quote[0]])
+		end = max(end, len(s.rest)-s.afterLastQuote[quote[0]])
 	}
 	value := s.rest[:end]
 	s.rest = s.rest[end:]
@@ -152,8 +163,8 @@ func withoutQuotes(value string) string {
 		return value
 	}
 	for _, quote := range []string{"'", `"`} {
-		value = strings.Trim(strings.TrimPrefix(value, quote), cBlanks)
-		value = strings.TrimRight(strings.TrimSuffix(value, quote), cBlanks)
+		value = strings.Trim(strings.TrimPrefix(value, quote), params.Blanks)
+		value = strings.TrimRight(strings.TrimSuffix(value, quote), params.Blanks)
 	}
 	return value
 }

@@ -1,4 +1,4 @@
-package openmpi
+package params
 
 import (
 	"slices"
@@ -8,8 +8,9 @@ import (
 	"github.com/mca/mca/internal/settings/scalar"
 )
 
-// Version 5 replaced its launcher with PRRTE. The prefixes here follow PRRTE's own translation of
-// old names, in schizo_ompi.c, and the names that prte_info lists.
+// Version 5 replaced its launcher with PRRTE, the reference runtime of the Process Management Interface
+// for Exascale (PMIx). The prefixes here follow PRRTE's own translation of old names, in schizo_ompi.c,
+// and the names that prte_info lists.
 
 // renamed holds the old names whose successor no prefix rule gives.
 var renamed = map[string]string{
@@ -34,24 +35,24 @@ var (
 	pmixFrameworks = strings.Fields(`bfrops gds pcompress pdl pfexec pif plog pmdl pmix pnet preg prm psec psensor pshmem psquash pstrg ptl`)
 )
 
-// survivors holds the names, and with a final _ prefixes, of PRRTE 3.0 that the prefix rules lead to.
-var survivors = strings.Fields(`errmgr ess ess_base_ filem filem_ grpcomm grpcomm_ odls odls_base_ oob oob_tcp_disable_ipv4_family
-	oob_tcp_disable_ipv6_family oob_tcp_dynamic_ oob_tcp_if_ oob_tcp_keepalive_ oob_tcp_max_recon_attempts oob_tcp_peer_ oob_tcp_rcvbuf
-	oob_tcp_retry_delay oob_tcp_sndbuf oob_tcp_static_ plm plm_slurm_args plm_ssh_agent plm_ssh_args plm_ssh_assume_same_shell
-	plm_ssh_chdir plm_ssh_daemonize_ plm_ssh_delay plm_ssh_disable_ plm_ssh_no_tree_spawn plm_ssh_num_concurrent plm_ssh_pass_
-	plm_ssh_priority prte_allocation_required prte_allowed_exit_without_sync prte_daemon_cores prte_default_ prte_execute_quiet
+// prrteNames holds patterns of the names of PRRTE 3.0 that the prefix rules lead to.
+var prrteNames = strings.Fields(`errmgr ess ess_base_* filem filem_* grpcomm grpcomm_* odls odls_base_* oob oob_tcp_disable_ipv4_family
+	oob_tcp_disable_ipv6_family oob_tcp_dynamic_* oob_tcp_if_* oob_tcp_keepalive_* oob_tcp_max_recon_attempts oob_tcp_peer_* oob_tcp_rcvbuf
+	oob_tcp_retry_delay oob_tcp_sndbuf oob_tcp_static_* plm plm_slurm_args plm_ssh_agent plm_ssh_args plm_ssh_assume_same_shell
+	plm_ssh_chdir plm_ssh_daemonize_* plm_ssh_delay plm_ssh_disable_* plm_ssh_no_tree_spawn plm_ssh_num_concurrent plm_ssh_pass_*
+	plm_ssh_priority prte_allocation_required prte_allowed_exit_without_sync prte_daemon_cores prte_default_* prte_execute_quiet
 	prte_keep_fqdn_hostnames prte_launch_agent prte_local_tmpdir_base prte_max_vm_size prte_no_session_dirs prte_remote_tmpdir_base
 	prte_report_child_jobs_separately prte_report_silent_errors prte_set_default_slots prte_show_resolved_nodenames
-	prte_timeout_for_stack_trace prte_tmpdir_base ras ras_base_launch_orted_on_hn ras_base_multiplier ras_simulator_ ras_slurm_
-	rmaps rmaps_default_ hwloc_default_ rml_base_ routed_radix rtc rtc_ schizo state state_base_`)
+	prte_timeout_for_stack_trace prte_tmpdir_base ras ras_base_launch_orted_on_hn ras_base_multiplier ras_simulator_* ras_slurm_*
+	rmaps rmaps_default_* hwloc_default_* rml_base_* routed_radix rtc rtc_* schizo state state_base_*`)
 
-// survives reports whether we know that something reads variable, to which key has moved.
-func survives(key, variable string) bool {
+// HasSuccessor reports whether we know that something reads variable, to which key has moved.
+func HasSuccessor(key, variable string) bool {
 	name, toPRRTE := strings.CutPrefix(variable, "PRTE_MCA_")
-	return !toPRRTE || renamed[key] != "" || listedIn(survivors, name) || strings.HasSuffix(name, "_base_verbose")
+	return !toPRRTE || renamed[key] != "" || MatchesAny(prrteNames, name) || strings.HasSuffix(name, "_base_verbose")
 }
 
-// removed holds names, and with a final _ prefixes, that version 5 has under no name. Each has
+// removed holds names, and prefixes that end in _, that version 5 has under no name. Each has
 // what takes its place, if anything does.
 var removed = map[string]string{
 	"btl_openib_":                     "InfiniBand and RoCE now go through pml = ucx",
@@ -66,8 +67,8 @@ var removed = map[string]string{
 	"fcoll_two_phase_": "", "mtl_psm_": "", "osc_pt2pt_": "", "pml_yalla_": "",
 }
 
-// movedValue respells a value for the variable that its name has moved to.
-func movedValue(variable, value string) string {
+// MovedValue respells a value for the variable that its name has moved to.
+func MovedValue(variable, value string) string {
 	switch variable {
 	case "PRTE_MCA_plm":
 		return launchersOfPRRTE(value)
@@ -81,19 +82,19 @@ func movedValue(variable, value string) string {
 
 // launchersOfPRRTE puts ssh in place of rsh and isolated, since mpirun stops at one that it lacks.
 func launchersOfPRRTE(value string) string {
-	names := strings.TrimLeft(value, "^")
-	words := splitList(names)
+	carets, names := CutCarets(value)
+	words := SplitList(names)
 	for i, word := range words {
-		if word == "rsh" || word == "isolated" && names == value {
+		if word == "rsh" || word == "isolated" && carets == "" {
 			words[i] = "ssh"
 		}
 	}
-	return value[:len(value)-len(names)] + strings.Join(words, ",")
+	return carets + strings.Join(words, ",")
 }
 
-// movedTo returns the variable of PRRTE or PMIx that stands for key here, or "".
-func (c *Catalog) movedTo(key string) string {
-	if _, gone := c.removal(key); c.major < 5 || gone || c.find(key) != nil {
+// MovedTo returns the variable of PRRTE or PMIx that stands for key here, or "".
+func (c *Catalog) MovedTo(key string) string {
+	if _, gone := c.Removed(key); c.Major < 5 || gone || c.Find(key) != nil {
 		return ""
 	}
 	if variable, ok := renamed[key]; ok {
@@ -113,9 +114,9 @@ func (c *Catalog) movedTo(key string) string {
 	return ""
 }
 
-// removal reports whether this version has dropped key, and what takes its place.
-func (c *Catalog) removal(key string) (instead string, gone bool) {
-	if c.major < 5 {
+// Removed reports whether this version has dropped key, and what takes its place.
+func (c *Catalog) Removed(key string) (instead string, gone bool) {
+	if c.Major < 5 {
 		return "", false
 	}
 	for old, instead := range removed {
@@ -124,9 +125,4 @@ func (c *Catalog) removal(key string) (instead string, gone bool) {
 		}
 	}
 	return "", false
-}
-
-func (c *Catalog) componentRemoved(framework, component string) bool {
-	_, gone := c.removal(framework + "_" + component)
-	return gone
 }

@@ -1,4 +1,4 @@
-package openmpi
+package params
 
 import (
 	"errors"
@@ -16,8 +16,8 @@ import (
 
 const howToDump = "make it with: ompi_info --all --parsable > FILE"
 
-// mostChoices is several times what any parameter has. It bounds the cost of reading a value.
-const mostChoices = 256
+// maxChoices is several times what any parameter has. It bounds the cost of reading a value.
+const maxChoices = 256
 
 // ReadDump adds the output of ompi_info --all --parsable, or of oshmem_info, to the catalog.
 // Of a parameter that two dumps have, the first counts. A dump may have 8 MiB, 10,000 names
@@ -41,8 +41,8 @@ func (c *Catalog) ReadDump(dump io.Reader) error {
 	if err != nil {
 		return err
 	}
-	if c.major != 0 && d.major != c.major {
-		return fmt.Errorf("this dump is of Open MPI %d, but the one before it is of %d; give dumps of one installation", d.major, c.major)
+	if c.Major != 0 && d.major != c.Major {
+		return fmt.Errorf("this dump is of Open MPI %d, but the one before it is of %d; give dumps of one installation", d.major, c.Major)
 	}
 	c.add(d)
 	return nil
@@ -53,8 +53,8 @@ type dump struct {
 	major                  int
 	sysconfdir, pkgdatadir string
 	records                []*record
-	components             map[string][]unit
-	units                  int
+	components             map[string][]Component
+	componentCount         int
 }
 
 // A record is the lines of one name.
@@ -64,7 +64,7 @@ type record struct {
 	value, source, level, help, ctype string
 	synonymOf                         string
 	synonyms                          []string
-	choices                           []choice
+	choices                           []Choice
 	deprecated, complete              bool
 }
 
@@ -72,33 +72,34 @@ func parseDump(text string) (*dump, error) {
 	if first, _, _ := strings.Cut(text, "\n"); strings.HasSuffix(first, "\r") {
 		text = strings.ReplaceAll(text, "\r\n", "\n")
 	}
-	d := &dump{components: map[string][]unit{}}
-	var open *string // the value or help that a further line would belong to
+	d := &dump{components: map[string][]Component{}}
+	var continued *string // the value or help that a further line would belong to
 	var number, start, end int
 	for line := range strings.Lines(text) {
 		number, end = number+1, end+len(line)
 		line = strings.TrimSuffix(line, "\n")
 		var err error
 		if rest, ok := strings.CutPrefix(line, "mca:"); ok {
-			if open, err = d.mcaLine(rest); open != nil {
-				start = end - 1 - len(*open)
+			continued, err = d.mcaLine(rest)
+			if continued != nil {
+				start = end - 1 - len(*continued)
 			}
-		} else if open != nil {
-			*open = text[start : end-1]
+		} else if continued != nil {
+			*continued = text[start : end-1]
 		} else {
-			d.factLine(line)
+			d.headerLine(line)
 		}
-		if open != nil && len(*open) > limit.ValueBytes {
+		if continued != nil && len(*continued) > limit.ValueBytes {
 			err = limit.ErrValue
 		}
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", number, err)
 		}
 	}
-	return d, d.whole(text)
+	return d, d.checkComplete(text)
 }
 
-func (d *dump) factLine(line string) {
+func (d *dump) headerLine(line string) {
 	if path, ok := strings.CutPrefix(line, "path:sysconfdir:"); ok {
 		d.sysconfdir = unquote(path)
 	} else if path, ok := strings.CutPrefix(line, "path:pkgdatadir:"); ok {
@@ -128,13 +129,14 @@ func (d *dump) mcaLine(line string) (*string, error) {
 	component, line, _ := strings.Cut(line, ":")
 	if version, ok := strings.CutPrefix(line, `version:"component:`); ok {
 		version = strings.TrimSuffix(version, `"`)
-		d.components[framework] = append(d.components[framework], unit{component, version})
+		d.components[framework] = append(d.components[framework], Component{component, version})
 		// oshmem_info states no version of its own.
 		if d.major == 0 {
 			d.major = majorOf(version)
 		}
-		if d.units++; len(d.components[framework]) > mostChoices || d.units > limit.Settings {
-			return nil, fmt.Errorf("more than the limit of %d components in a framework, or 10,000 in all", mostChoices)
+		d.componentCount++
+		if len(d.components[framework]) > maxChoices || d.componentCount > limit.Settings {
+			return nil, fmt.Errorf("more than the limit of %d components in a framework, or 10,000 in all", maxChoices)
 		}
 		return nil, nil
 	}
@@ -176,20 +178,20 @@ func (r *record) set(field, text string) (*string, error) {
 	case "enumerator":
 		digits, word, _ := strings.Cut(strings.TrimPrefix(text, "value:"), ":")
 		if number, err := strconv.ParseInt(digits, 10, 64); err == nil {
-			r.choices = append(r.choices, choice{number, word})
+			r.choices = append(r.choices, Choice{number, word})
 		}
 	case "disabled":
 		r.complete = true
 	}
-	if len(r.choices) > mostChoices || len(r.synonyms) > mostChoices {
-		return nil, fmt.Errorf("more than the limit of %d choices or synonyms of one parameter", mostChoices)
+	if len(r.choices) > maxChoices || len(r.synonyms) > maxChoices {
+		return nil, fmt.Errorf("more than the limit of %d choices or synonyms of one parameter", maxChoices)
 	}
 	return nil, nil
 }
 
-// whole refuses a dump that lacks something. Nothing marks its end, but it lists the
+// checkComplete refuses a dump that lacks something. Nothing marks its end, but it lists the
 // components of all frameworks before the parameters of any.
-func (d *dump) whole(text string) error {
+func (d *dump) checkComplete(text string) error {
 	switch {
 	case strings.TrimSpace(text) == "":
 		return errors.New("the dump is empty; " + howToDump)

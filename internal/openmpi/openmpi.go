@@ -1,0 +1,74 @@
+// Package openmpi tells what an installed Open MPI, of version 4.1 or 5, will make of its settings:
+// which value each parameter gets, and which settings it misreads, refuses or ignores. It runs nothing.
+//
+// The work is done in stages, each a package that takes data and returns data:
+//
+//	params   output of ompi_info      -> the installation's parameters and components
+//	source   variables, flags, files  -> entries
+//	rank     entries                  -> each parameter's winner, and the variables to export
+//	lint     ranked entries           -> problems
+//	convert  one ranked file          -> its text in the other syntax
+package openmpi
+
+import (
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/mca/mca/config"
+	"github.com/mca/mca/internal/openmpi/convert"
+	"github.com/mca/mca/internal/openmpi/params"
+	"github.com/mca/mca/internal/openmpi/rank"
+	"github.com/mca/mca/internal/openmpi/source"
+	"github.com/mca/mca/internal/settings/watch"
+)
+
+// Catalog is one installation, which ReadDump describes. Its own methods are safe for concurrent
+// use. They block for at most a few seconds on a file that is still being written, and change nothing.
+type Catalog struct{ params.Catalog }
+
+// Options says what a job is started with.
+type Options = source.Options
+
+// Load reads all sources, and reports what Open MPI makes of them.
+func (c *Catalog) Load(ctx context.Context, opts Options) *Report {
+	return newReport(rank.Resolve(&c.Catalog, source.Read(ctx, &c.Catalog, opts)))
+}
+
+// LoadFile judges one file by itself. Of opts it heeds only Allow. In the report, the
+// parameters that only a variable can set, such as mca_base_param_files, are read-only.
+func (c *Catalog) LoadFile(ctx context.Context, path string, opts Options) *Report {
+	file := config.Origin{Kind: config.KindFile, Name: path}
+	if filepath.Base(path) == source.OverrideFile {
+		file.Kind = config.KindOverride
+	}
+	sources, _ := source.Parse(&c.Catalog, file, watch.Read(ctx, watch.Target{Path: path}), opts.Allow)
+	report := newReport(rank.Resolve(&c.Catalog, sources))
+	report.oneFile = true
+	return report
+}
+
+// Export is [Catalog.Load] for a job that is started with the returned variables, each NAME=VALUE,
+// added to its environment. They carry the TOML files and the flags. If the report has an error,
+// no job should be started with them.
+func (c *Catalog) Export(ctx context.Context, opts Options) (variables []string, report *Report) {
+	opts.Exporting = true
+	report = c.Load(ctx, opts)
+	for _, name := range slices.Sorted(maps.Keys(report.ranked.Exports)) {
+		variables = append(variables, name+"="+report.ranked.Exports[name])
+	}
+	return variables, report
+}
+
+// Convert returns what [convert.File] makes of a file. Of opts it heeds only Allow. The error
+// is a [*config.Error], for a file that cannot be read at all.
+func (c *Catalog) Convert(ctx context.Context, path string, opts Options) (string, []config.Problem, error) {
+	file, content := config.Origin{Kind: config.KindFile, Name: path}, watch.Read(ctx, watch.Target{Path: path})
+	sources, ok := source.Parse(&c.Catalog, file, content, opts.Allow)
+	if !ok {
+		return "", nil, &config.Error{Problems: sources.Problems}
+	}
+	text, warnings := convert.File(file, content.Data, rank.Resolve(&c.Catalog, sources))
+	return text, warnings, nil
+}
