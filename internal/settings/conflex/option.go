@@ -43,11 +43,12 @@ func (l *lexer) optionValue(kind Kind, missing error) error {
 	case value[0] == '#':
 		return errAmbiguous
 	case isQuote(value[0]):
-		if value, rest, err = cutQuoted(l.rest); err == nil && !atBoundary(rest) {
+		value, rest, err = cutQuoted(l.rest)
+		if err == nil && !atBoundary(rest) {
 			err = unexpected(rest, errAfterQuote)
 		}
 	default:
-		err = checkBare(value)
+		err = checkUnquoted(value)
 	}
 	if err != nil {
 		return err

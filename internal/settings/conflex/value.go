@@ -1,6 +1,7 @@
 package conflex
 
 import (
+	"cmp"
 	"strings"
 	"unicode/utf8"
 
@@ -15,8 +16,9 @@ func settingValue(text string) (value, remark string, err error) {
 		if err == nil && remark != "" && commentMarker(remark) == "" {
 			err = unexpected(remark, errAfterQuote)
 		}
-	} else if value, remark, err = cutBare(text); err == nil {
-		err = checkBare(value)
+	} else {
+		value, remark, err = cutUnquoted(text)
+		err = cmp.Or(err, checkUnquoted(value))
 	}
 	if body, block := strings.CutPrefix(remark, "/*"); err == nil && block {
 		if _, after, closed := strings.Cut(body, "*/"); !closed || after != "" {
@@ -40,9 +42,9 @@ func cutQuoted(text string) (value, rest string, err error) {
 	return "", "", errOpenQuote
 }
 
-// cutBare splits an unquoted value from its comment. A marker inside a word, as in
+// cutUnquoted splits an unquoted value from its comment. A marker inside a word, as in
 // a URL, is part of the value.
-func cutBare(text string) (value, remark string, err error) {
+func cutUnquoted(text string) (value, remark string, err error) {
 	for i := range len(text) {
 		if text[i] != '#' && text[i] != '/' {
 			continue
@@ -78,8 +80,8 @@ func splitsQuotes(value, remark string) bool {
 	return false
 }
 
-// checkBare refuses an unquoted value that is not what it looks like.
-func checkBare(value string) error {
+// checkUnquoted refuses an unquoted value that is not what it looks like.
+func checkUnquoted(value string) error {
 	first, _ := utf8.DecodeRuneInString(value)
 	last, _ := utf8.DecodeLastRuneInString(value)
 	switch {

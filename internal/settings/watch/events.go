@@ -16,14 +16,14 @@ import (
 	"github.com/fsnotify/fsnotify"
 )
 
-// systemEvents is the notifier made of fsnotify's events, with the witness's word on each.
+// systemEvents is the notifier that combines fsnotify's events with those of an inotifyQueue.
 type systemEvents struct {
 	watcher *fsnotify.Watcher
-	witness *witness
+	queue   *inotifyQueue
 	byPath  map[string]*systemWatch
 	byID    map[watchID]*systemWatch
 	lastID  watchID
-	// latest is the witness's last word on a place, if that was movedIn or writing.
+	// latest is the queue's last event of a place, if that was movedIn or writing.
 	latest    map[place]op
 	lastWrite time.Time
 
@@ -41,15 +41,15 @@ type systemWatch struct {
 func newNotifier() notifier {
 	watcher, err := fsnotify.NewBufferedWatcher(256)
 	if err != nil {
-		return unavailable{nameLimit(err)}
+		return unavailable{explainLimit(err)}
 	}
-	witness, err := newWitness()
+	queue, err := newInotifyQueue()
 	if err != nil {
 		_ = watcher.Close()
-		return unavailable{nameLimit(err)}
+		return unavailable{explainLimit(err)}
 	}
 	s := &systemEvents{
-		watcher: watcher, witness: witness, lost: make(chan struct{}, 1),
+		watcher: watcher, queue: queue, lost: make(chan struct{}, 1),
 		byPath: map[string]*systemWatch{}, byID: map[watchID]*systemWatch{}, latest: map[place]op{},
 	}
 	// fsnotify sends some errors under the lock that Add takes, so they need a reader of their own.
@@ -64,8 +64,8 @@ func newNotifier() notifier {
 	return s
 }
 
-// nameLimit explains the errors by which inotify reports its limits.
-func nameLimit(err error) error {
+// explainLimit explains the errors by which inotify reports its limits.
+func explainLimit(err error) error {
 	switch {
 	case errors.Is(err, syscall.ENOSPC):
 		return errors.New("the limit fs.inotify.max_user_watches is reached")
@@ -77,7 +77,7 @@ func nameLimit(err error) error {
 
 func (s *systemEvents) add(path string, d detail) (watchID, error) {
 	info, err := os.Stat(path)
-	if err != nil || !watchesWholeTrail && (d != writes || !info.IsDir()) {
+	if err != nil || !watchesWholePath && (d != writes || !info.IsDir()) {
 		return 0, withoutPath(err)
 	}
 	watch := s.find(path, info)
@@ -89,13 +89,13 @@ func (s *systemEvents) add(path string, d detail) (watchID, error) {
 	watch.detail = max(watch.detail, d)
 	// A known watch may have ended, and a new file may have its inode number. A path that fsnotify still has
 	// is not added again: if it had just become an alias of another watch, its removal would panic.
-	err = s.witness.add(watch.id, watch.path, d)
-	if err == nil && d > muffled && !slices.Contains(s.watcher.WatchList(), watch.path) {
+	err = s.queue.add(watch.id, watch.path, d)
+	if err == nil && d > passive && !slices.Contains(s.watcher.WatchList(), watch.path) {
 		err = s.watcher.Add(watch.path)
 	}
 	if err != nil {
 		s.remove(watch.id)
-		return 0, nameLimit(err)
+		return 0, explainLimit(err)
 	}
 	return watch.id, nil
 }
@@ -126,7 +126,7 @@ func (s *systemEvents) remove(id watchID) {
 		return
 	}
 	_ = s.watcher.Remove(watch.path) // fails if the watch ended with its file
-	s.witness.remove(id)
+	s.queue.remove(id)
 	delete(s.byID, id)
 	delete(s.byPath, watch.path)
 	maps.DeleteFunc(s.latest, func(at place, _ op) bool { return at.watch == id })
@@ -144,12 +144,12 @@ func (s *systemEvents) unclosed(matters func(place) bool) bool {
 func (s *systemEvents) close() {
 	_ = s.watcher.Close()
 	s.draining.Wait()
-	s.witness.close()
+	s.queue.close()
 }
 
 func (s *systemEvents) wait(ctx context.Context, deadline time.Time) []event {
 	// A close wakes nobody, so look for one soon after a write, and ever more rarely.
-	patience := min(time.Until(deadline), max(renameWait, time.Since(s.lastWrite)/2))
+	timeout := min(time.Until(deadline), max(renameWait, time.Since(s.lastWrite)/2))
 	var reported []fsnotify.Event
 	var events []event
 	select {
@@ -158,24 +158,24 @@ func (s *systemEvents) wait(ctx context.Context, deadline time.Time) []event {
 	case <-s.lost:
 		events = append(events, event{op: overflow})
 	case <-ctx.Done():
-	case <-time.After(patience):
-		if patience > quietWait { // fsnotify has long reported these renames
+	case <-time.After(timeout):
+		if timeout > quietWait { // fsnotify has long reported these renames
 			maps.DeleteFunc(s.latest, func(_ place, last op) bool { return last == movedIn })
 		}
 	}
 	for range len(s.watcher.Events) {
 		reported = append(reported, <-s.watcher.Events)
 	}
-	events = s.appendWitnessed(events)
+	events = s.appendFromQueue(events)
 	for _, e := range reported {
-		events = s.appendReported(events, e)
+		events = s.appendFromFsnotify(events, e)
 	}
 	return events
 }
 
-// appendWitnessed takes in the witness's queue, and passes on what fsnotify may never report.
-func (s *systemEvents) appendWitnessed(events []event) []event {
-	for _, e := range s.witness.drain() {
+// appendFromQueue drains the queue, and passes on what fsnotify may never report.
+func (s *systemEvents) appendFromQueue(events []event) []event {
+	for _, e := range s.queue.drain() {
 		switch e.op {
 		case overflow:
 			clear(s.latest)
@@ -186,16 +186,16 @@ func (s *systemEvents) appendWitnessed(events []event) []event {
 		default:
 			delete(s.latest, e.place)
 		}
-		if e.op == overflow || e.op == writing || e.op == written || s.byID[e.watch].detail == muffled {
+		if e.op == overflow || e.op == writing || e.op == written || s.byID[e.watch].detail == passive {
 			events = append(events, e)
 		}
 	}
 	return events
 }
 
-// appendReported translates an event, which by its name may be of a folder's entry or of a watched file itself.
-func (s *systemEvents) appendReported(events []event, e fsnotify.Event) []event {
-	if folder := s.byPath[filepath.Dir(e.Name)]; folder != nil && folder.detail > muffled {
+// appendFromFsnotify translates an event, which by its name may be of a folder's entry or of a watched file itself.
+func (s *systemEvents) appendFromFsnotify(events []event, e fsnotify.Event) []event {
+	if folder := s.byPath[filepath.Dir(e.Name)]; folder != nil && folder.detail > passive {
 		at := place{folder.id, filepath.Base(e.Name)}
 		events = append(events, event{at, s.opAt(at, e.Op)})
 	}

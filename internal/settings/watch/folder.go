@@ -19,7 +19,7 @@ import (
 const dataLink = "..data"
 
 func versioned(folder string) bool {
-	_, err := os.Stat(inside(folder, dataLink))
+	_, err := os.Stat(rawJoin(folder, dataLink))
 	return err == nil
 }
 
@@ -34,8 +34,8 @@ func skipped(name string) bool {
 		slices.ContainsFunc(backupSuffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
 }
 
-// inside joins without cleaning, which would misread "link/..".
-func inside(folder, name string) string { return folder + string(filepath.Separator) + name }
+// rawJoin joins without cleaning, which would misread "link/..".
+func rawJoin(folder, name string) string { return folder + string(filepath.Separator) + name }
 
 // member is an entry of a Dir target that may hold a value.
 type member struct {
@@ -50,7 +50,7 @@ func members(folder string) (map[string]member, error) {
 		return nil, err
 	}
 	// Kubernetes adds and removes the visible links only after the swap, so they lag behind the version.
-	version, err := list(inside(folder, dataLink))
+	version, err := list(rawJoin(folder, dataLink))
 	if err != nil {
 		if errors.Is(withoutPath(err), fs.ErrNotExist) {
 			return found, nil
@@ -59,7 +59,7 @@ func members(folder string) (map[string]member, error) {
 	}
 	for name, m := range found {
 		if m.link {
-			if to, err := os.Readlink(m.path); err != nil || to == inside(dataLink, name) {
+			if to, err := os.Readlink(m.path); err != nil || to == rawJoin(dataLink, name) {
 				continue
 			}
 		}
@@ -87,7 +87,7 @@ func list(path string) (map[string]member, error) {
 		}
 		for _, entry := range entries {
 			if name := entry.Name(); !entry.IsDir() && !skipped(name) {
-				found[name] = member{inside(path, name), entry.Type()&fs.ModeSymlink != 0}
+				found[name] = member{rawJoin(path, name), entry.Type()&fs.ModeSymlink != 0}
 			}
 		}
 		if len(found) > limit.Settings {
@@ -97,17 +97,17 @@ func list(path string) (map[string]member, error) {
 }
 
 // folder reads a Dir target as one set: no file changed from before the first was read until after the last.
-func (r *reading) folder(ctx context.Context, path string) ([]File, error) {
+func (r *readAttempt) folder(ctx context.Context, path string) ([]File, error) {
 	target := Target{Path: path, Dir: true}
-	before := stampOf(target)
+	before := stateOf(target)
 	files, err := r.values(ctx, before)
-	if !before.equal(stampOf(target)) {
+	if !before.equal(stateOf(target)) {
 		return nil, errWriting
 	}
 	return files, err
 }
 
-func (r *reading) values(ctx context.Context, folder stamp) ([]File, error) {
+func (r *readAttempt) values(ctx context.Context, folder targetState) ([]File, error) {
 	if folder.err != nil {
 		return nil, folder.err
 	}
@@ -115,13 +115,15 @@ func (r *reading) values(ctx context.Context, folder stamp) ([]File, error) {
 	total := 0
 	for _, name := range slices.Sorted(maps.Keys(folder.files)) {
 		data, err := r.value(ctx, folder.files[name])
-		if err = withoutPath(err); errors.Is(err, fs.ErrNotExist) {
+		err = withoutPath(err)
+		if errors.Is(err, fs.ErrNotExist) {
 			err = errors.New("a link to nothing") // the folder itself is not missing
 		}
 		if err != nil {
 			return nil, fmt.Errorf("file %q: %w", name, err)
 		}
-		if total += len(data); total > limit.FileBytes {
+		total += len(data)
+		if total > limit.FileBytes {
 			return nil, errTooLarge
 		}
 		files = append(files, File{name, data})
@@ -129,7 +131,7 @@ func (r *reading) values(ctx context.Context, folder stamp) ([]File, error) {
 	return files, nil
 }
 
-func (r *reading) value(ctx context.Context, file fileStamp) ([]byte, error) {
+func (r *readAttempt) value(ctx context.Context, file fileState) ([]byte, error) {
 	switch {
 	case file.err != nil:
 		return nil, file.err

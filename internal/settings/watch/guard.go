@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 )
 
 // Guard says how much of a file's path must be safe from other users. A file, link or folder
@@ -26,50 +25,23 @@ const (
 // ErrUntrusted marks a guarded file that any user could have put in place.
 var ErrUntrusted = errors.New("untrusted")
 
-// maxLinks is how many symbolic links Linux follows in one path.
-const maxLinks = 40
-
 // checkOwners follows a guarded path as the kernel does, and returns the file at its end.
 // It returns nil for a target that has no guard.
 func checkOwners(target Target) (fs.FileInfo, error) {
 	if target.Guard == GuardNothing || !hasOwners {
 		return nil, nil
 	}
-	folder, rest := split(".", target.Path)
 	guarded := target.Guard == GuardPath
-	for links := 0; len(rest) > 0; {
-		next := filepath.Join(folder, rest[0])
-		rest = rest[1:]
-		info, err := os.Lstat(next)
-		if err != nil {
-			return nil, err
+	_, file, err := followPath(".", target.Path, func(folder, name string, last bool) (fs.FileInfo, error) {
+		path := filepath.Join(folder, name)
+		info, err := os.Lstat(path)
+		guarded = guarded || last
+		if err != nil || !guarded {
+			return info, err
 		}
-		guarded = guarded || len(rest) == 0
-		if guarded {
-			if err := checkOwner(next, info); err != nil {
-				return nil, err
-			}
-		}
-		if info.Mode()&fs.ModeSymlink == 0 {
-			if len(rest) == 0 {
-				return info, nil
-			}
-			folder = next
-			continue
-		}
-		links++
-		if links > maxLinks {
-			return nil, syscall.ELOOP
-		}
-		to, err := os.Readlink(next)
-		if err != nil {
-			return nil, err
-		}
-		var first []string
-		folder, first = split(folder, to)
-		rest = append(first, rest...)
-	}
-	return os.Lstat(folder)
+		return info, checkOwner(path, info)
+	})
+	return file, err
 }
 
 // checkOwner judges one step of a path, whose earlier steps are no links.

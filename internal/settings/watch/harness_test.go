@@ -110,7 +110,7 @@ func start(t testing.TB, on system, targets ...Target) *running {
 	r := &running{TB: t, deliveries: make(chan map[int]Content), logged: make(chan struct{}, 1)}
 	w := newWith(on.source(), targets, zerolog.New(r))
 	w.probe = on.probe
-	if _, system := w.watches.notifier.(*systemEvents); system && watchesWholeTrail {
+	if _, system := w.watches.notifier.(*systemEvents); system && watchesWholePath {
 		w.idlePoll = time.Hour // or the poll would hide a missed event
 	}
 	ctx, cancel := context.WithCancel(context.Background())

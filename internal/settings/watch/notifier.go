@@ -13,7 +13,7 @@ type detail int
 
 const (
 	nothing detail = iota
-	muffled        // as names, but it wakes nobody: its events come along with others
+	passive        // as names, but it wakes nobody: its events come along with others
 	names          // entries that come and go
 	writes         // and writes to them
 )
@@ -25,7 +25,7 @@ const (
 	created            // perhaps with its content still to come
 	movedIn            // by a rename, so complete
 	removed            // or renamed away
-	writing            // written to, by the word of the witness
+	writing            // written to and not closed yet, which only an inotifyQueue reports
 	written            // written to or closed after writing
 	overflow           // events were lost
 )

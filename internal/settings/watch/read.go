@@ -92,7 +92,7 @@ func read(ctx context.Context, target Target, probe writerProbe) Content {
 	deadline := time.Now().Add(writerWait)
 	for {
 		got := readOnce(ctx, target, probe)
-		age := time.Since(got.unprovenAt).Abs()
+		age := time.Since(got.unverifiedAt).Abs()
 		wait := retryEvery
 		switch {
 		case errors.Is(got.Err, errWriting):
@@ -111,21 +111,21 @@ func read(ctx context.Context, target Target, probe writerProbe) Content {
 	}
 }
 
-// reading is the result of one attempt to read a target.
-type reading struct {
+// readAttempt is the result of one attempt to read a target.
+type readAttempt struct {
 	Content
 	probe         writerProbe
 	noPipeTimeout bool
 	// checked is the file that a guard has passed, and nil without a guard.
 	checked fs.FileInfo
-	// unprovenAt is the latest modification among the files that may have a writer
+	// unverifiedAt is the latest modification among the files that may have a writer
 	// for all the system would tell. It is zero if no file has one.
-	unprovenAt time.Time
+	unverifiedAt time.Time
 }
 
-func readOnce(ctx context.Context, target Target, probe writerProbe) reading {
+func readOnce(ctx context.Context, target Target, probe writerProbe) readAttempt {
 	start := time.Now()
-	got := reading{probe: probe, noPipeTimeout: target.NoPipeTimeout}
+	got := readAttempt{probe: probe, noPipeTimeout: target.NoPipeTimeout}
 	if target.Dir {
 		got.Files, got.Err = got.folder(ctx, target.Path)
 		got.Versioned = versioned(target.Path)
@@ -133,7 +133,7 @@ func readOnce(ctx context.Context, target Target, probe writerProbe) reading {
 		got.Data, got.Err = got.guardedFile(ctx, target)
 	}
 	if got.Err != nil {
-		got = reading{Content: Content{Err: withoutPath(got.Err)}}
+		got = readAttempt{Content: Content{Err: withoutPath(got.Err)}}
 	}
 	got.ReadAt = start
 	return got
@@ -158,7 +158,7 @@ func open(path string) (*os.File, fs.FileInfo, error) {
 	return file, info, nil
 }
 
-func (r *reading) guardedFile(ctx context.Context, target Target) (data []byte, err error) {
+func (r *readAttempt) guardedFile(ctx context.Context, target Target) (data []byte, err error) {
 	r.checked, err = checkOwners(target)
 	if err != nil {
 		return nil, err
@@ -166,7 +166,7 @@ func (r *reading) guardedFile(ctx context.Context, target Target) (data []byte, 
 	return r.file(ctx, target.Path)
 }
 
-func (r *reading) file(ctx context.Context, path string) ([]byte, error) {
+func (r *readAttempt) file(ctx context.Context, path string) ([]byte, error) {
 	file, before, err := open(path)
 	if err != nil {
 		return nil, err
@@ -186,7 +186,7 @@ func (r *reading) file(ctx context.Context, path string) ([]byte, error) {
 	if err := readRest(data, file); err != nil {
 		return nil, err
 	}
-	// A writer that overlapped the read either still has the file open or has changed its stamp.
+	// A writer that overlapped the read either still has the file open or has changed its size or times.
 	writing, known := r.probe(file)
 	after, err := file.Stat()
 	if err != nil {
@@ -195,8 +195,8 @@ func (r *reading) file(ctx context.Context, path string) ([]byte, error) {
 	if writing || !sameVersion(before, after) {
 		return nil, errWriting
 	}
-	if !known && after.ModTime().After(r.unprovenAt) {
-		r.unprovenAt = after.ModTime()
+	if !known && after.ModTime().After(r.unverifiedAt) {
+		r.unverifiedAt = after.ModTime()
 	}
 	return data.Bytes(), nil
 }
@@ -210,7 +210,7 @@ func readRest(data *bytes.Buffer, file *os.File) error {
 }
 
 // stream reads a pipe or a device to its end.
-func (r *reading) stream(ctx context.Context, file *os.File, mode fs.FileMode) ([]byte, error) {
+func (r *readAttempt) stream(ctx context.Context, file *os.File, mode fs.FileMode) ([]byte, error) {
 	var data bytes.Buffer
 	deadline := time.Now().Add(streamWait)
 	for r.noPipeTimeout || time.Now().Before(deadline) {

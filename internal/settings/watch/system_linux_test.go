@@ -94,7 +94,7 @@ func BenchmarkBusyFolder(b *testing.B) {
 			if name == "watched" {
 				start(b, asOwner, Target{Path: path})
 			}
-			defer makeNoise(beside(path, "noise"), new(atomic.Int64))()
+			defer keepWriting(beside(path, "noise"), new(atomic.Int64))()
 			before := used()
 			for b.Loop() {
 				time.Sleep(time.Second)

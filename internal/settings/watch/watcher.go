@@ -12,17 +12,17 @@ import (
 )
 
 const (
-	slowPoll = 2 * time.Second        // a net for what no event tells, such as a mount
+	slowPoll = 2 * time.Second        // finds what no event reports, such as a mount
 	fastPoll = 250 * time.Millisecond // while events are known to be missing
 	longWait = 2 * time.Second        // a save that takes longer is warned about
 )
 
 // Watcher reports the content of targets as they are saved. Of its methods, only Read is safe for concurrent use.
 type Watcher struct {
-	targets  []*tracked
+	targets  []*watchedTarget
 	watches  watchSet
 	log      zerolog.Logger
-	said     map[string]bool
+	warned   map[string]bool
 	polled   time.Time
 	idlePoll time.Duration
 	probe    writerProbe
@@ -36,19 +36,19 @@ func New(targets []Target, log zerolog.Logger) *Watcher {
 
 func newWith(source notifier, targets []Target, log zerolog.Logger) *Watcher {
 	w := &Watcher{
-		watches:  watchSet{source, map[watchID]*activeWatch{}, map[string]mute{}},
+		watches:  watchSet{source, map[watchID]*activeWatch{}, map[string]throttle{}},
 		log:      log,
-		said:     map[string]bool{},
+		warned:   map[string]bool{},
 		polled:   time.Now(),
 		idlePoll: slowPoll,
 		probe:    hasWriter,
 	}
 	for _, target := range targets {
-		t := &tracked{Target: target, trail: trace(&w.watches, target)}
-		t.seen = stampOf(target)
-		t.settle(Content{})
+		t := &watchedTarget{Target: target, dependencies: watchTarget(&w.watches, target)}
+		t.state = stateOf(target)
+		t.finishSave(Content{})
 		w.targets = append(w.targets, t)
-		w.explainDeafness(t)
+		w.logWhyPolling(t)
 	}
 	return w
 }
@@ -71,7 +71,7 @@ func (w *Watcher) Run(ctx context.Context, deliver func(map[int]Content)) {
 
 // Read is the package's [Read], but also waits for a writer that only the watcher's events show.
 func (w *Watcher) Read(ctx context.Context, target Target) Content {
-	at := slices.IndexFunc(w.targets, func(t *tracked) bool { return t.Target == target })
+	at := slices.IndexFunc(w.targets, func(t *watchedTarget) bool { return t.Target == target })
 	if at < 0 {
 		return Read(ctx, target)
 	}
@@ -79,7 +79,7 @@ func (w *Watcher) Read(ctx context.Context, target Target) Content {
 }
 
 // probeOf asks the system for a writer, and goes by the target's events if it gives no answer.
-func (w *Watcher) probeOf(t *tracked) writerProbe {
+func (w *Watcher) probeOf(t *watchedTarget) writerProbe {
 	return func(file *os.File) (writing, known bool) {
 		writing, known = w.probe(file)
 		if !known && t.openWriter.Load() {
@@ -93,7 +93,7 @@ func (w *Watcher) probeOf(t *tracked) writerProbe {
 func (w *Watcher) Close() { w.watches.close() }
 
 func (w *Watcher) nextPoll() time.Time {
-	if len(w.watches.muted) > 0 || slices.ContainsFunc(w.targets, func(t *tracked) bool { return t.trail.deaf != nil }) {
+	if len(w.watches.throttled) > 0 || slices.ContainsFunc(w.targets, func(t *watchedTarget) bool { return t.dependencies.noEvents != nil }) {
 		return w.polled.Add(fastPoll)
 	}
 	return w.polled.Add(w.idlePoll)
@@ -109,71 +109,71 @@ func (w *Watcher) nextWake() time.Time {
 	return wake
 }
 
-// retrace moves a target's watches to where its path leads now.
-func (w *Watcher) retrace(t *tracked) {
-	t.trail = trace(&w.watches, t.Target)
+// rewatch moves a target's watches to where its path leads now.
+func (w *Watcher) rewatch(t *watchedTarget) {
+	t.dependencies = watchTarget(&w.watches, t.Target)
 	w.watches.keep(func(id watchID) bool {
-		return slices.ContainsFunc(w.targets, func(t *tracked) bool { return t.trail.places[place{watch: id}] != unrelated })
+		return slices.ContainsFunc(w.targets, func(t *watchedTarget) bool { return t.dependencies.places[place{watch: id}] != unrelated })
 	})
 }
 
 func (w *Watcher) handle(events []event) {
 	now := time.Now()
-	changed := map[*tracked]bool{} // false where only a look can tell
+	changed := map[*watchedTarget]bool{} // false where only compareState can tell
 	for _, e := range events {
 		if e.op == overflow {
-			w.sayOnce("", "file events were lost because their queue overflowed; reading the settings afresh")
+			w.warnOnce("", "file events were lost because their queue overflowed; reading the settings afresh")
 			for _, t := range w.targets {
-				t.lostTrack(now)
+				t.onUnobservedChange(now)
 				changed[t] = true
 			}
 		} else if !w.dispatch(e, now, changed) {
-			w.watches.countNoise(e.watch, now)
+			w.watches.countUnrelated(e.watch, now)
 		}
 	}
 	for t, known := range changed {
-		w.retrace(t)
+		w.rewatch(t)
 		if known {
-			t.seen = stampOf(t.Target)
+			t.state = stateOf(t.Target)
 		} else {
-			t.look(now, true)
+			t.compareState(now, true)
 		}
 	}
 	for _, t := range w.targets {
-		t.openWriter.Store(w.watches.unclosed(t.trail.holdsContent) && t.seen.lastChangeWasWrite())
+		t.openWriter.Store(w.watches.unclosed(t.dependencies.holdsContent) && t.state.lastChangeWasWrite())
 	}
-	if w.watches.adjust(now) {
+	if w.watches.updateThrottles(now) {
 		w.poll()
 		for _, t := range w.targets {
-			if t.save != nil && t.trail.partial && !t.save.renamed { // its writer's events went with the watch
-				t.save.unseen = true
+			if t.save != nil && t.dependencies.noWriteEvents && !t.save.renamed { // its writer's events went with the watch
+				t.save.writerUnobserved = true
 			}
 		}
 	}
 }
 
 // dispatch tells the targets of an event, and reports whether it concerned any.
-func (w *Watcher) dispatch(e event, now time.Time, changed map[*tracked]bool) (related bool) {
+func (w *Watcher) dispatch(e event, now time.Time, changed map[*watchedTarget]bool) (related bool) {
 	write := e.op == writing || e.op == written
 	for _, t := range w.targets {
-		role := t.trail.roleOf(e.place)
-		if e.watch == 0 || role == unrelated || role == step && write { // as to /dev/null
+		role := t.dependencies.roleOf(e.place)
+		if e.watch == 0 || role == unrelated || role == onPath && write { // as to /dev/null
 			continue
 		}
 		related = true
 		known := changed[t]
 		switch {
 		case e.op == touched:
-		case role == step:
+		case role == onPath:
 			// At once, so that the removal of the old version, next in the queue, concerns nobody.
-			w.retrace(t)
-			t.onStep(e, now)
+			w.rewatch(t)
+			t.onPathEvent(e, now)
 			known = t.save != nil
 		default:
 			if !write && !t.Dir {
-				w.retrace(t)
+				w.rewatch(t)
 			}
-			t.onContent(e, now)
+			t.onContentEvent(e, now)
 			known = true
 		}
 		changed[t] = known
@@ -184,16 +184,16 @@ func (w *Watcher) dispatch(e event, now time.Time, changed map[*tracked]bool) (r
 // poll finds the changes that no event told of.
 func (w *Watcher) poll() {
 	for _, t := range w.targets {
-		w.retrace(t)
-		if t.trail.deaf != nil {
+		w.rewatch(t)
+		if t.dependencies.noEvents != nil {
 			t.revalidate()
 		}
 		now := time.Now()
-		t.look(now, false)
-		if t.save == nil && (t.failure != nil || t.recheck && !t.seen.young()) {
+		t.compareState(now, false)
+		if t.save == nil && (t.failure != nil || t.recheck && !t.state.recentlyModified()) {
 			t.pending(now).change(now)
 		}
-		w.explainDeafness(t)
+		w.logWhyPolling(t)
 	}
 	w.polled = time.Now()
 }
@@ -208,19 +208,19 @@ func (w *Watcher) collect(ctx context.Context) map[int]Content {
 		}
 		changes := s.changes
 		got := readOnce(ctx, t.Target, w.probeOf(t))
-		// Whatever changed during the read is in the queue by now, or else in the stamp.
+		// Whatever changed during the read is in the queue by now, or else in the state.
 		w.handle(w.watches.wait(ctx, time.Time{}))
-		t.look(time.Now(), false)
+		t.compareState(time.Now(), false)
 		// A folder that was swapped in is complete, whatever files it lacks.
-		hollow := t.seen.hollow(t.settled) && (!t.Dir || !s.renamed)
-		trusted := s.changed.Add(s.patience(hollow, got.unprovenAt.IsZero(), w.watches.unclosed(t.trail.holdsContent)))
+		emptied := t.state.emptied(t.delivered) && (!t.Dir || !s.renamed)
+		readableAt := s.changed.Add(s.extraWait(emptied, got.unverifiedAt.IsZero(), w.watches.unclosed(t.dependencies.holdsContent)))
 		switch {
 		case s.changes != changes:
 		case errors.Is(got.Err, errWriting):
 			s.due = time.Now().Add(quietWait)
-		case got.ReadAt.Before(trusted):
-			s.due = time.Now().Add(min(time.Until(trusted), quietWait))
-		case t.settle(got.Content):
+		case got.ReadAt.Before(readableAt):
+			s.due = time.Now().Add(min(time.Until(readableAt), quietWait))
+		case t.finishSave(got.Content):
 			contents[i] = got.Content
 		}
 	}
@@ -237,21 +237,21 @@ func (w *Watcher) warnOfLongSaves() {
 	}
 }
 
-func (w *Watcher) explainDeafness(t *tracked) {
-	why := t.trail.deaf
+func (w *Watcher) logWhyPolling(t *watchedTarget) {
+	why := t.dependencies.noEvents
 	// A file that nobody made, or that may not be read, is no reason to speak of its events.
-	if why == nil || errors.Is(why, errShared) && t.seen.err != nil ||
-		errors.Is(why, fs.ErrPermission) && (t.seen.err != nil || t.failure != nil || t.save != nil) {
+	if why == nil || errors.Is(why, errShared) && t.state.err != nil ||
+		errors.Is(why, fs.ErrPermission) && (t.state.err != nil || t.failure != nil || t.save != nil) {
 		return
 	}
-	w.sayOnce(t.Path, "no file events, so polling for changes: "+why.Error())
+	w.warnOnce(t.Path, "no file events, so polling for changes: "+why.Error())
 }
 
-func (w *Watcher) sayOnce(path, message string) {
-	if w.said[message] {
+func (w *Watcher) warnOnce(path, message string) {
+	if w.warned[message] {
 		return
 	}
-	w.said[message] = true
+	w.warned[message] = true
 	entry := w.log.Warn()
 	if path != "" {
 		entry = entry.Str("file", path)

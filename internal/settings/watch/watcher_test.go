@@ -43,7 +43,7 @@ func TestIdleWatcherDeliversNothing(t *testing.T) {
 	must(os.Mkdir(beside(path, "a"), 0o755))
 	get(os.ReadFile(path))
 	must(os.WriteFile(os.DevNull, []byte("x"), 0))
-	r.expectSilence(hollowWait + 3*quietWait)
+	r.expectSilence(emptiedWait + 3*quietWait)
 }
 
 func TestNothingIsLostWhileDeliverBlocks(t *testing.T) {
@@ -81,13 +81,13 @@ func TestWriterThatCameBeforeTheWatchIsDoubted(t *testing.T) {
 	w := New([]Target{{Path: path}}, zerolog.Nop())
 	defer w.Close()
 	release(path, 2)
-	for swapped := changeTime(get(os.Lstat(filepath.Dir(path)))); !stampOf(Target{Path: path}).changedAfter(swapped); {
+	for swapped := changeTime(get(os.Lstat(filepath.Dir(path)))); !stateOf(Target{Path: path}).changedAfter(swapped); {
 		write(path, 3)
 	}
 	for w.targets[0].save == nil {
 		w.handle(w.watches.wait(t.Context(), time.Now().Add(quietWait)))
 	}
-	if s := w.targets[0].save; s.renamed || !s.unseen {
+	if s := w.targets[0].save; s.renamed || !s.writerUnobserved {
 		t.Errorf("the swap was trusted: %+v", *s)
 	}
 }
@@ -180,8 +180,8 @@ func (c counting) wait(ctx context.Context, deadline time.Time) []event {
 	return events
 }
 
-// makeNoise creates, writes and removes a file until stop is called.
-func makeNoise(path string, rounds *atomic.Int64) (stop func()) {
+// keepWriting creates, writes and removes a file until stop is called.
+func keepWriting(path string, rounds *atomic.Int64) (stop func()) {
 	var stopped atomic.Bool
 	var done sync.WaitGroup
 	done.Go(func() {
@@ -197,13 +197,13 @@ func makeNoise(path string, rounds *atomic.Int64) (stop func()) {
 	}
 }
 
-func TestBusyFolderIsMutedAndMissesNoSave(t *testing.T) {
+func TestBusyFolderIsThrottledAndMissesNoSave(t *testing.T) {
 	t.Parallel()
 	needLinux(t)
 	path := saved(t)
 	var events, rounds atomic.Int64
 	r := start(t, system{func() notifier { return counting{newNotifier(), &events} }, hasWriter}, Target{Path: path})
-	defer makeNoise(beside(path, "noise"), &rounds)()
+	defer keepWriting(beside(path, "noise"), &rounds)()
 	for n, save := range []action{write, replace, heldOpen, removeThen(0, write), write} {
 		save(path, n+2)
 		r.expect(body(n+2), body(n+1))

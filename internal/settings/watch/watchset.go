@@ -3,35 +3,35 @@ package watch
 import "time"
 
 const (
-	// A folder with more than noiseLimit unrelated events in noiseWindow is muffled for muteFor,
-	// and if it is still too busy, not watched at all.
-	noiseLimit  = 100
-	noiseWindow = time.Second
-	muteFor     = 10 * time.Second
+	// A folder with more than maxUnrelatedEvents in countWindow gets a passive watch for throttleFor.
+	// If it is still too busy, it is not watched at all.
+	maxUnrelatedEvents = 100
+	countWindow        = time.Second
+	throttleFor        = 10 * time.Second
 )
 
-// watchSet holds the watches that targets share, and turns down those that are busy with other files.
+// watchSet holds the watches that targets share, and throttles those that are busy with other files.
 type watchSet struct {
 	notifier
-	active map[watchID]*activeWatch
-	muted  map[string]mute // by path
+	active    map[watchID]*activeWatch
+	throttled map[string]throttle // by path
 }
 
 type activeWatch struct {
-	paths      map[string]bool
-	detail     detail
-	noise      int
-	noiseSince time.Time
+	paths           map[string]bool
+	detail          detail
+	unrelatedEvents int
+	countedSince    time.Time
 }
 
-type mute struct {
+type throttle struct {
 	allowed detail
 	until   time.Time
 }
 
 // add watches path in as much of the wanted detail as it may.
 func (s *watchSet) add(path string, wanted detail) (watchID, detail, error) {
-	if m, ok := s.muted[path]; ok {
+	if m, ok := s.throttled[path]; ok {
 		wanted = min(wanted, m.allowed)
 	}
 	if wanted == nothing {
@@ -61,31 +61,31 @@ func (s *watchSet) keep(inUse func(watchID) bool) {
 	}
 }
 
-// countNoise records an event that concerned no target.
-func (s *watchSet) countNoise(id watchID, now time.Time) {
+// countUnrelated records an event that concerned no target.
+func (s *watchSet) countUnrelated(id watchID, now time.Time) {
 	if watch := s.active[id]; watch != nil {
-		if now.Sub(watch.noiseSince) > noiseWindow {
-			watch.noise, watch.noiseSince = 0, now
+		if now.Sub(watch.countedSince) > countWindow {
+			watch.unrelatedEvents, watch.countedSince = 0, now
 		}
-		watch.noise++
+		watch.unrelatedEvents++
 	}
 }
 
-// adjust mutes noisy watches and ends old mutes. If it reports a change, the trails must be traced again.
-func (s *watchSet) adjust(now time.Time) (changed bool) {
-	for path, m := range s.muted {
+// updateThrottles throttles busy watches and ends old throttles. If it reports a change, all targets must be watched again.
+func (s *watchSet) updateThrottles(now time.Time) (changed bool) {
+	for path, m := range s.throttled {
 		if now.After(m.until) {
-			delete(s.muted, path)
+			delete(s.throttled, path)
 			changed = true
 		}
 	}
 	s.keep(func(id watchID) bool {
 		watch := s.active[id]
-		if watch.noise <= noiseLimit {
+		if watch.unrelatedEvents <= maxUnrelatedEvents {
 			return true
 		}
 		for path := range watch.paths {
-			s.muted[path] = mute{min(muffled, watch.detail-1), now.Add(muteFor)}
+			s.throttled[path] = throttle{min(passive, watch.detail-1), now.Add(throttleFor)}
 		}
 		changed = true
 		return false

@@ -127,16 +127,16 @@ var heldOpen = inPieces(os.O_TRUNC, 400*time.Millisecond, false)
 var ways = []way{
 	{name: "in place", save: write},
 	{name: "rename", save: replace},
-	{name: "truncate, pause, write", save: inPieces(os.O_TRUNC, 300*time.Millisecond, true), bridged: hollowWait},
+	{name: "truncate, pause, write", save: inPieces(os.O_TRUNC, 300*time.Millisecond, true), bridged: emptiedWait},
 	{name: "held open", save: heldOpen, linux: true},
 	{name: "held open past every quiet period", save: inPieces(os.O_TRUNC, 1200*time.Millisecond, false), linux: true},
 	{name: "overwritten without truncating", save: inPieces(0, 300*time.Millisecond, false), linux: true},
 	{name: "two opens", save: twoOpens, bridged: quietWait},
 	{name: "remove, two opens", save: removeThen(0, twoOpens), bridged: quietWait},
 	{name: "remove, held open", save: removeThen(0, heldOpen), linux: true},
-	{name: "remove, pause, create", save: removeThen(400*time.Millisecond, write), bridged: hollowWait},
+	{name: "remove, pause, create", save: removeThen(400*time.Millisecond, write), bridged: emptiedWait},
 	{name: "remove, rename", save: removeThen(0, replace)},
-	{name: "emptied, closed, written", bridged: hollowWait, save: func(path string, n int) {
+	{name: "emptied, closed, written", bridged: emptiedWait, save: func(path string, n int) {
 		put(path, "")
 		time.Sleep(300 * time.Millisecond)
 		write(path, n)
@@ -161,7 +161,7 @@ var ways = []way{
 		heldOpen(path, n)
 	}},
 	{name: "no folder at the start", setup: absent, save: write},
-	{name: "no folder at the start, held open", setup: absent, linux: true, bridged: unseenWait, save: func(path string, n int) {
+	{name: "no folder at the start, held open", setup: absent, linux: true, bridged: unobservedWait, save: func(path string, n int) {
 		must(os.MkdirAll(filepath.Dir(path), 0o755))
 		heldOpen(path, n)
 	}},
@@ -198,7 +198,7 @@ var ways = []way{
 		must(os.Symlink(path, path))
 	}},
 	{name: "through a hard link", setup: hardLinked, save: elsewhere(heldOpen), linux: true},
-	{name: "rapid", bridged: hollowWait, save: func(path string, n int) {
+	{name: "rapid", bridged: emptiedWait, save: func(path string, n int) {
 		for range 200 {
 			write(path, n-1)
 		}

@@ -7,67 +7,67 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// watchesWholeTrail is set where a watch is cheap enough for ancestors and single files.
-const watchesWholeTrail = true
+// watchesWholePath is set where a watch is cheap enough for ancestors and single files.
+const watchesWholePath = true
 
-// witness is an inotify queue for what fsnotify leaves out, and what tells a finished save from half of one:
-// the close after a write, and the difference between a rename and a creation. Nothing waits on it.
-type witness struct {
+// inotifyQueue reports what fsnotify leaves out: the close after a write, and the difference between a rename
+// and a creation. Those tell a finished save from half of one. No goroutine blocks on the queue.
+type inotifyQueue struct {
 	fd     int
 	ids    map[int]watchID // by watch descriptor
 	buffer [16 << 10]byte
 }
 
-func newWitness() (*witness, error) {
+func newInotifyQueue() (*inotifyQueue, error) {
 	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 	if err != nil {
 		return nil, err
 	}
-	return &witness{fd: fd, ids: map[int]watchID{}}, nil
+	return &inotifyQueue{fd: fd, ids: map[int]watchID{}}, nil
 }
 
-func (w *witness) add(id watchID, path string, d detail) error {
+func (q *inotifyQueue) add(id watchID, path string, d detail) error {
 	mask := uint32(unix.IN_MASK_ADD | unix.IN_EXCL_UNLINK | unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVE)
 	if d == writes {
 		mask |= unix.IN_MODIFY | unix.IN_CLOSE_WRITE
 	}
-	descriptor, err := unix.InotifyAddWatch(w.fd, path, mask)
+	descriptor, err := unix.InotifyAddWatch(q.fd, path, mask)
 	if err == nil {
-		w.ids[descriptor] = id
+		q.ids[descriptor] = id
 	}
 	return err
 }
 
-func (w *witness) remove(id watchID) {
-	for descriptor := range w.ids {
-		if w.ids[descriptor] == id {
-			_, _ = unix.InotifyRmWatch(w.fd, uint32(descriptor)) // fails if the kernel dropped it first
-			delete(w.ids, descriptor)
+func (q *inotifyQueue) remove(id watchID) {
+	for descriptor := range q.ids {
+		if q.ids[descriptor] == id {
+			_, _ = unix.InotifyRmWatch(q.fd, uint32(descriptor)) // fails if the kernel dropped it first
+			delete(q.ids, descriptor)
 		}
 	}
 }
 
-func (w *witness) close() { _ = unix.Close(w.fd) }
+func (q *inotifyQueue) close() { _ = unix.Close(q.fd) }
 
 // drain returns the queued events without blocking.
-func (w *witness) drain() []event {
+func (q *inotifyQueue) drain() []event {
 	const defaultQueue = 16384 // stop there, or a storm would never let us return
 	var events []event
 	for len(events) <= defaultQueue {
-		size, err := unix.Read(w.fd, w.buffer[:])
+		size, err := unix.Read(q.fd, q.buffer[:])
 		if err != nil {
 			break
 		}
 		// Each struct inotify_event is wd, mask, cookie, len and a padded name.
-		for raw := w.buffer[:size]; len(raw) > 0; {
+		for raw := q.buffer[:size]; len(raw) > 0; {
 			descriptor, mask := int(int32(binary.NativeEndian.Uint32(raw))), binary.NativeEndian.Uint32(raw[4:])
 			end := unix.SizeofInotifyEvent + int(binary.NativeEndian.Uint32(raw[12:]))
 			name := bytes.TrimRight(raw[unix.SizeofInotifyEvent:end], "\x00")
-			if id := w.ids[descriptor]; id != 0 || mask&unix.IN_Q_OVERFLOW != 0 {
+			if id := q.ids[descriptor]; id != 0 || mask&unix.IN_Q_OVERFLOW != 0 {
 				events = append(events, event{place{id, string(name)}, inotifyOp(mask)})
 			}
 			if mask&unix.IN_IGNORED != 0 {
-				delete(w.ids, descriptor)
+				delete(q.ids, descriptor)
 			}
 			raw = raw[end:]
 		}
