@@ -23,7 +23,7 @@ func TestEventsNameThePartsThatChanged(t *testing.T) {
 	says(t, config.Event{Changes: []config.Change{many}}.String(), "t[19] (none) -> 1, and 80 more")
 }
 
-func TestAPanicInAProviderOrParserRejectsAWatchedReload(t *testing.T) {
+func TestAPanicInAProviderOrParserKeepsTheOldValues(t *testing.T) {
 	size := config.New("size", 0, "")
 	path := save(t, filepath.Join(t.TempDir(), "a.json"), `{"size": 1}`)
 	touchy := parser(func(data []byte) (table, error) {
@@ -50,7 +50,7 @@ func TestAPanicInAProviderOrParserRejectsAWatchedReload(t *testing.T) {
 	far.reading = func() { _ = far.tree["size"].(int) }
 	far.mu.Unlock()
 	far.become(nil, nil)
-	rejected("far", "interface conversion")
+	r.log.await(t, "far: cannot be read (panic: interface conversion")
 	far.become(table{"size": 3}, nil)
 	says(t, receive(t, r.events).String(), "outranked")
 	equal(t, size.Get(r.Snapshot()), 2)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/mca/mca/config"
@@ -13,19 +14,16 @@ type unwatchable struct{ *remote }
 
 func (unwatchable) Watch(func(any, error)) error { return errors.New("no route") }
 
-func TestAProviderThatCannotBeWatched(t *testing.T) {
+func TestAProviderThatCannotBeWatchedIsPolled(t *testing.T) { synctest.Test(t, testPolling) }
+
+func testPolling(t *testing.T) {
 	far := unwatchable{&remote{tree: table{"count": 1}}}
 	opts := config.Options{Params: params{count}, Sources: sources{config.Provider("far", far)}, Watch: true}
-	if _, err := config.Open(t.Context(), opts); err == nil {
-		t.Fatal("a store opened without watching a provider that it requires")
-	}
-
-	opts.Sources[0] = opts.Sources[0].Optional()
 	s := open(t, opts)
 	says(t, s.log.String(), "warn far: cannot be watched (no route)")
 	equal(t, count.Get(s.Snapshot()), 1)
 	far.become(table{"count": 2}, nil)
-	must(t, s.Reload(t.Context()))
+	says(t, s.next(t), "applied")
 	equal(t, count.Get(s.Snapshot()), 2)
 	must(t, s.Close())
 	equal(t, far.unwatched, 0)
@@ -48,7 +46,7 @@ func TestTreesOfOtherParsers(t *testing.T) {
 	expect(t, load(t, params{cache}, config.Provider("far", &remote{tree: table{"cache": nil}})), "cache", "")
 }
 
-func TestAFlagForOneFieldIsNotLostInSilence(t *testing.T) {
+func TestAFlagSetsOneField(t *testing.T) {
 	type pool struct{ MaxIdle int }
 	db := config.New("db", struct {
 		Host string
@@ -56,8 +54,8 @@ func TestAFlagForOneFieldIsNotLostInSilence(t *testing.T) {
 	}{}, "")
 	const unchanged = `{"host":"","pool":null}`
 	for name, outcome := range map[string]string{
-		"db-host":          unchanged + "|warning|--db-host|db is set as a whole",
-		"db.pool.max-idle": unchanged + "|warning|db is set as a whole",
+		"db-host":          `{"host":"1","pool":null}`,
+		"db.pool.max-idle": `{"host":"","pool":{"max_idle":1}}`,
 		"db-hosts-file":    unchanged,
 		"db-migrate":       unchanged,
 	} {

@@ -55,7 +55,7 @@ func TestUnquotedValuesKeepTheirSpelling(t *testing.T) {
 		"count = 0b1_1": "3", "count = 1e3": "1000", "on = 0x1": "true", "access = [0b1_000]": "run", "ratio = 10.000": "10",
 		"count = 10.000": "|error|write 10000 or 10,", "sizes = [1.0, 1.000]": "|error|write 1000", "count = 10\nratio = 10.000": "10",
 		"perm = 0o644": "0o644", "perm = 644": "0o644", "perm = 440": "|error|0o440",
-		"upstream = {weight = 2.000}": "|error|write 2000", "upstream = 0x1": "|error|expected a map",
+		"upstream = {weight = 2.000}": "|error|write 2000", "upstream = 0x1": "|error|wrong shape",
 	} {
 		name := strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || r == '=' })[0]
 		t.Run(text, func(t *testing.T) { expect(t, load(t, declared, file(t, "a.toml", text)), name, outcome) })
@@ -88,7 +88,7 @@ func TestAFolderKeepsBytesAndRefusesThemAsText(t *testing.T) {
 func TestAPathThatNeedsAShellIsAnError(t *testing.T) {
 	t.Chdir(filepath.Dir(save(t, filepath.Join(t.TempDir(), "a1.toml"), "count = 1")))
 	for path, outcome := range map[string]string{
-		"conf.d/*.toml": "|error|not a pattern", "a[0-9].toml": "|error|not a pattern", "~/a.toml": "|error|whole path", "b[1].toml": "7",
+		"conf.d/*.toml": "|error|not read as a pattern", "a[0-9].toml": "|error|not read as a pattern", "~/a.toml": "|error|whole path", "b[1].toml": "7",
 	} {
 		expect(t, load(t, params{count}, config.File(path).Optional()), "count", outcome)
 	}

@@ -22,7 +22,7 @@ func TestAnEditThatLosesASettingToAMistypedNameIsRejected(t *testing.T) {
 	}{
 		{"audit_log_mode = 'all'", "audit_log_mdoe = 'all'", true},
 		{"audit_log_mode = 'all'", "adit_lgo_mode = 'some'", true},
-		{"audit_log_mode = 'all'", "audit-log-mode = 'all'", true},
+		{"audit_log_mode = 'all'", "audit-log-mode = 'all'", false},
 		{"audit_log_mode = 'all'", "log_audit_mode = 'some'", true},
 		{"auditing = 'all'", "audtiing = 'all'", true},
 		{"[audit.log]\nmode = 'all'", "[adit.log]\nmode = 'some'", true},

@@ -50,9 +50,10 @@ type builder = param.Builder
 
 // New declares a parameter. Its name is made of lower-case letters, digits and underscores.
 //
-// T is a bool, integer, float or string type, [Size], [AutoBool], [Verbosity], time.Duration,
-// fs.FileMode, []byte, an encoding.TextUnmarshaler, or a slice of one of these. Any other struct, map or slice
-// makes the parameter structured: it takes a whole table of a file, or JSON from a variable.
+// T is a bool, integer, float or string type, a type of this package such as [Size], a common type of
+// the standard library such as time.Duration or url.URL, an encoding.TextUnmarshaler, or a pointer to
+// or a slice of one of these. Any other struct, map or slice makes the parameter structured: it takes
+// a whole table of a file, or JSON from a variable.
 func New[T any](name string, def T, help string) *Param[T] {
 	p := &Param[T]{}
 	p.id = param.Declare(p, name, def, help)
@@ -79,24 +80,20 @@ func (p *Param[T]) Format(f fmt.State, _ rune) {
 
 // Min refuses values below least. T must be a number.
 func (p *Param[T]) Min(least T) *Param[T] {
-	d := param.Amend(p)
-	d.Info.Min, d.Least = bound(d, reflect.ValueOf(least))
+	param.Amend(p).SetMin(reflect.ValueOf(least))
 	return p
 }
 
 // Max refuses values above most. T must be a number.
 func (p *Param[T]) Max(most T) *Param[T] {
-	d := param.Amend(p)
-	d.Info.Max, d.Most = bound(d, reflect.ValueOf(most))
+	param.Amend(p).SetMax(reflect.ValueOf(most))
 	return p
 }
 
 // Choices refuses all but the given values, which users may write in any letter case.
 // For a list, the items of the given lists are the choices for each item.
 func (p *Param[T]) Choices(values ...T) *Param[T] {
-	d := param.Amend(p)
-	d.Require(!d.Structured() && len(values) > 0, "choices need values of a plain type")
-	d.Codec = d.Codec.WithChoices(reflect.ValueOf(values))
+	param.Amend(p).SetChoices(reflect.ValueOf(values))
 	return p
 }
 
@@ -137,9 +134,7 @@ func (p *Param[T]) Check(check func(T) error) *Param[T] {
 // Level says who the parameter is for, as in Open MPI: 1 to 3 users, 4 to 6 tuners, 7 to 9
 // developers, each from basic to detailed. It only filters listings. The default is 1.
 func (p *Param[T]) Level(level int) *Param[T] {
-	d := param.Amend(p)
-	d.Require(level >= 1 && level <= 9, "the level must be from 1 to 9")
-	d.Info.Level = level
+	param.Amend(p).SetLevel(level)
 	return p
 }
 
@@ -191,22 +186,20 @@ func (p *Param[T]) FromEnv(variables ...string) *Param[T] {
 
 // Live says that a component reads the parameter in place, so that a change does not reopen it.
 func (p *Param[T]) Live() *Param[T] {
-	d := param.Amend(p)
-	d.Require(d.Info.Applies != AppliesAtRestart, "it cannot be both live and fixed")
-	d.Info.Applies = AppliesLive
+	param.Amend(p).SetApplies(AppliesLive)
 	return p
 }
 
 // Fixed keeps the parameter's first value for the life of a store. An edit is checked, and
 // shows as pending restart.
 func (p *Param[T]) Fixed() *Param[T] {
-	d := param.Amend(p)
-	d.Require(d.Info.Applies != AppliesLive, "it cannot be both live and fixed")
-	d.Info.Applies = AppliesAtRestart
+	param.Amend(p).SetApplies(AppliesAtRestart)
 	return p
 }
 
-func bound(d *param.Declaration, v reflect.Value) (string, reflect.Value) {
-	d.Require(v.CanInt() || v.CanUint() || v.CanFloat(), "only a number can have bounds")
-	return d.Codec.Format(v), v
+// Merge combines the tables that the sources and the default give, key by key. Without it, the strongest
+// source's table replaces the others. T must be a struct or a map. A list inside it is still replaced whole.
+func (p *Param[T]) Merge() *Param[T] {
+	param.Amend(p).Info.Merge = true
+	return p
 }

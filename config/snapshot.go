@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/knadh/koanf/v2"
+
 	"github.com/mca/mca/internal/printable"
 	"github.com/mca/mca/internal/settings/param"
 	"github.com/mca/mca/internal/settings/resolve"
@@ -22,6 +24,9 @@ type Setting = resolve.Setting
 
 // Candidate is a Value that is not in effect, with its Source.
 type Candidate = resolve.Candidate
+
+// KeySource is the Source of one Key of a structured value.
+type KeySource = resolve.KeySource
 
 // Lookup finds a setting by any of its names, in any letter case, with dots or underscores.
 // Its error wraps [ErrUnknown] and suggests the nearest name.
@@ -48,6 +53,10 @@ func (s *Snapshot) Files() []FileStatus { return s.resolved().Files() }
 // Redact returns text with *** for each of the snapshot's secrets, and for the password in any URL
 // or connection string. Use it on errors from code that was given one.
 func (s *Snapshot) Redact(text string) string { return s.resolved().Redact(text) }
+
+// Koanf returns the values in a new instance, for code that takes one. Each is under its flat name, and
+// a field of a bound struct also under its keys, such as db.max_conns. It holds the secrets too.
+func (s *Snapshot) Koanf() *koanf.Koanf { return s.resolved().Koanf() }
 
 // Format prints the values by name and without secrets, whatever the verb. Its receiver is a
 // value so that a copy of a snapshot prints the same.

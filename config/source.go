@@ -19,6 +19,14 @@ type Source source.Source
 // The path is not a pattern. A relative one is taken from the working folder at the time a store opens.
 func File(path string) Source { return Source(source.File(path, watch.GuardNothing)) }
 
+// Glob is the files that match a pattern such as conf.d/*.toml, each read as [File] does. They rank in the
+// order of their names, and later ones win. Only the last part of the pattern can have wildcards. Hidden
+// files and editors' backups are left out, and a watching store sees files come and go.
+func Glob(pattern string) Source { return Source(source.Glob(pattern)) }
+
+// DotEnv is a .env file, whose variables are read as [Env] reads those of the process.
+func DotEnv(prefix, path string) Source { return Source(source.DotEnv(prefix, path)) }
+
 // Dir is a folder with one file for each setting, as secrets are mounted. A file's name is
 // the setting's, and its content, without a final line break, is the value. A []byte
 // parameter gets the content as it is.
@@ -32,7 +40,7 @@ func Provider(name string, provider koanf.Provider) Source {
 }
 
 // Optional returns a source that counts as empty when its file or folder does not exist,
-// and draws only a warning when its provider gives no answer or cannot be watched.
+// and draws only a warning when its provider gives no answer.
 func (s Source) Optional() Source { return Source(source.Source(s).Optional()) }
 
 // Parser returns a file or provider whose bytes are read by one of koanf's parsers.
@@ -40,12 +48,21 @@ func (s Source) Parser(parser koanf.Parser) Source {
 	return Source(source.Source(s).WithParser(parser))
 }
 
+// Expand returns a source in whose values ${NAME} and ${NAME:-default} stand for variables of the process,
+// and $$ for a dollar sign. That happens after parsing, so a variable cannot add a key. A variable that is
+// not set and has no default is an error.
+func (s Source) Expand() Source { return Source(source.Source(s).Expand()) }
+
+// SkipEmpty returns a source in which an empty value counts as not set.
+func (s Source) SkipEmpty() Source { return Source(source.Source(s).SkipEmpty()) }
+
 // Override returns a file or provider that outranks all others, and [Store.Set] too.
 // A setting that it outranks draws a warning.
 func (s Source) Override() Source { return Source(source.Source(s).Override()) }
 
 // Env is the variables of environ, as from os.Environ, whose names start with prefix in
-// any letter case. It also supplies those named by [Param.FromEnv].
+// any letter case. It also supplies those named by [Param.FromEnv]. NAME_FILE names a file that holds
+// the value of NAME, unless name_file is itself a parameter.
 func Env(prefix string, environ []string) Source { return Source(source.Env(prefix, environ)) }
 
 // Values is literal settings, spelled as in a variable. Their kind is [KindSet].
@@ -53,7 +70,7 @@ func Values(values map[string]string) Source { return Source(source.Values(value
 
 // Flags is the flags of a *flag.FlagSet or *pflag.FlagSet that the user gave. It is read when
 // a store opens, so parse the set before that. The flag --cache-size sets cache_size; a flag
-// that names no parameter is ignored, or draws a warning if it names a field of a structured one.
+// that names no parameter is ignored.
 func Flags[F any](set interface{ Visit(func(*F)) }) Source {
 	// Both packages' Flag types have these fields, and using them links neither package.
 	for _, field := range []string{"Name", "Value"} {

@@ -53,6 +53,12 @@ type Standard struct {
 	Files []string
 	// Parsers reads files of other formats, by extension, such as ".yaml".
 	Parsers map[string]koanf.Parser
+
+	// Layers are further sources, such as a [Glob] or a [DotEnv]. They rank above the files and below
+	// the variables, and later ones win.
+	Layers []Source
+	// Expand applies [Source.Expand] to the standard files, and SkipEmpty applies [Source.SkipEmpty] to the variables.
+	Expand, SkipEmpty bool
 }
 
 // Sources returns the sources, weakest first. It reads no file.
@@ -67,7 +73,11 @@ func (s Standard) Sources() []Source {
 		}
 	}
 	flags := Source(commandLine.Source(source.Source(s.Flags)))
-	return append(sources, Env(s.Prefix, s.Environ), flags, s.usualFile(override).Override())
+	variables := Env(s.Prefix, s.Environ)
+	if s.SkipEmpty {
+		variables = variables.SkipEmpty()
+	}
+	return slices.Concat(sources, s.Layers, []Source{variables, flags, s.usualFile(override).Override()})
 }
 
 // OtherArgs returns the arguments without the settings that [Standard.Sources] takes from
@@ -90,7 +100,11 @@ func (s Standard) withDefaults() Standard {
 }
 
 func (s Standard) file(path string, guard watch.Guard) source.Source {
-	return source.File(path, guard).WithParser(s.Parsers[strings.ToLower(filepath.Ext(path))])
+	file := source.File(path, guard).WithParser(s.Parsers[strings.ToLower(filepath.Ext(path))])
+	if s.Expand {
+		return file.Expand()
+	}
+	return file
 }
 
 // usualFile is a file that is read because of where it lies, though nobody has named it.

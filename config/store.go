@@ -102,6 +102,11 @@ func (s *Store) Set(ctx context.Context, name, value string) error {
 	return s.change(ctx, live.Assign(map[string]*string{name: &value}))
 }
 
+// SetAll is [Store.Set] for several values, which apply together or not at all.
+func (s *Store) SetAll(ctx context.Context, values map[string]string) error {
+	return s.change(ctx, live.AssignAll(values))
+}
+
 // Unset takes back what [Store.Set] gave a parameter, in the same manner.
 func (s *Store) Unset(ctx context.Context, name string) error {
 	return s.change(ctx, live.Assign(map[string]*string{name: nil}))

@@ -57,14 +57,14 @@ func TestStructuredJSON(t *testing.T) {
 	for text, outcome := range map[string]string{
 		`{"weight": null, "extra": null}`: `{"extra":null,"labels":[],"max_wait":"0s","url":"local","weight":null}`,
 		`{"extra": {"a": [1, null]}}`:     `{"extra":{"a":[1,null]},"labels":[],"max_wait":"0s","url":"local","weight":null}`,
-		`{"uri": "a"}`:                    "|error|unknown fields: uri|url: string",
-		`{"url": "a", "URL": "b"}`:        "|error|unknown fields",
+		`{"uri": "a"}`:                    "|error|upstream.uri is an unknown field; did you mean url?",
+		`{"url": "a", "URL": "b"}`:        "|error|sets the same field",
 		`{"max_wait": 5}`:                 "|error|no unit",
 		`{"weight": 1.5}`:                 "|error|whole",
 		`{"url": null}`:                   "|error|has no value",
 		`{"labels": [null]}`:              "|error|has no value",
 		`null`:                            "|error|has no value",
-		`[1]`:                             "|error|expected a map",
+		`[1]`:                             "|error|wrong shape|url: string",
 		`{} {}`:                           "|error|JSON",
 		``:                                "|error|JSON",
 	} {
@@ -72,7 +72,7 @@ func TestStructuredJSON(t *testing.T) {
 	}
 	expect(t, loadText(t, tenants, `{"a": null}`), "", "|error|has no value")
 	expect(t, loadText(t, upstreams, `[null]`), "", "|error|has no value")
-	expect(t, load(t, params{upstreams}, env("APP_upstreams_0_url=a")), "upstreams", "[]|warning|as a whole")
+	expect(t, load(t, params{upstreams}, env("APP_upstreams_0_url=a")), "upstreams", "|error|has no item 0")
 }
 
 func TestDefaultsFillGapsAndStayUntouched(t *testing.T) {
@@ -94,4 +94,6 @@ func TestNullClearsAPointer(t *testing.T) {
 	got := p.Get(loadText(t, p, `{"weight": null, "extra": null}`).Snapshot)
 	equal(t, got.Weight, nil)
 	equal(t, got.Extra, nil)
+	backup := config.New("p", plan{Backup: &Retry{1, 2}}, "")
+	equal(t, backup.Get(loadText(t, backup, `{"backup": null}`).Snapshot).Backup, nil)
 }

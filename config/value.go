@@ -30,6 +30,11 @@ const (
 // some of the numbers.
 type Verbosity = codec.Verbosity
 
+// Content is a parameter's type for a file: the setting gives its Path, and the snapshot holds its Bytes
+// too. A watching store follows the file, and reads all such files together. One that is missing, is over
+// 8 MiB or has become empty rejects the change. An empty path gives no bytes.
+type Content = codec.Content
+
 // Filter is a list that includes the names in its field Names or, if Exclude is set, excludes them.
 // Its method Allows reports whether a name passes. An empty filter lets all through.
 type Filter = codec.Filter

@@ -58,7 +58,7 @@ func (f *frameworkEntry) byPriority(s *config.Snapshot) []*componentEntry {
 // components that will surely be tried or kept. Any other is checked if its turn comes.
 func (r *registry) missingParams(running *state, requested frameworkSet, s *config.Snapshot) []problem.Problem {
 	surelyTried := func(f *frameworkEntry) []*componentEntry {
-		if resolved(s).SettingOf(param.Of(f.list)).Invalid {
+		if resolved(s).SettingOf(param.Of(f.list)).Refused != nil {
 			return nil
 		}
 		var sure []*componentEntry

@@ -127,3 +127,11 @@ func TestValuesThatWaitForARestartAreCheckedWithTheOthers(t *testing.T) {
 	r.ok(r.open("low = 5\nhigh = 9", one("f").Fixed().Component("a", 1, r.opens("a")).Params(low, high).Checks(ordered)))
 	r.fails(r.edit("low = 1\nhigh = 2"), "needs a restart")
 }
+
+func TestFailureToOpenGivesThePlaceOfTheValue(t *testing.T) {
+	r, n, other := newRig(t), number("n"), number("other")
+	c := one("f").Component("a", 1, r.opens("a", breaksAt(n, 2))).Params(other, n)
+	r.fails(r.open("n = 2", c), `broken, with n = "2" (`, "params.toml:1)")
+	r.ok(r.open("other = 1", c))
+	r.fails(r.edit("other = 1\nn = 2"), `broken, with n = "2" (`, "params.toml:2)")
+}

@@ -163,6 +163,11 @@ func (rt *Runtime) Set(ctx context.Context, name, value string) error {
 	return rt.change(ctx, request{settings: live.Assign(map[string]*string{name: &value})})
 }
 
+// SetAll is as [config.Store.SetAll], and swaps modules as [Runtime.Reload] does.
+func (rt *Runtime) SetAll(ctx context.Context, values map[string]string) error {
+	return rt.change(ctx, request{settings: live.AssignAll(values)})
+}
+
 // Unset is as [config.Store.Unset], and swaps modules as [Runtime.Reload] does.
 func (rt *Runtime) Unset(ctx context.Context, name string) error {
 	return rt.change(ctx, request{settings: live.Assign(map[string]*string{name: nil})})

@@ -65,7 +65,7 @@ func (r *registry) status(c *componentEntry, selected selection, s *config.Snaps
 	m := selected.view.moduleOf(c)
 	switch {
 	case excluded != nil:
-		status.State, status.Reason = Excluded, describe(s, excluded.setting)+" "+excluded.effect
+		status.State, status.Reason = Excluded, describe(s, param.Of(excluded.setting))+" "+excluded.effect
 		if m != nil {
 			status.Reason += "; it stays open, and can return"
 		}
@@ -104,14 +104,14 @@ func (r *registry) whySelected(c *componentEntry, s *config.Snapshot) string {
 		}
 	}
 	if len(f.list.Get(s).Names) > 0 {
-		reason += " under " + describe(s, f.list)
+		reason += " under " + describe(s, param.Of(f.list))
 	}
 	return reason
 }
 
 // describe returns name = "value" with its place.
-func describe(s *config.Snapshot, p config.Descriptor) string {
-	setting := resolved(s).SettingOf(param.Of(p))
+func describe(s *config.Snapshot, d *param.Declaration) string {
+	setting := resolved(s).SettingOf(d)
 	return fmt.Sprintf("%s = %.100q (%s)", setting.Name, setting.Value, setting.Source)
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/internal/mask"
@@ -152,7 +153,7 @@ func (t *transition) open(ctx context.Context, turn turn, leaving []*module) (*m
 		return m, refusal{}
 	}
 	t.rt.release(m)
-	refused := refusal{Failed, showable(err, t.to.snapshot, t.from.snapshot), m.params}
+	refused := refusal{Failed, showable(err, t.to.snapshot, t.from.snapshot) + t.suspects(m), m.params}
 	switch {
 	case !errors.Is(err, ErrUnavailable):
 		t.fail(mask.Reworded(err, fmt.Sprintf("%s failed to open: %s", c, refused.reason)))
@@ -163,6 +164,29 @@ func (t *transition) open(ctx context.Context, turn turn, leaving []*module) (*m
 		refused.state = Declined
 	}
 	return nil, refused
+}
+
+// suspects lists, with their places, the settings that may have kept a module from opening: those that
+// this change brings, or else all that a source gives.
+func (t *transition) suspects(m *module) string {
+	const most = 5
+	var set, changed []string
+	for _, d := range m.params.all() {
+		if resolved(t.to.snapshot).SettingOf(d).Source.Kind == config.KindDefault {
+			continue
+		}
+		set = append(set, describe(t.to.snapshot, d))
+		if !t.first() && resolved(t.to.snapshot).Differs(resolved(t.from.snapshot), d) {
+			changed = append(changed, describe(t.to.snapshot, d))
+		}
+	}
+	if len(changed) > 0 {
+		set = changed
+	}
+	if len(set) == 0 {
+		return ""
+	}
+	return ", with " + strings.Join(set[:min(len(set), most)], ", ")
 }
 
 // mustReopen reports whether a running component may not pass its turn. An edit that makes it

@@ -31,11 +31,11 @@ func newHandler(rt *framework.Runtime) http.Handler {
 // admit checks the token and the tenant against one snapshot, so no request sees half an edit.
 func (h handler) admit(next func(w http.ResponseWriter, r *http.Request, key string, owner tenant)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		settings := h.rt.Snapshot()
-		owner, known := tenants.Get(settings)[r.PathValue("tenant")]
+		now := settings.Get(h.rt.Snapshot())
+		owner, known := now.Tenants[r.PathValue("tenant")]
 		key := r.PathValue("tenant") + "/" + r.PathValue("key")
 		switch {
-		case subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token.Get(settings))) != 1:
+		case subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+now.Token)) != 1:
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			http.Error(w, "wrong or missing token", http.StatusUnauthorized)
 		case !known:

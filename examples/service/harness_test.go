@@ -39,12 +39,12 @@ func inNewFolder(t *testing.T) {
 	must(t, os.WriteFile("service.toml", shipped, 0o600))
 }
 
-func start(t *testing.T) *service {
+func start(t *testing.T, variables ...string) *service {
 	t.Helper()
 	quiet := zerolog.Nop()
 	opts := options()
 	opts.Watch, opts.Strict, opts.Logger = true, true, &quiet
-	opts.Standard.Environ = []string{"SERVICE_TOKEN=" + testToken, "SERVICE_LISTEN=127.0.0.1:0"}
+	opts.Standard.Environ = append(variables, "SERVICE_TOKEN="+testToken, "SERVICE_LISTEN=127.0.0.1:0")
 	opts.Standard.Files = []string{"service.toml"}
 	rt, err := framework.Open(t.Context(), opts, memory, disk)
 	must(t, err)

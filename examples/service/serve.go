@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -16,14 +17,19 @@ const requestTimeout = 30 * time.Second
 
 // serve answers requests until ctx ends, and then finishes those that have begun.
 func serve(ctx context.Context, rt *framework.Runtime, out io.Writer) error {
-	listener, err := net.Listen("tcp", listen.Get(rt.Snapshot()))
+	atStart := settings.Get(rt.Snapshot())
+	listener, err := net.Listen("tcp", atStart.Listen)
 	if err != nil {
 		return err
+	}
+	scheme := "http"
+	if atStart.TLS.Enabled {
+		scheme, listener = "https", tls.NewListener(listener, followCertificate(rt))
 	}
 	server := &http.Server{Handler: newHandler(rt), ReadTimeout: requestTimeout}
 	stopped := make(chan error, 1)
 	go func() { stopped <- server.Serve(listener) }()
-	fmt.Fprintf(out, "serving on http://%s\n", listener.Addr())
+	fmt.Fprintf(out, "serving on %s://%s\n", scheme, listener.Addr())
 
 	select {
 	case err := <-stopped:

@@ -100,12 +100,18 @@ func (p *page) explanation(e shape.Explanation) {
 	}
 	from := func(c config.Candidate) string { return readable(e.Info, c.Value) + " from " + placeInWords(c.Source) }
 	value, tone := shownValue(e.Setting, screen.Green)
-	if e.Type == "size" && !unset(e.Setting) && !e.Invalid && value != e.Value {
+	if e.Type == "size" && !unset(e.Setting) && e.Refused == nil && value != e.Value {
 		value += " (" + e.Value + " bytes)"
 	}
-	var outranked, files []string
+	var outranked, dropped, keys, files []string
 	for _, lost := range e.Shadowed {
 		outranked = append(outranked, from(lost))
+		if len(lost.Dropped) > 0 {
+			dropped = append(dropped, printable.Escape(strings.Join(lost.Dropped, ", "))+" of "+lost.Source.String()+", whose table is replaced whole")
+		}
+	}
+	for _, key := range e.Keys {
+		keys = append(keys, printable.Escape(key.Key)+" from "+placeInWords(key.Source))
 	}
 	for _, file := range e.Files {
 		state := " (not found)"
@@ -121,7 +127,9 @@ func (p *page) explanation(e shape.Explanation) {
 	if !unset(e.Setting) {
 		add("source", screen.Plain, placeInWords(e.Source))
 	}
+	add("keys", screen.Plain, keys...)
 	add("outranks", screen.Plain, outranked...)
+	add("drops", screen.Yellow, dropped...)
 	if e.Pending != nil {
 		add("at restart", screen.Yellow, from(*e.Pending))
 	}
@@ -157,6 +165,9 @@ func typeInWords(info config.Info) string {
 	}
 	if info.Secret {
 		words += ", secret"
+	}
+	if info.Merge {
+		words += ", merged"
 	}
 	if info.ReadOnly {
 		words += ", read-only"

@@ -123,8 +123,8 @@ func shownValue(s config.Setting, tone screen.Colour) (string, screen.Colour) {
 	if unset(s) {
 		return "(not set)", screen.Red
 	}
-	if s.Invalid {
-		return strconv.Quote(s.Value) + " (not valid)", screen.Red
+	if s.Refused != nil {
+		return strconv.Quote(*s.Refused) + " (not valid)", screen.Red
 	}
 	return readable(s.Info, s.Value), tone
 }

@@ -163,7 +163,7 @@ func prose(out *strings.Builder, text string) {
 func typedDefault(param config.Info) any {
 	text := param.Default
 	switch param.Type {
-	case "string", "bytes", "mode", "text", "duration", "filter":
+	case "string", "bytes", "content", "mode", "text", "duration", "filter":
 		return text
 	case "list", "flags", "structured":
 		var tree any

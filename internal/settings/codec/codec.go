@@ -79,15 +79,20 @@ func singleCodec(t reflect.Type) *Codec {
 	case reflect.TypeFor[Size]():
 		return intCodec("size", "a size such as 4096, 32KiB or 1.5m", nil, scalar.Bytes, formatInt)
 	case reflect.TypeFor[time.Duration]():
-		return intCodec("duration", "a duration such as 250ms or 1h30m", nil, parseDuration, formatStringer)
+		return intCodec("duration", "a duration such as 250ms, 1h30m or 30d", nil, parseDuration, formatStringer)
 	case reflect.TypeFor[fs.FileMode]():
 		return &Codec{Name: "mode", Accepts: "a file mode in octal, such as 0o640", Parse: parseMode, Format: formatMode}
+	case contentType:
+		return contentCodec()
 	case reflect.TypeFor[AutoBool]():
 		positions := []Choice{{"auto", "-1"}, {"false", "0"}, {"true", "1"}}
 		return intCodec("auto-bool", "true, false or auto", positions, parseAutoBool, formatStringer)
 	case reflect.TypeFor[Verbosity]():
 		accepts := "a number from -1 to 100, or " + choiceList(verbosityNames)
 		return intCodec("verbosity", accepts, verbosityNames, parseVerbosity, formatStringer)
+	}
+	if c := standardCodec(t); c != nil {
+		return c
 	}
 	if t.Kind() != reflect.Interface && t.Implements(textUnmarshaler) || reflect.PointerTo(t).Implements(textUnmarshaler) {
 		return textCodec(t)
@@ -109,6 +114,8 @@ func singleCodec(t reflect.Type) *Codec {
 		return &Codec{Name: "unsigned", Accepts: "a whole number without a sign", Parse: fromText(parseUint), Format: formatUint}
 	case zero.CanFloat():
 		return &Codec{Name: "float", Accepts: "a number", Parse: fromText(parseFloat), Format: formatFloat}
+	case t.Kind() == reflect.Pointer && t.Elem().Kind() != reflect.Pointer && singleCodec(t.Elem()) != nil:
+		return pointerCodec(singleCodec(t.Elem()))
 	}
 	return nil
 }

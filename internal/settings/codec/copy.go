@@ -57,7 +57,8 @@ func (copied copiedPointers) unsharePointer(v reflect.Value) {
 	}
 	target, known := copied[v.Interface()]
 	if !known {
-		target = copyOfTarget(v)
+		target = reflect.New(v.Type().Elem())
+		target.Elem().Set(v.Elem())
 		copied[v.Interface()] = target
 		copied.unshare(target.Elem())
 	}
@@ -72,7 +73,7 @@ func (copied copiedPointers) unshareStruct(v reflect.Value) {
 	for field, value := range v.Fields() {
 		// The exported fields of an embedded struct can be set even if its type is unexported.
 		embedded := field.Anonymous && value.Kind() == reflect.Struct
-		if key, _ := fieldTag(field); key != "-" && (field.IsExported() || embedded) {
+		if !isIgnored(field) && (field.IsExported() || embedded) {
 			copied.unshare(value)
 		}
 	}

@@ -47,21 +47,14 @@ func findMaskedFields(t reflect.Type, fields map[string]bool, visited map[reflec
 		whole = true
 	case kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Array || kind == reflect.Map:
 		whole = findMaskedFields(t.Elem(), fields, visited)
-	case kind == reflect.Struct:
-		for field := range t.Fields() {
-			if !field.IsExported() && !field.Anonymous {
+	case kind == reflect.Struct && For(t) == nil:
+		for _, f := range Fields(t) {
+			masked := findMaskedFields(f.Type, fields, visited)
+			if !masked && !f.HasOption("secret") && !keptFromLog(t, f.StructField) {
 				continue
 			}
-			masked := findMaskedFields(field.Type, fields, visited)
-			if !masked && !keptFromLog(t, field) {
-				continue
-			}
-			whole = whole || field.Anonymous
-			fields[FieldKey(field.Name)] = true
-			for _, tag := range fieldTags {
-				if key, _, _ := strings.Cut(field.Tag.Get(tag), ","); key != "" {
-					fields[FieldKey(key)] = true
-				}
+			for _, name := range f.Names {
+				fields[FieldKey(name)] = true
 			}
 		}
 	}
@@ -69,8 +62,10 @@ func findMaskedFields(t reflect.Type, fields map[string]bool, visited map[reflec
 	return whole
 }
 
-// FieldKey returns what all spellings of a field's name have in common.
-func FieldKey(key string) string { return separators.Replace(strings.ToLower(key)) }
+// isSecret reports whether a field of the struct t is tagged as a secret, or masks itself.
+func isSecret(t reflect.Type, f Field) bool {
+	return f.HasOption("secret") || MaskingOf(f.Type).Whole || keptFromLog(t, f.StructField)
+}
 
 var (
 	// maskWords are what a mask is made of.

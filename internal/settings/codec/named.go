@@ -33,6 +33,7 @@ func SortedNames[T any](values map[string]T) []NamedValue {
 
 // CompareNumbers orders two numbers of one type, and calls any other values equal.
 func CompareNumbers(a, b reflect.Value) int {
+	a, b = reflect.Indirect(a), reflect.Indirect(b)
 	switch {
 	case a.CanInt():
 		return cmp.Compare(a.Int(), b.Int())

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"bytes"
+	"math"
 	"os"
 	"reflect"
 	"strings"
@@ -21,10 +22,10 @@ const (
 	errByteList   = DiscreetRefusal("is ambiguous as bytes: write numbers in brackets, as in [1,2,3], and put such text in a file of a Dir source")
 )
 
-// exactText returns a value as it was written. It refuses a float, since the parser has already
-// turned version 1.10 into 1.1.
+// exactText returns a value as it was written. It refuses a fraction, since the parser may have
+// turned version 1.10 into 1.1. To a JSON parser, whole numbers are floats too.
 func exactText(raw any) (string, error) {
-	if _, isFloat := scalar.Parsed(raw).(float64); isFloat {
+	if x, isFloat := scalar.Parsed(raw).(float64); isFloat && (x != math.Trunc(x) || math.Abs(x) >= 1<<53) {
 		return "", errLostDigits
 	}
 	if literal, ok := raw.(scalar.Literal); ok && literal.Unsure {
@@ -95,6 +96,10 @@ func IsText(text string) bool {
 
 // ExpandHomes applies expandHome to a string, or to each of a list of them.
 func ExpandHomes(c *Codec, v reflect.Value) error {
+	v = reflect.Indirect(v)
+	if !v.IsValid() {
+		return nil
+	}
 	if c.Name == "string" {
 		expanded, err := ExpandHome(v.String())
 		v.SetString(expanded)

@@ -76,7 +76,11 @@ func listChanges(changes []resolve.Change, describe func(resolve.Change, differe
 	return strings.Join(items, ", ")
 }
 
-func describeApplied(_ resolve.Change, step difference.Step) string {
+func describeApplied(c resolve.Change, step difference.Step) string {
+	// Then the value names a file, or has a type that prints less than it holds.
+	if c.Old == c.New && !strings.Contains(c.Old, mask.Hidden) {
+		return step.Path + " " + step.From + " has new content"
+	}
 	return step.Path + " " + step.From + " -> " + step.To
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"slices"
 
 	"github.com/mca/mca/internal/settings/param"
@@ -27,6 +28,7 @@ const (
 	readNothing requestKind = iota
 	readAll
 	readSaved
+	readLinked
 	assign
 )
 
@@ -37,6 +39,15 @@ func Reload() Request { return Request{kind: readAll} }
 // It reads no source.
 func Assign(values map[string]*string) Request { return Request{kind: assign, assigned: values} }
 
+// AssignAll is [Assign] for values that are all given.
+func AssignAll(values map[string]string) Request {
+	assigned := map[string]*string{}
+	for name, value := range values {
+		assigned[name] = &value
+	}
+	return Assign(assigned)
+}
+
 // A Candidate is what the settings would be after a request.
 type Candidate struct {
 	resolve.Report
@@ -46,6 +57,7 @@ type Candidate struct {
 	before   *resolve.Snapshot // nil at the start
 	layers   []*source.Layer
 	assigned map[string]string
+	linked   linkedFiles
 	// repeated says that the watcher found the sources as they were at its last look.
 	repeated bool
 	// failure is why there is no report. If abandoned, it says nothing about the settings.
@@ -91,10 +103,14 @@ type loader struct {
 	latest   []*source.Layer // of each source, good or bad
 	applied  []*source.Layer // behind the snapshot in effect
 	assigned map[string]string
+	// latestLinked are those that the latest layers name, and appliedLinked those in effect.
+	latestLinked, appliedLinked linkedFiles
+	folder                      string // the working folder at the start
 }
 
 func newLoader(opts Options) *loader {
 	l := &loader{rules: &opts.Rules, readFile: watch.Read, latest: make([]*source.Layer, len(opts.Sources))}
+	l.folder, _ = os.Getwd() // without one, reading a relative path says so
 	var overrides []source.Source
 	for _, s := range opts.Sources {
 		if s.Origin().Kind == problem.KindOverride {
@@ -108,28 +124,45 @@ func newLoader(opts Options) *loader {
 }
 
 func (l *loader) propose(ctx context.Context, request Request, before *resolve.Snapshot) (c *Candidate) {
-	c = &Candidate{rules: l.rules, request: request, before: before, layers: l.applied, assigned: l.assigned}
+	c = &Candidate{rules: l.rules, request: request, before: before, layers: l.applied, assigned: l.assigned, linked: l.appliedLinked}
+	files := linkedReader{ctx: ctx, readFile: watch.Read, folder: l.folder, known: l.latestLinked, applied: l.appliedLinked, used: linkedFiles{}}
 	switch request.kind {
 	case readNothing:
 		c.Snapshot = before
 		return c
 	case readAll:
 		c.layers, c.failure = l.readAll(ctx)
+		files.known = l.latestLinked.readTogether(ctx, watch.Read)
 	case readSaved:
 		c.layers, c.repeated = l.readSaved(ctx, request.saved)
+	case readLinked:
+		files.known = l.latestLinked.readTogether(ctx, watch.Read)
+		c.layers, c.repeated = l.latest, files.known.equal(l.latestLinked)
 	case assign:
 		c.assigned, c.failure = l.withAssigned(request.assigned)
+		files.known = l.appliedLinked
 	}
 	c.abandoned = c.failure != nil
 	defer c.recoverFromCheck()
-	c.Report = l.rules.Resolve(l.ranked(c.layers, c.assigned), before)
+	c.Report = l.rules.Resolve(l.ranked(c.layers, c.assigned, files.read), before, files.read)
+	c.linked = files.used
+	if request.kind != assign && ctx.Err() == nil {
+		l.latestLinked = files.used
+	}
 	if before != nil {
 		c.Report = c.With(l.rules.MistypedEdits(l.applied, c.layers))
 	}
 	return c
 }
 
-func (l *loader) accept(c *Candidate) { l.applied, l.assigned = c.layers, c.assigned }
+func (l *loader) accept(c *Candidate) {
+	l.applied, l.assigned, l.appliedLinked = c.layers, c.assigned, c.linked
+	// Set may have named more files, which are to be watched too.
+	latest := linkedFiles{}
+	maps.Copy(latest, c.linked)
+	maps.Copy(latest, l.latestLinked)
+	l.latestLinked = latest
+}
 
 // readAll fails only if ctx ends.
 func (l *loader) readAll(ctx context.Context) ([]*source.Layer, error) {
@@ -178,6 +211,10 @@ func (l *loader) withAssigned(changes map[string]*string) (map[string]string, er
 	assigned := map[string]string{}
 	maps.Copy(assigned, l.assigned)
 	for _, name := range slices.Sorted(maps.Keys(changes)) {
+		if _, _, isPart := schema.PartOf(param.FlatName(name)); isPart && schema.Find(name) == nil {
+			delete(assigned, param.FlatName(name))
+			continue
+		}
 		index, err := schema.IndexOf(name)
 		if err != nil {
 			return l.assigned, err
@@ -192,15 +229,19 @@ func (l *loader) withAssigned(changes map[string]*string) (map[string]string, er
 	return assigned, nil
 }
 
-// ranked puts the assigned values above all layers but the overrides.
-func (l *loader) ranked(layers []*source.Layer, assigned map[string]string) []*source.Layer {
-	if len(assigned) == 0 {
-		return layers
+// ranked returns the layers to resolve, weakest first. The assigned values rank above all but the overrides.
+func (l *loader) ranked(layers []*source.Layer, assigned map[string]string, readLinked source.LinkedFileReader) []*source.Layer {
+	var ordinary, overrides []*source.Layer
+	for i, layer := range layers {
+		parts := layer.WithLinkedFiles(l.rules.Schema, readLinked).Split()
+		if l.sources[i].Origin().Kind == problem.KindOverride {
+			overrides = append(overrides, parts...)
+		} else {
+			ordinary = append(ordinary, parts...)
+		}
 	}
-	at := len(layers)
-	for at > 0 && l.sources[at-1].Origin().Kind == problem.KindOverride {
-		at--
+	if len(assigned) > 0 {
+		ordinary = append(ordinary, source.Values(assigned).Read(context.Background(), l.rules.Schema, nil))
 	}
-	layer := source.Values(assigned).Read(context.Background(), l.rules.Schema, nil)
-	return slices.Insert(slices.Clone(layers), at, layer)
+	return append(ordinary, overrides...)
 }

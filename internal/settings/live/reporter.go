@@ -48,7 +48,7 @@ func newReporter(opts Options) *reporter {
 }
 
 func (c *Candidate) readSources() bool {
-	return c.request.kind == readAll || c.request.kind == readSaved
+	return c.request.kind != assign && c.request.kind != readNothing
 }
 
 func (r *reporter) applied(c *Candidate) {

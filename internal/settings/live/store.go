@@ -95,13 +95,16 @@ func (s *Store) Start(ctx context.Context, apply Applier) error {
 		}
 		_ = s.release() // the caller needs to know why opening failed, and no more
 	}()
-	// Watching starts before reading, so that no save falls between the two.
-	if s.watcher != nil {
-		if err := s.watcher.start(apply); err != nil {
-			return err
-		}
+	if s.watcher == nil {
+		return apply(ctx, Reload())
 	}
-	return apply(ctx, Reload())
+	s.watcher.apply = apply
+	s.watcher.watchSourceFiles()
+	if err := apply(ctx, Reload()); err != nil {
+		return err
+	}
+	s.watcher.watchProviders()
+	return nil
 }
 
 // Locked runs change when no other change does. Its context also ends with the store.
@@ -142,6 +145,7 @@ func (s *Store) Propose(ctx context.Context, request Request) *Candidate {
 func (s *Store) Publish(c *Candidate) {
 	s.loader.accept(c)
 	s.current.Store(c.Snapshot)
+	s.followLinkedFiles()
 }
 
 // Announce counts, logs and delivers what a published candidate changed.
@@ -151,8 +155,15 @@ func (s *Store) Announce(c *Candidate) { s.reporter.applied(c) }
 func (s *Store) Reject(c *Candidate, err error) error {
 	if c.before != nil && !c.abandoned && s.life.Err() == nil {
 		s.reporter.rejected(c, err)
+		s.followLinkedFiles() // the cause may be a file that is yet to come
 	}
 	return err
+}
+
+func (s *Store) followLinkedFiles() {
+	if s.watcher != nil {
+		s.watcher.watchLinkedFiles(s.loader.latestLinked.paths())
+	}
 }
 
 // Snapshot returns the values in effect, or nil before the first are published.

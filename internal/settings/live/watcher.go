@@ -3,16 +3,12 @@ package live
 import (
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/rs/zerolog"
 
-	"github.com/mca/mca/internal/mask"
-	"github.com/mca/mca/internal/printable"
 	"github.com/mca/mca/internal/settings/problem"
-	"github.com/mca/mca/internal/settings/resolve"
-	"github.com/mca/mca/internal/settings/source"
 	"github.com/mca/mca/internal/settings/watch"
 )
 
@@ -22,43 +18,24 @@ type watcher struct {
 	log   zerolog.Logger
 	apply Applier
 
+	// linked are the linked files that are watched. The store's lock guards it.
+	linked []string
+	// stopLinked ends the watch of those files.
+	stopLinked context.CancelFunc
+
 	running sync.WaitGroup
 	unwatch []func() error
 }
 
-// watchingProvider is how koanf's providers report changes.
-type watchingProvider interface {
-	Watch(changed func(event any, err error)) error
-}
-
-// start is called with the store's lock held, so no request is applied before the first load.
-func (w *watcher) start(apply Applier) error {
-	w.apply = apply
-	for _, s := range w.store.loader.sources {
-		provider, canWatch := s.Provider().(watchingProvider)
-		if !canWatch {
-			continue
-		}
-		err := w.watchProvider(s.Origin(), provider)
-		switch {
-		case err == nil:
-		case s.IsOptional():
-			message := "cannot be watched (" + printable.Excerpt(err.Error()) + "); its changes apply only with the next reload"
-			w.store.reporter.logWarnings([]problem.Problem{problem.New(problem.SeverityWarning, "", s.Origin(), message)})
-		default:
-			return fmt.Errorf("watching %s: %w", s.Origin(), err)
-		}
-	}
-	w.watchFiles()
-	return nil
-}
-
-func (w *watcher) watchFiles() {
+// watchSourceFiles is called before the first load, so that no save falls between the two, and
+// with the store's lock held, so that no request is applied before it.
+func (w *watcher) watchSourceFiles() {
 	var targets []watch.Target
 	var sourceOfTarget []int
 	for i, s := range w.store.loader.sources {
 		if s.Target() != nil {
 			targets, sourceOfTarget = append(targets, *s.Target()), append(sourceOfTarget, i)
+			w.warnIfMountedAlone(s.Target().Path)
 		}
 	}
 	if len(targets) == 0 {
@@ -73,53 +50,55 @@ func (w *watcher) watchFiles() {
 			for target, content := range contents {
 				saved[sourceOfTarget[target]] = content
 			}
-			w.request(saved)
+			w.request(Request{kind: readSaved, saved: saved})
 		})
 	})
 }
 
-func (w *watcher) watchProvider(origin problem.Origin, provider watchingProvider) error {
-	life := w.store.life
-	changed := make(chan struct{}, 1)
-	err := provider.Watch(func(_ any, err error) {
-		if err != nil && life.Err() == nil {
-			text := printable.Escape(w.hideSecrets(err).Error())
-			w.log.Warn().Stringer("source", origin).Str(zerolog.ErrorFieldName, text).Msg("trouble watching a source")
-		}
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
-	})
-	if err != nil {
-		return w.hideSecrets(err)
+// watchLinkedFiles follows the files that the settings name, which change with the settings.
+func (w *watcher) watchLinkedFiles(paths []string) {
+	if slices.Equal(paths, w.linked) {
+		return
 	}
-	if stoppable, ok := provider.(interface{ Unwatch() error }); ok {
-		w.unwatch = append(w.unwatch, stoppable.Unwatch)
+	if w.stopLinked != nil {
+		w.stopLinked()
 	}
+	var targets []watch.Target
+	for _, path := range paths {
+		targets = append(targets, watch.Target{Path: path})
+		if !slices.Contains(w.linked, path) {
+			w.warnIfMountedAlone(path)
+		}
+	}
+	w.linked = paths
+	if len(paths) == 0 {
+		return
+	}
+	ctx, stop := context.WithCancel(w.store.life)
+	w.stopLinked = stop
+	files := watch.New(targets, w.log)
 	w.running.Go(func() {
-		for {
-			select {
-			case <-changed:
-				w.request(nil)
-			case <-life.Done():
-				return
-			}
-		}
+		defer files.Close()
+		// They were read before this watch began.
+		w.request(Request{kind: readLinked})
+		files.Run(ctx, func(map[int]watch.Content) { w.request(Request{kind: readLinked}) })
 	})
-	return nil
 }
 
-func (w *watcher) request(saved map[int]watch.Content) {
+func (w *watcher) warnIfMountedAlone(path string) {
+	if watch.IsMountedAlone(path) {
+		w.warn(problem.Origin{Kind: problem.KindFile, Name: path}, "is mounted by itself, so it does not follow a replaced file: "+
+			"Kubernetes never updates a subPath, nor Docker a file that was saved by renaming; mount its folder instead")
+	}
+}
+
+func (w *watcher) warn(origin problem.Origin, message string) {
+	w.store.reporter.logWarnings([]problem.Problem{problem.New(problem.SeverityWarning, "", origin, message)})
+}
+
+func (w *watcher) request(request Request) {
 	// The outcome is announced, and there is no caller to return it to.
-	_ = w.store.Locked(w.store.life, func(ctx context.Context) error {
-		return w.apply(ctx, Request{kind: readSaved, saved: saved})
-	})
-}
-
-func (w *watcher) hideSecrets(err error) error {
-	err = mask.Reworded(err, resolve.Redact(err.Error(), w.store.Snapshot()))
-	return source.HideInProviderError(w.store.loader.rules.Schema, err)
+	_ = w.store.Locked(w.store.life, func(ctx context.Context) error { return w.apply(ctx, request) })
 }
 
 // stop is called once the store's life has ended.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/mca/mca/internal/settings/codec"
 )
@@ -42,7 +43,11 @@ func declare(h Holder, name string, def reflect.Value, help string, newValue fun
 	d.Codec = codec.For(def.Type())
 	if d.Codec == nil {
 		kinds := []reflect.Kind{reflect.Struct, reflect.Map, reflect.Slice}
-		d.Require(slices.Contains(kinds, def.Kind()), "no setting can have the type "+def.Type().String())
+		t := def.Type()
+		if t.Kind() == reflect.Pointer {
+			t = t.Elem()
+		}
+		d.Require(slices.Contains(kinds, t.Kind()), "no setting can have the type "+def.Type().String())
 		d.Codec = codec.Structured(d.Default.Value)
 	}
 	return d.ID
@@ -70,6 +75,7 @@ func Of(h Holder) *Declaration {
 	b := h.builder()
 	b.completing.Do(func() {
 		b.complete = true
+		b.declaration.HasContent = codec.HasContent(b.declaration.Type())
 		b.declaration.findSecrets()
 		b.declaration.describe()
 		b.fault = b.declaration.findFault()
@@ -109,6 +115,11 @@ func (d *Declaration) describe() {
 	d.Info.Type, d.Info.Choices = d.Codec.Name, d.Codec.Choices
 	d.Info.Default = d.ShowValue(d.Default.Text)
 	d.Info.Accepts = d.Codec.Accepts
+	for _, names := range [][]string{d.Info.Synonyms, d.Info.Deprecated} {
+		for i := range names {
+			names[i] = strings.ReplaceAll(names[i], "-", "_")
+		}
+	}
 	switch {
 	case d.Least.IsValid() && d.Most.IsValid():
 		d.Info.Accepts += fmt.Sprintf(", from %v to %v", d.Least, d.Most)
@@ -120,6 +131,9 @@ func (d *Declaration) describe() {
 }
 
 func (d *Declaration) findFault() string {
+	if d.Info.Merge && (!d.Structured() || d.Type().Kind() == reflect.Slice) {
+		return "only a table can be merged"
+	}
 	for _, name := range slices.Concat(d.Info.Synonyms, d.Info.Deprecated) {
 		if !validName(name) {
 			return fmt.Sprintf("the synonym %q is no valid name", name)
@@ -129,7 +143,9 @@ func (d *Declaration) findFault() string {
 		return ""
 	}
 	err := d.checkBounds(d.Default.Value)
-	if err == nil && len(d.Codec.Choices) > 0 {
+	// A nil pointer, or the month 0, stands for "not set".
+	unset := d.Default.Value.IsZero() && (d.Type().Kind() == reflect.Pointer || d.Type() == reflect.TypeFor[time.Month]())
+	if err == nil && len(d.Codec.Choices) > 0 && !unset {
 		err = d.Codec.Parse(d.Default.Text, d.newValue())
 	}
 	if err != nil {

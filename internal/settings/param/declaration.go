@@ -24,6 +24,10 @@ type Declaration struct {
 	Default     Reading
 	Least, Most reflect.Value
 	Checks      []func(reflect.Value) error
+	// HasContent says that the value names files, whose bytes it gets.
+	HasContent bool
+	// Member is its place in a bound struct, or nil.
+	Member *Member
 
 	newValue     func() reflect.Value // an addressable zero
 	secretFields map[string]bool      // of a structured value, by [codec.FieldKey]
@@ -57,7 +61,7 @@ func (r Reading) Equal(other Reading) bool {
 // Empty reports whether the value is blank text, or a list or map with no items.
 func (r Reading) Empty() bool {
 	kind := r.Value.Kind()
-	return strings.TrimSpace(r.Text) == "" || (kind == reflect.Slice || kind == reflect.Map) && r.Value.Len() == 0
+	return strings.TrimSpace(r.Text) == "" || kind == reflect.Pointer && r.Value.IsNil() || (kind == reflect.Slice || kind == reflect.Map) && r.Value.Len() == 0
 }
 
 // CopyOfDefault returns the default for one snapshot. It is a copy, so that a program that
@@ -72,8 +76,15 @@ func (d *Declaration) CopyOfDefault() Reading {
 	return r
 }
 
-// Read parses and checks a value from a source into an empty r. [Declaration.Explain] words its error.
-func (d *Declaration) Read(raw any, r *Reading) error {
+// WithFingerprint returns a reading that equals another only if the fingerprint or the whole value does.
+// It is for a value that holds more than its text shows.
+func (r Reading) WithFingerprint(fingerprint string) Reading {
+	r.given = "#" + fingerprint + r.given
+	return r
+}
+
+// Parse reads a value from a source into an empty r. [Declaration.Explain] words its error.
+func (d *Declaration) Parse(raw any, r *Reading) error {
 	r.Value = d.newValue()
 	if err := limit.Check(raw); err != nil {
 		return codec.DiscreetRefusal("has " + err.Error())
@@ -90,29 +101,19 @@ func (d *Declaration) Read(raw any, r *Reading) error {
 	}
 	r.Text = d.Codec.Format(r.Value)
 	if d.Codec.Opaque {
-		r.given = codec.Spell(raw)
+		r.given = "=" + codec.Spell(raw) // never empty, as a default's is
 	}
 	if d.Codec.Unprintable {
-		r.Text = r.given
-	}
-	if d.Info.ReadOnly && r.Text != d.Default.Text {
-		return codec.DiscreetRefusal(fmt.Sprintf("cannot be set: it is the constant %q", d.Info.Default))
-	}
-	return d.runChecks(*r)
-}
-
-func (d *Declaration) checkBounds(v reflect.Value) error {
-	// NaN compares as less than every number, so a maximum alone would let it in.
-	isNaN := v.CanFloat() && v.Float() != v.Float()
-	tooSmall := d.Least.IsValid() && codec.CompareNumbers(v, d.Least) < 0
-	tooLarge := d.Most.IsValid() && (isNaN || codec.CompareNumbers(v, d.Most) > 0)
-	if tooSmall || tooLarge {
-		return scalar.ErrRange
+		r.Text = codec.Spell(raw)
 	}
 	return nil
 }
 
-func (d *Declaration) runChecks(r Reading) error {
+// Check runs the program's checks on a whole value. [Declaration.Explain] words its error.
+func (d *Declaration) Check(r Reading) error {
+	if d.Info.ReadOnly && r.Text != d.Default.Text {
+		return codec.DiscreetRefusal(fmt.Sprintf("cannot be set: it is the constant %q", d.Info.Default))
+	}
 	for _, check := range d.Checks {
 		if err := check(r.Value); err != nil {
 			var secrets Secrets
@@ -123,7 +124,22 @@ func (d *Declaration) runChecks(r Reading) error {
 	return nil
 }
 
-// Explain words an error of Read so that it completes the phrase "name = value ...". A parser's
+func (d *Declaration) checkBounds(v reflect.Value) error {
+	v = reflect.Indirect(v)
+	if !v.IsValid() {
+		return nil
+	}
+	// NaN compares as less than every number, so a maximum alone would let it in.
+	isNaN := v.CanFloat() && v.Float() != v.Float()
+	tooSmall := d.Least.IsValid() && codec.CompareNumbers(v, d.Least) < 0
+	tooLarge := d.Most.IsValid() && (isNaN || codec.CompareNumbers(v, d.Most) > 0)
+	if tooSmall || tooLarge {
+		return scalar.ErrRange
+	}
+	return nil
+}
+
+// Explain words an error of Parse or Check so that it completes the phrase "name = value ...". A parser's
 // details could quote a secret, so they are left out for one.
 func (d *Declaration) Explain(err error) string {
 	if d.Confidential() {

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/mca/mca/internal/printable"
-	"github.com/mca/mca/internal/settings/codec"
 )
 
 const (
@@ -41,9 +40,6 @@ func (s *Schema) Hint(name string) (hint string, nearMiss bool) {
 	if s.Find(plain) != nil {
 		return "; did you mean " + plain + "?", true
 	}
-	if d := s.OwnerOfField(plain); d != nil {
-		return setAsAWhole(d), false
-	}
 	if near := s.suggestions().Nearest(plain); near != "" {
 		return "; did you mean " + near + "?", len(near) >= shortestMissed
 	}
@@ -52,7 +48,7 @@ func (s *Schema) Hint(name string) (hint string, nearMiss bool) {
 	}
 	for table := range TablesOf(plain) {
 		if d := s.Find(table); d != nil && d.Structured() {
-			return setAsAWhole(d), false
+			return "; " + d.Info.Name + " has no such part: it is " + d.Info.Accepts, false
 		}
 	}
 	// The keys of a structured value under a mistyped table resemble no name, but the table does.
@@ -66,20 +62,5 @@ func (s *Schema) Hint(name string) (hint string, nearMiss bool) {
 
 // PlainName mends the spellings that people carry over from variables and flags.
 func PlainName(name string) string {
-	return strings.ReplaceAll(strings.TrimPrefix(FlatName(name), strings.ToLower(SharedPrefix)), "-", "_")
-}
-
-func setAsAWhole(d *Declaration) string {
-	return "; " + d.Info.Name + " is set as a whole, by a table or as JSON"
-}
-
-// OwnerOfField returns the structured parameter of which a lower-case name spells one field,
-// as db_host may of db, and else nil.
-func (s *Schema) OwnerOfField(name string) *Declaration {
-	for _, d := range s.structured {
-		if field, ok := strings.CutPrefix(name, d.Info.Name+"_"); ok && codec.HasField(d.Type(), field) {
-			return d
-		}
-	}
-	return nil
+	return Normal(strings.TrimPrefix(FlatName(name), strings.ToLower(SharedPrefix)))
 }

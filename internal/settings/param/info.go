@@ -15,7 +15,7 @@ const (
 // Info describes a parameter. Its slices are shared, so do not change them.
 type Info struct {
 	Name string `json:"name"`
-	// Type is bool, auto-bool, int, unsigned, float, size, duration, mode, string, bytes, text,
+	// Type is bool, auto-bool, int, unsigned, float, size, duration, mode, string, bytes, content, text,
 	// list, enum, flags, verbosity, filter or structured.
 	Type string `json:"type"`
 	Help string `json:"help"`
@@ -33,6 +33,7 @@ type Info struct {
 	Applies    Applies        `json:"applies"`
 	Required   bool           `json:"required,omitempty"`
 	Secret     bool           `json:"secret,omitempty"`
+	Merge      bool           `json:"merge,omitempty"`
 	ReadOnly   bool           `json:"read_only,omitempty"`
 	Synonyms   []string       `json:"synonyms,omitempty"`
 	Deprecated []string       `json:"deprecated,omitempty"`

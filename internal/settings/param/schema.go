@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/mca/mca/internal/settings/codec"
 	"github.com/mca/mca/internal/settings/suggest"
 )
 
@@ -28,6 +29,7 @@ const (
 	RoleValue      Role = iota
 	RoleDeprecated      // it gives the value, and draws a warning
 	RoleExclude         // it gives the names that a filter leaves out
+	RolePart            // it gives one field or item of a structured value
 )
 
 // A Meaning is what one name sets.
@@ -39,6 +41,8 @@ type Meaning struct {
 // A Schema is the parameters of one store, with every name that sets one. It never changes.
 type Schema struct {
 	Params []*Declaration
+	// Structs are those that some of the parameters are bound to.
+	Structs []*Struct
 	// HasSecret says that some parameter is or has a secret.
 	HasSecret bool
 
@@ -48,6 +52,7 @@ type Schema struct {
 
 	// These are needed only for names that are unknown, so they are built on first use.
 	tables, endings func() map[string]bool
+	runTogether     func() map[string]Meaning
 	suggestions     func() *suggest.Index
 }
 
@@ -62,6 +67,7 @@ func NewSchema(params []*Declaration, namespaces []Namespace) *Schema {
 		s.addNamespace(space)
 	}
 	s.tables, s.endings = sync.OnceValue(s.findTables), sync.OnceValue(s.findEndings)
+	s.runTogether = sync.OnceValue(s.findRunTogether)
 	s.suggestions = sync.OnceValue(func() *suggest.Index { return suggest.New(slices.Collect(maps.Keys(s.meanings))) })
 	return s
 }
@@ -74,6 +80,9 @@ func (s *Schema) add(d *Declaration) {
 	s.Params = append(s.Params, d)
 	if d.Structured() {
 		s.structured = append(s.structured, d)
+	}
+	if d.Member != nil && !slices.Contains(s.Structs, d.Member.Struct) {
+		s.Structs = append(s.Structs, d.Member.Struct)
 	}
 	s.HasSecret = s.HasSecret || d.Confidential()
 	s.addName(name, Meaning{index, RoleValue})
@@ -113,11 +122,22 @@ func (s *Schema) addNamespace(space Namespace) {
 // FlatName spells a name that may have dots and capitals as parameters are declared.
 func FlatName(name string) string { return strings.ReplaceAll(strings.ToLower(name), ".", "_") }
 
-// MeaningOf returns what a name, in any letter case, sets.
+var otherSeparators = strings.NewReplacer("__", "_", "-", "_")
+
+// Normal spells a flat name in lower case, and with one underscore for a dash or for two.
+func Normal(name string) string { return otherSeparators.Replace(strings.ToLower(name)) }
+
+// MeaningOf returns what a name sets, in any letter case and with any separator.
 func (s *Schema) MeaningOf(name string) (Meaning, bool) {
 	meaning, known := s.meanings[name]
 	if !known {
 		meaning, known = s.meanings[strings.ToLower(name)]
+	}
+	if !known {
+		meaning, known = s.meanings[Normal(name)]
+	}
+	if !known && len(s.Structs) > 0 {
+		meaning, known = s.runTogether()[codec.FieldKey(name)]
 	}
 	return meaning, known
 }
@@ -140,14 +160,14 @@ func (s *Schema) TakesTable(path []string) bool {
 }
 
 // HasTable reports whether some name is declared as, or under, the table with this flat name.
-func (s *Schema) HasTable(name string) bool { return s.tables()[strings.ToLower(name)] }
+func (s *Schema) HasTable(name string) bool { return s.tables()[Normal(name)] }
 
 // HasKey reports whether some parameter's name is key, or ends in it as a key in a table would.
-func (s *Schema) HasKey(key string) bool { return s.endings()[strings.ToLower(key)] }
+func (s *Schema) HasKey(key string) bool { return s.endings()[Normal(key)] }
 
 // InNamespace reports whether a name starts with the prefix of a [Namespace].
 func (s *Schema) InNamespace(name string) bool {
-	for table := range TablesOf(strings.ToLower(name)) {
+	for table := range TablesOf(Normal(name)) {
 		if s.namespaces[table] {
 			return true
 		}
@@ -187,4 +207,45 @@ func (s *Schema) findEndings() map[string]bool {
 		}
 	}
 	return endings
+}
+
+// findRunTogether lets the fields of a bound struct match without their underscores, as maxConns and
+// MAXCONNS do for other libraries. It leaves out what two names would share.
+func (s *Schema) findRunTogether() map[string]Meaning {
+	meanings, ambiguous := map[string]Meaning{}, map[string]bool{}
+	for name, meaning := range s.meanings {
+		if s.Params[meaning.Index].Member == nil {
+			continue
+		}
+		key := codec.FieldKey(name)
+		if other, taken := meanings[key]; taken && other != meaning {
+			ambiguous[key] = true
+		}
+		meanings[key] = meaning
+	}
+	maps.DeleteFunc(meanings, func(key string, _ Meaning) bool { return ambiguous[key] })
+	return meanings
+}
+
+// PartOf returns the structured parameter of which a name spells a part, as db_host may of db,
+// and the rest of the name.
+func (s *Schema) PartOf(name string) (meaning Meaning, part string, ok bool) {
+	if len(s.structured) == 0 {
+		return Meaning{}, "", false
+	}
+	name = Normal(name)
+	for table := range TablesOf(name) {
+		owner, known := s.meanings[table]
+		rest := name[len(table)+1:]
+		if known && rest != "" && s.Params[owner.Index].Structured() && codec.HasPart(s.Params[owner.Index].Type(), rest) {
+			meaning, part, ok = Meaning{owner.Index, RolePart}, rest, true
+		}
+	}
+	return meaning, part, ok
+}
+
+// Sets reports whether a name sets a parameter, or a part of one.
+func (s *Schema) Sets(name string) bool {
+	_, _, isPart := s.PartOf(name)
+	return isPart || s.Find(name) != nil
 }

@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mca/mca/internal/printable"
@@ -44,7 +45,7 @@ func Checks[C ~struct{ check }](checks []C) []Check {
 
 func runChecks(checks []Check, s *Snapshot) []problem.Problem {
 	var problems []problem.Problem
-	for _, c := range checks {
+	for _, c := range slices.Concat(validations(s.schema.Structs, s), checks) {
 		if p, found := c.run(s); found {
 			problems = append(problems, p)
 		}
@@ -64,6 +65,7 @@ func (c Check) run(s *Snapshot) (problem.Problem, bool) {
 	if err == nil {
 		return problem.Problem{}, false
 	}
+	params = s.worthShowing(params, err.Error())
 	strongest := s.indexOf(params[0])
 	settings := make([]string, len(params))
 	for i, d := range params {

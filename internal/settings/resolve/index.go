@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/mca/mca/internal/settings/param"
@@ -11,6 +12,7 @@ import (
 // An entryIndex files the entries of all layers under the parameters that they name. Each parameter
 // has a linked list in one shared slice, so that a load allocates little.
 type entryIndex struct {
+	schema  *param.Schema
 	layers  []*source.Layer
 	links   []link
 	first   []int32 // for each parameter, the number of its strongest link, counting from 1
@@ -31,17 +33,22 @@ type unknownEntry struct {
 }
 
 func indexEntries(schema *param.Schema, layers []*source.Layer) *entryIndex {
-	x := &entryIndex{layers: layers, first: make([]int32, len(schema.Params))}
+	x := &entryIndex{schema: schema, layers: layers, first: make([]int32, len(schema.Params))}
 	for l, layer := range layers {
 		x.links = slices.Grow(x.links, len(layer.Entries))
 		// Each link goes to the front, so this leaves the strongest layer first and its entries in order.
 		for i := len(layer.Entries) - 1; i >= 0; i-- {
 			e := &layer.Entries[i]
 			meaning, known := schema.MeaningOf(e.Name)
+			if !known {
+				meaning, _, known = schema.PartOf(e.Name)
+				// A variable without a prefix that happens to start like a map's name is no key of it.
+				known = known && (!e.Incidental || e.Origin.Kind == problem.KindFlag || schema.Params[meaning.Index].Type().Kind() != reflect.Map)
+			}
 			if known {
 				x.links = append(x.links, link{entry: int32(i), rank: int32(l + 1), next: x.first[meaning.Index], role: meaning.Role})
 				x.first[meaning.Index] = int32(len(x.links))
-			} else if !e.Incidental || e.Origin.Kind == problem.KindFlag && schema.OwnerOfField(e.Name) != nil {
+			} else if !e.Incidental {
 				x.unknown = append(x.unknown, unknownEntry{e, layer})
 			}
 		}
@@ -57,7 +64,11 @@ func (x *entryIndex) appendCandidates(candidates []candidate, index int) []candi
 	for number := x.first[index]; number != 0; number = x.links[number-1].next {
 		l := x.links[number-1]
 		layer := x.layers[l.rank-1]
-		candidates = append(candidates, candidate{Entry: &layer.Entries[l.entry], layer: layer, rank: l.rank, role: l.role})
+		c := candidate{Entry: &layer.Entries[l.entry], layer: layer, rank: l.rank, role: l.role}
+		if l.role == param.RolePart {
+			_, c.part, _ = x.schema.PartOf(c.Name)
+		}
+		candidates = append(candidates, c)
 	}
 	return candidates
 }

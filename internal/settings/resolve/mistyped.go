@@ -82,7 +82,7 @@ func newUnknownEntries(schema *param.Schema, before, after *source.Layer) []*sou
 	var added []*source.Entry
 	for i := range after.Entries {
 		e := &after.Entries[i]
-		if schema.Find(e.Name) == nil && !oldNames[strings.ToLower(e.Name)] {
+		if !schema.Sets(e.Name) && !e.Incidental && !strings.HasSuffix(param.Normal(e.Name), "_file") && !oldNames[strings.ToLower(e.Name)] {
 			added = append(added, e)
 		}
 	}

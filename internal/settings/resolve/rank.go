@@ -1,7 +1,9 @@
 package resolve
 
 import (
+	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -18,69 +20,133 @@ type candidate struct {
 	layer *source.Layer
 	rank  int32
 	role  param.Role
+	part  string // of a structured value, for [param.RolePart]
 
 	param.Reading
+	err       error
 	complaint string // the whole message, if the value is bad
 }
 
+// read parses the value. The checks wait until it has won, or at least stands whole.
 func (c *candidate) read(d *param.Declaration) {
+	if c.Fault != nil {
+		fault := cmp.Or(c.Fault.Detailed, c.Fault.Discreet)
+		if d.Confidential() {
+			fault = c.Fault.Discreet
+		}
+		c.complaint = cmp.Or(c.Variable, c.name()) + " " + fault
+		return
+	}
 	raw := c.Raw
 	if c.role == param.RoleExclude {
 		raw = codec.Excluding{Raw: raw}
 	}
-	if err := d.Read(raw, &c.Reading); err != nil {
-		c.complaint = c.describe(d) + " " + d.Explain(err)
+	c.refuseIf(d, d.Parse(raw, &c.Reading))
+}
+
+func (c *candidate) refuseIf(d *param.Declaration, err error) {
+	if err != nil {
+		c.err, c.complaint = err, c.describe(d)+" "+d.Explain(err)
 	}
+}
+
+// name returns the name as the user wrote it. The origin of a .env file does not show the variable.
+func (c *candidate) name() string {
+	if c.Variable != "" && c.Variable != c.Origin.Name {
+		return c.Variable
+	}
+	return strings.ToLower(c.Name)
 }
 
 // describe returns name = "value" as the user wrote it.
 func (c *candidate) describe(d *param.Declaration) string {
-	name := strings.ToLower(c.Name)
 	if _, isText := c.Raw.(string); !isText && d.Structured() {
-		return name
+		return c.name()
 	}
 	if _, isArray := c.Raw.([]any); isArray && !d.Confidential() {
-		return name + " = " + printable.Cut(codec.Spell(c.Raw)) // its items have their own quotes
+		return c.name() + " = " + printable.Cut(codec.Spell(c.Raw)) // its items have their own quotes
 	}
-	return name + " = " + printable.Quote(d.ShowText(codec.Spell(c.Raw)))
+	return c.name() + " = " + printable.Quote(d.ShowText(codec.Spell(c.Raw)))
 }
 
 // A ranker decides which entry gives each parameter its value.
 type ranker struct {
-	entries *entryIndex
-	before  *Snapshot // nil at the start
-	found   *findings
-	buffer  []candidate
+	entries    *entryIndex
+	before     *Snapshot // nil at the start
+	found      *findings
+	readLinked source.LinkedFileReader
+	buffer     []candidate
 }
 
 // decide sets v to the strongest source's value, and records the values that it outranks.
 func (r *ranker) decide(v *value, index int, d *param.Declaration) {
 	r.buffer = r.entries.appendCandidates(r.buffer[:0], index)
-	var winner *candidate
-	for rest := r.buffer; len(rest) > 0; {
-		n := 1
-		for n < len(rest) && rest[n].rank == rest[0].rank && rest[0].rank != fallbackRank {
-			n++
+	if len(r.buffer) == 0 {
+		v.Reading, v.origin = d.CopyOfDefault(), &defaultOrigin
+		if d.HasContent {
+			r.accept(v, d, &candidate{Entry: &source.Entry{Name: d.Info.Name, Raw: v.Text, Origin: defaultOrigin}, Reading: v.Reading})
 		}
-		c := r.chooseInLayer(d, rest[:n])
-		rest = rest[n:]
+		return
+	}
+	if d.Structured() {
+		r.decideStructured(v, d, r.buffer)
+		return
+	}
+	var winner *candidate
+	for inLayer := range byLayer(r.buffer) {
+		c := r.chooseInLayer(d, inLayer)
 		if winner == nil {
 			winner = c
-		} else {
-			v.outranked = append(v.outranked, r.outrank(d, winner, c))
+			continue
 		}
+		if c.complaint == "" && !d.HasContent {
+			c.refuseIf(d, d.Check(c.Reading))
+		}
+		v.outranked = append(v.outranked, r.outrank(d, winner, c))
 	}
-	switch {
-	case winner == nil:
-		v.Reading, v.origin = d.CopyOfDefault(), &defaultOrigin
-	case winner.complaint != "":
-		v.Reading, v.origin, v.rank = d.CopyOfDefault(), &winner.Origin, winner.rank
-		v.refused = new(codec.Spell(winner.Raw))
-		r.found.add(problem.New(problem.SeverityError, d.Info.Name, winner.Origin, winner.complaint))
-	default:
-		v.Reading, v.origin, v.rank = winner.Reading, &winner.Origin, winner.rank
+	v.origin, v.rank = &winner.Origin, winner.rank
+	r.accept(v, d, winner)
+	if v.refused == nil {
 		r.checkExcluded(d, winner)
 	}
+}
+
+// byLayer yields the candidates of one layer at a time.
+func byLayer(candidates []candidate) iter.Seq[[]candidate] {
+	return func(yield func([]candidate) bool) {
+		for len(candidates) > 0 {
+			n := 1
+			for n < len(candidates) && candidates[n].rank == candidates[0].rank && candidates[0].rank != fallbackRank {
+				n++
+			}
+			if !yield(candidates[:n]) {
+				return
+			}
+			candidates = candidates[n:]
+		}
+	}
+}
+
+// accept completes the winner's value and checks it. If it is bad, v gets the default.
+func (r *ranker) accept(v *value, d *param.Declaration, winner *candidate) {
+	if winner.complaint == "" {
+		if err := r.fillContents(d, &winner.Reading); err != nil {
+			winner.complaint = winner.name() + " " + err.Error()
+		}
+	}
+	// The default is trusted: it may stand for "not set", and fail a check on purpose.
+	if winner.complaint == "" && v.rank > 0 {
+		winner.refuseIf(d, d.Check(winner.Reading))
+	}
+	v.Reading = winner.Reading
+	if winner.complaint != "" {
+		r.found.add(problem.New(problem.SeverityError, d.Info.Name, winner.Origin, winner.complaint))
+		v.refuse(d, winner)
+	}
+}
+
+func (v *value) refuse(d *param.Declaration, c *candidate) {
+	v.Reading, v.refused = d.CopyOfDefault(), new(codec.Spell(c.Raw))
 }
 
 // checkExcluded reports a filter that excludes an unknown name. That may be another program's, so it
@@ -113,11 +179,11 @@ func (r *ranker) outrank(d *param.Declaration, winner, loser *candidate) outrank
 	switch {
 	case loser.complaint != "":
 		r.warn(d, loser, "%s (no effect while %s outranks it)", loser.complaint, winner.Origin)
-		return outrankedValue{codec.Spell(loser.Raw), loser.Origin}
+		return outrankedValue{text: codec.Spell(loser.Raw), origin: loser.Origin}
 	case winner.Origin.Kind == problem.KindOverride && winner.complaint == "" && !loser.Equal(winner.Reading):
 		r.warn(d, loser, "%s has no effect: the override at %s outranks it", loser.describe(d), winner.Origin)
 	}
-	return outrankedValue{loser.Text, loser.Origin}
+	return outrankedValue{text: loser.Text, origin: loser.Origin}
 }
 
 // chooseInLayer reads what one layer gives for one parameter, and returns the candidate that counts.

@@ -1,5 +1,5 @@
 // Package resolve is the second stage of a load: it ranks layers into a [Snapshot] of typed values,
-// and finds all that is wrong with them. It reads nothing and changes nothing.
+// and finds all that is wrong with them. It changes nothing, and gets the files that values name from its caller.
 package resolve
 
 import (
@@ -58,7 +58,7 @@ func (r Report) With(errs []problem.Problem) Report {
 }
 
 // Resolve ranks layers, of which later ones win. Before is the snapshot in effect, or nil.
-func (rules *Rules) Resolve(layers []*source.Layer, before *Snapshot) Report {
+func (rules *Rules) Resolve(layers []*source.Layer, before *Snapshot, readLinked source.LinkedFileReader) Report {
 	layers = append([]*source.Layer{fallbackVariables(rules.Schema, layers)}, layers...)
 	found := &findings{strict: rules.Strict}
 	var files []source.FileStatus
@@ -74,7 +74,7 @@ func (rules *Rules) Resolve(layers []*source.Layer, before *Snapshot) Report {
 
 	entries := indexEntries(rules.Schema, layers)
 	found.add(rules.judgeUnknown(entries.unknown)...)
-	ranking := ranker{entries: entries, before: before, found: found}
+	ranking := ranker{entries: entries, before: before, found: found, readLinked: readLinked}
 	values := make([]value, len(rules.Schema.Params))
 	var required []*param.Declaration
 	for i, d := range rules.Schema.Params {
@@ -130,21 +130,18 @@ func (f *findings) add(problems ...problem.Problem) {
 	}
 }
 
-// fallbackVariables finds the parameters' own variables, which have no prefix, in the strongest
-// environment. They form the weakest layer.
+// fallbackVariables finds the parameters' own variables, which have no prefix, each in the strongest
+// environment that has it. They form the weakest layer.
 func fallbackVariables(schema *param.Schema, layers []*source.Layer) *source.Layer {
-	var environ map[string]string
-	for _, layer := range layers {
-		if layer.Environ != nil {
-			environ = layer.Environ
-		}
-	}
 	fallbacks := &source.Layer{}
 	for _, d := range schema.Params {
 		for _, variable := range d.Info.Variables {
-			if text, set := environ[variable]; set {
-				origin := problem.Origin{Kind: problem.KindEnvironment, Name: variable}
-				fallbacks.Entries = append(fallbacks.Entries, source.Entry{Name: d.Info.Name, Raw: text, Origin: origin})
+			for _, layer := range slices.Backward(layers) {
+				if text, set := layer.Environ[variable]; set && (text != "" || !layer.SkipsEmpty) {
+					origin := problem.Origin{Kind: problem.KindEnvironment, Name: variable}
+					fallbacks.Entries = append(fallbacks.Entries, source.Entry{Name: d.Info.Name, Raw: text, Origin: origin})
+					break
+				}
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,11 +21,13 @@ type Setting struct {
 	Value string `json:"value"`
 	// Hidden says that Value has *** in place of some or all of the value.
 	Hidden bool `json:"hidden,omitempty"`
-	// Invalid says that Value is the text that a source gave, and that the load refused it.
-	Invalid bool           `json:"invalid,omitempty"`
+	// Refused, unless it is nil, is what Source gave and the load refused. Value is then the default.
+	Refused *string        `json:"refused,omitempty"`
 	Source  problem.Origin `json:"source"`
 	// Shadowed holds what weaker sources say, strongest first.
 	Shadowed []Candidate `json:"shadowed"`
+	// Keys says where each part of a structured value was set, if several sources or single parts make it up.
+	Keys []KeySource `json:"keys,omitempty"`
 	// Pending is the value that a restart would bring, if that is another.
 	Pending *Candidate `json:"pending,omitempty"`
 }
@@ -33,6 +36,28 @@ type Setting struct {
 type Candidate struct {
 	Value  string         `json:"value"`
 	Source problem.Origin `json:"source"`
+	// Dropped are the keys of a table that are not in effect, because a stronger table replaced it whole.
+	Dropped []string `json:"dropped,omitempty"`
+}
+
+// KeySource is where one part of a structured value was set.
+type KeySource struct {
+	// Key is the path to the part, such as acme.quota.
+	Key    string         `json:"key"`
+	Source problem.Origin `json:"source"`
+}
+
+// keySources returns the strongest source of each leaf, sorted by key.
+func (v *value) keySources() []KeySource {
+	origins := map[string]problem.Origin{}
+	for _, leaf := range v.keys {
+		origins[strings.Join(leaf.keys, ".")] = leaf.origin
+	}
+	var sources []KeySource
+	for _, key := range slices.Sorted(maps.Keys(origins)) {
+		sources = append(sources, KeySource{key, origins[key]})
+	}
+	return sources
 }
 
 func (s *Snapshot) setting(index int) Setting {
@@ -40,17 +65,20 @@ func (s *Snapshot) setting(index int) Setting {
 	setting := Setting{Info: d.Info, Value: s.show(d, v.Text), Source: *v.origin, Shadowed: []Candidate{}}
 	setting.Hidden = setting.Value != v.Text && strings.Contains(setting.Value, mask.Hidden)
 	if v.refused != nil {
-		setting.Value, setting.Invalid = printable.Cut(s.showUnchecked(d, *v.refused)), true
+		setting.Refused = new(printable.Cut(s.showUnchecked(d, *v.refused)))
 	}
 	setting.Default = s.show(d, d.Default.Text)
 	if setting.Applies != param.AppliesAtRestart {
 		setting.Applies = cmp.Or(s.applies[d.ID], param.AppliesLive)
 	}
 	for _, lost := range v.outranked {
-		setting.Shadowed = append(setting.Shadowed, Candidate{s.showUnchecked(d, lost.text), lost.origin})
+		setting.Shadowed = append(setting.Shadowed, Candidate{s.showUnchecked(d, lost.text), lost.origin, lost.dropped})
+	}
+	if v.assembled && !d.Info.Secret {
+		setting.Keys = v.keySources()
 	}
 	if v.pending != nil {
-		setting.Pending = &Candidate{s.show(d, v.pending.Text), *v.pending.origin}
+		setting.Pending = &Candidate{Value: s.show(d, v.pending.Text), Source: *v.pending.origin}
 	}
 	return setting
 }

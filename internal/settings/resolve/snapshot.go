@@ -42,6 +42,9 @@ type value struct {
 	origin    *problem.Origin
 	rank      int32 // of its layer; 0 for the default
 	outranked []outrankedValue
+	// keys are where the leaves of a structured value were set, weakest first. If assembled, that was not by one table.
+	keys      []keyOrigin
+	assembled bool
 	// refused is the bad text in whose place the reading holds the default.
 	refused *string
 	// missing is the error of a required parameter that has no value.
@@ -56,14 +59,19 @@ var defaultOrigin = problem.Origin{Kind: problem.KindDefault}
 type outrankedValue struct {
 	text   string
 	origin problem.Origin
+	// dropped are the keys of a table that the value lacks because it replaced the table.
+	dropped []string
 }
 
 func newSnapshot(schema *param.Schema, values []value, layers []*source.Layer, before *Snapshot) *Snapshot {
-	size := uint32(1) << bits.Len(uint(2*len(values)))
+	size := uint32(1) << bits.Len(uint(2*(len(values)+len(schema.Structs))))
 	s := &Snapshot{slots: make([]slot, size), mask: size - 1, indexes: make([]int32, size), schema: schema, values: values}
 	for i, d := range schema.Params {
 		at := s.slotOf(d.ID)
 		s.slots[at], s.indexes[at] = slot{id: d.ID, value: values[i].Value.Addr().UnsafePointer()}, int32(i)
+	}
+	for _, bound := range schema.Structs {
+		s.fillStruct(bound)
 	}
 	s.secrets = newKnownSecrets(s, layers, before)
 	return s
@@ -104,12 +112,14 @@ func undeclared(name string) string {
 	return fmt.Sprintf("config: %s is not declared in this snapshot: add it to Params", name)
 }
 
+// Has reports whether the snapshot holds a parameter.
+func (s *Snapshot) Has(d *param.Declaration) bool { return s.slots[s.slotOf(d.ID)].id != 0 }
+
 func (s *Snapshot) indexOf(d *param.Declaration) int {
-	at := s.slotOf(d.ID)
-	if s.slots[at].id == 0 {
+	if !s.Has(d) {
 		panic(undeclared(d.Info.Name))
 	}
-	return int(s.indexes[at])
+	return int(s.indexes[s.slotOf(d.ID)])
 }
 
 func (s *Snapshot) valueOf(d *param.Declaration) *value { return &s.values[s.indexOf(d)] }
@@ -134,9 +144,10 @@ func (s *Snapshot) Recording() *Snapshot {
 // Recorded returns the parameters that have been read from a snapshot that Recording gave.
 func (s *Snapshot) Recorded() []*param.Declaration {
 	var read []*param.Declaration
-	for i := range s.slots {
-		if atomic.LoadUint32(&s.slots[i].read) != 0 {
-			read = append(read, s.schema.Params[s.indexes[i]])
+	wasRead := func(id uint32) bool { return atomic.LoadUint32(&s.slots[s.slotOf(id)].read) != 0 }
+	for _, d := range s.schema.Params {
+		if wasRead(d.ID) || d.Member != nil && wasRead(d.Member.Struct.ID) {
+			read = append(read, d)
 		}
 	}
 	return read

@@ -58,7 +58,7 @@ const longestNumber = 100
 var numberSyntax = sync.OnceValue(func() *regexp.Regexp {
 	const digits = `\d+(?:_\d+)*`
 	return regexp.MustCompile(`^([+-]?)(0x[\da-f]+(?:_[\da-f]+)*|0o[0-7]+|0b[01]+|` +
-		`(?:` + digits + `(?:\.\d+)?|\.\d+)(?:e[+-]?\d\d?)?)[\s\p{Zs}]*([kmgt](?:i?b)?|b|)$`)
+		`(?:` + digits + `(?:\.\d+)?|\.\d+)(?:e[+-]?\d\d?)?)[\s\p{Zs}]*([kmgt]i?b?|b|)$`)
 })
 
 // number reads a C or Go literal with an optional binary unit, exactly.

@@ -69,6 +69,23 @@ func CheckDurationList(text string) error {
 	return AmbiguousError(printable.Escape(advice))
 }
 
+// ErrPairs says that text is no list of pairs.
+var ErrPairs = errors.New("is neither JSON nor pairs such as a=1,b=2")
+
+// Pairs reads a table from text such as a=1,b=2. A value that holds a comma needs JSON.
+func Pairs(text string) (any, error) {
+	table := map[string]any{}
+	for _, item := range Split(text) {
+		key, value, isPair := strings.Cut(item, "=")
+		key = Clean(key)
+		if _, twice := table[key]; !isPair || key == "" || twice || strings.Count(value, `"`)%2 == 1 {
+			return nil, ErrPairs
+		}
+		table[key] = Clean(value)
+	}
+	return table, nil
+}
+
 // Join writes items so that [Items] reads them back: with commas where that is enough.
 func Join(items []string) string {
 	text := strings.Join(items, ",")

@@ -11,7 +11,7 @@ import (
 // refuse. They keep to what JSON Schema allows, so that an editor can catch text of the wrong kind.
 const (
 	NumberPattern   = `[+-]?(0[xX][0-9a-fA-F_]+|0[oO][0-7_]+|0[bB][01_]+|[0-9_.]+([eE][+-]?[0-9]+)?)\s*([kKmMgGtT][iI]?[bB]?|[bB])?`
-	DurationPattern = `[+-]?(0|([0-9.]+\s*([nNuUµμmM]?[sS]|[mMhH])\s*)+)`
+	DurationPattern = `[+-]?(0|([0-9.]+\s*([nNuUµμmM]?[sS]|[mMhHdDwW])\s*)+)`
 )
 
 // BoolPattern matches what [Bool] reads.

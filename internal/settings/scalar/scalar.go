@@ -4,9 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/big"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -75,12 +78,13 @@ func refuseUnitLetter(text string) error {
 // ErrNoUnit says that a duration was a bare number.
 var ErrNoUnit = errors.New("has no unit")
 
-// Duration reads Go's spelling of a duration, in any case and with blanks beside the units.
+// Duration reads Go's spelling of a duration, in any case and with blanks beside the units. It also
+// takes days (d) of 24 hours and weeks (w).
 // Across a blank the units must get smaller: 1h 30m is one duration, and 1s 5s is a list.
 func Duration(text string) (time.Duration, error) {
 	terms := durationTerms(text)
 	text = strings.Join(terms, "")
-	value, err := time.ParseDuration(text)
+	value, err := parseDuration(text)
 	if err != nil {
 		if _, err := strconv.ParseFloat(text, 64); err == nil && len(terms) == 1 {
 			return 0, ErrNoUnit
@@ -114,6 +118,27 @@ func durationTerms(text string) []string {
 
 // lastUnit returns the unit at the end of a term, or 0 if it has none.
 func lastUnit(term string) time.Duration {
-	unit, _ := time.ParseDuration("1" + term[strings.LastIndexAny(term, "0123456789.")+1:])
+	unit, _ := parseDuration("1" + term[strings.LastIndexAny(term, "0123456789.")+1:])
 	return unit
+}
+
+var daysOrWeeks = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([\d.]+)([dw])`) })
+
+// parseDuration turns days and weeks into hours, which time.ParseDuration knows.
+func parseDuration(text string) (time.Duration, error) {
+	if !strings.ContainsAny(text, "dw") || len(text) > longestNumber {
+		return time.ParseDuration(text)
+	}
+	return time.ParseDuration(daysOrWeeks().ReplaceAllStringFunc(text, func(term string) string {
+		digits, unit := term[:len(term)-1], term[len(term)-1]
+		count, ok := new(big.Rat).SetString(digits)
+		if !ok {
+			return term
+		}
+		hours := big.NewRat(24, 1)
+		if unit == 'w' {
+			hours = big.NewRat(7*24, 1)
+		}
+		return count.Mul(count, hours).FloatString(len(digits)) + "h"
+	}))
 }

@@ -22,21 +22,26 @@ import (
 
 // Parse turns the content of the source's file or folder into a layer.
 func (s Source) Parse(schema *param.Schema, content watch.Content) *Layer {
+	if s.target.Pattern != "" {
+		return s.parseMatches(schema, content)
+	}
 	l := &Layer{Shared: s.shared, Folder: s.target.Dir, ReadAt: content.ReadAt}
-	l.File = FileStatus{Path: s.origin.Name, Kind: s.origin.Kind, Found: !errors.Is(content.Err, fs.ErrNotExist)}
+	l.File = FileStatus{Path: s.origin.Name, Kind: s.origin.Kind, Found: !isMissing(content.Err)}
 	switch {
 	case content.Err != nil:
-		s.reportUnread(l, content.Err)
+		s.reportUnread(l, s.origin.Name, content.Err)
 	case s.target.Dir:
 		s.parseFolder(l, schema, content)
 	default:
 		s.parseFile(l, schema, content.Data)
 	}
-	return l
+	return s.finish(l)
 }
 
-func (s Source) reportUnread(l *Layer, err error) {
-	if advice := unexpanded(s.origin.Name); advice != "" && !l.File.Found {
+func isMissing(err error) bool { return errors.Is(err, fs.ErrNotExist) }
+
+func (s Source) reportUnread(l *Layer, path string, err error) {
+	if advice := unexpanded(path); advice != "" && isMissing(err) {
 		l.fail(s.origin, "cannot be read: "+advice)
 		return
 	}
@@ -48,7 +53,7 @@ func (s Source) reportUnread(l *Layer, err error) {
 		// An error would let any user keep the program from starting.
 		l.File.Found = false
 		l.Notices = []problem.Problem{problem.New(problem.SeverityWarning, "", s.origin, "is not applied: "+err.Error())}
-	case l.File.Found || !s.optional:
+	case !isMissing(err) || !s.optional:
 		l.fail(s.origin, "cannot be read: "+err.Error())
 	}
 }
@@ -61,7 +66,7 @@ func unexpanded(path string) string {
 	matches, _ := filepath.Glob(path) // a bad pattern is an ordinary name
 	matchesOthers := slices.ContainsFunc(matches, func(match string) bool { return filepath.Clean(match) != filepath.Clean(path) })
 	if matchesOthers || strings.Contains(path, "*") || strings.Contains(path, "{") && strings.Contains(path, ",") {
-		return "a source's path is not a pattern; give each file as a source of its own"
+		return "this path is not read as a pattern; give each file by itself or, in the program, use config.Glob"
 	}
 	return ""
 }
@@ -76,6 +81,8 @@ func (s Source) parseFile(l *Layer, schema *param.Schema, data []byte) {
 	l.Content = text
 	var parser koanf.Parser
 	switch extension := strings.ToLower(filepath.Ext(s.origin.Name)); {
+	case s.dotEnvPrefix != nil:
+		parser = dotEnvParser{l, schema, *s.dotEnvPrefix, s.origin}
 	case s.parser != nil:
 		parser = checkedParser{s.parser}
 	case extension == ".toml":

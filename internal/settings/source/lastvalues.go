@@ -19,6 +19,8 @@ func (s Source) KeepLastValues(schema *param.Schema, read, applied *Layer) *Laye
 		cause = fmt.Sprintf("cannot be read (%v)", read.unread)
 	case read.blank && (len(applied.Entries) > 0 || read.Broken()):
 		cause = "is empty"
+	case len(read.parts) > 0:
+		return s.keepLastParts(schema, read, applied)
 	case read.Folder && !read.Broken():
 		return keepLastFiles(schema, read, applied)
 	default:

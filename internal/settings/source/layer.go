@@ -1,8 +1,6 @@
 package source
 
 import (
-	"errors"
-	"io/fs"
 	"slices"
 	"time"
 
@@ -15,6 +13,12 @@ type Entry struct {
 	Name   string // flat, in the user's letter case
 	Raw    any    // text, or whatever the parser made of the value
 	Origin problem.Origin
+	// Variable is the whole name of the variable that gave it, if one did.
+	Variable string
+	// Fault, unless it is nil, says why there is no value.
+	Fault *Fault
+	// LineOf, unless it is nil, returns the line of a part of a table or array, or 0.
+	LineOf func(path []string) int
 	// TableBytes is how much of the name of a TOML key comes from its tables.
 	TableBytes uint16
 	// Incidental marks a name that need not be a setting at all, such as a flag of the program.
@@ -22,6 +26,9 @@ type Entry struct {
 
 	order int32 // among those of its source
 }
+
+// A Fault completes the phrase "name ...". Detailed may be empty, and is not shown for a secret.
+type Fault struct{ Discreet, Detailed string }
 
 // FileStatus is a file or folder that a load looked for.
 type FileStatus struct {
@@ -48,6 +55,8 @@ type Layer struct {
 	// Environ holds all the variables of an environment, and Prefix starts those that are entries.
 	Environ map[string]string
 	Prefix  string
+	// SkipsEmpty says that an empty variable counts as not set.
+	SkipsEmpty bool
 
 	File FileStatus
 	// Folder says that File is a folder with one value per file.
@@ -56,6 +65,8 @@ type Layer struct {
 	Content []byte
 	ReadAt  time.Time
 
+	// parts are the layers of the files that match a pattern. Entries has those of them all.
+	parts []*Layer
 	// unread is why the source gave no answer, as opposed to a wrong one.
 	unread error
 	// blank says that the source answered with nothing, not even a comment.
@@ -76,12 +87,13 @@ func (l *Layer) warn(at problem.Origin, message string) {
 
 // Broken reports whether some of the source's settings may be missing from the layer.
 func (l *Layer) Broken() bool {
-	return slices.ContainsFunc(l.Problems, func(p problem.Problem) bool { return p.Severity == problem.SeverityError })
+	isError := func(p problem.Problem) bool { return p.Severity == problem.SeverityError }
+	return slices.ContainsFunc(l.Problems, isError) || slices.ContainsFunc(l.parts, (*Layer).Broken)
 }
 
 // Unreadable reports whether a source that exists, and must answer, gave no answer.
 func (l *Layer) Unreadable() bool {
-	return l.unread != nil && l.Broken() && !errors.Is(l.unread, fs.ErrNotExist)
+	return l.unread != nil && l.Broken() && !isMissing(l.unread)
 }
 
 // Settings returns an entry for each declared setting that the layer gives, under any of its names.

@@ -98,15 +98,16 @@ func (f *flattener) addTable(table map[string]any, path []string) error {
 	return nil
 }
 
-// Flat providers keep koanf's usual delimiter in their keys, and YAML's often have dashes.
-var keySeparators = strings.NewReplacer(".", "_", "-", "_")
+// Flat providers keep koanf's usual delimiter in their keys, those of consul and etcd keep slashes,
+// and YAML's keys often have dashes.
+var keySeparators = strings.NewReplacer(".", "_", "/", "_", "-", "_")
 
 func (f *flattener) add(key string, raw any, path []string) error {
 	if list, ok := raw.(entryList); ok {
 		f.entries = append(f.entries, list...)
 		return nil
 	}
-	path = append(slices.Clip(path), keySeparators.Replace(key))
+	path = append(slices.Clip(path), keySeparators.Replace(strings.Trim(key, "/")))
 	if table, ok := raw.(map[string]any); ok && !f.schema.TakesTable(path) {
 		return f.addTable(table, path)
 	}
@@ -147,7 +148,7 @@ func flattenTOML(schema *param.Schema, document tomlfile.Document, origin proble
 		tableBytes := uint16(names.Len() - start)
 		names.WriteString(key.Path[last])
 		origin.Line = key.Line
-		entries = append(entries, Entry{Name: names.String()[start:], TableBytes: tableBytes, Raw: key.Value, Origin: origin})
+		entries = append(entries, Entry{Name: names.String()[start:], TableBytes: tableBytes, Raw: key.Value, Origin: origin, LineOf: key.LineOf})
 	}
 	return entries
 }

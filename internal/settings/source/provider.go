@@ -15,7 +15,7 @@ func (s Source) readProvider(schema *param.Schema) *Layer {
 	if s.parser != nil {
 		parser = checkedParser{s.parser}
 	}
-	recorder := &recordingProvider{Provider: s.provider}
+	recorder := &recordingProvider{Provider: s.provider, schema: schema}
 	entries, err := load(schema, recorder, parser, s.origin)
 	l := &Layer{Entries: entries}
 	switch {
@@ -35,15 +35,29 @@ func (s Source) readProvider(schema *param.Schema) *Layer {
 	return l
 }
 
-// recordingProvider keeps a provider's bytes, which tell a comment from no answer.
+// recordingProvider keeps a provider's bytes, which tell a comment from no answer. A panic counts as
+// no answer, since that is how some providers meet a missing key.
 type recordingProvider struct {
 	koanf.Provider
-	data []byte
+	schema *param.Schema
+	data   []byte
 }
 
 func (p *recordingProvider) ReadBytes() (data []byte, err error) {
+	defer p.recoverInto(&err)
 	p.data, err = p.Provider.ReadBytes()
 	return p.data, err
+}
+
+func (p *recordingProvider) Read() (tree map[string]any, err error) {
+	defer p.recoverInto(&err)
+	return p.Provider.Read()
+}
+
+func (p *recordingProvider) recoverInto(err *error) {
+	if cause := recover(); cause != nil {
+		*err = errors.New("panic: " + p.schema.ShowPanic(cause))
+	}
 }
 
 // HideInProviderError hides what may be a secret in the error of a provider. That could be a value

@@ -19,10 +19,13 @@ import (
 type Source struct{ spec }
 
 type spec struct {
-	origin   problem.Origin
-	optional bool
-	shared   bool
-	parser   koanf.Parser
+	origin            problem.Origin
+	optional          bool
+	shared            bool
+	parser            koanf.Parser
+	expand, skipEmpty bool
+	// dotEnvPrefix, unless it is nil, makes the file one of variables.
+	dotEnvPrefix *string
 
 	// One of these is set.
 	target   *watch.Target
@@ -65,6 +68,18 @@ func (s Source) Shared() Source {
 // WithParser returns a source whose bytes parser reads.
 func (s Source) WithParser(parser koanf.Parser) Source {
 	s.parser = parser
+	return s
+}
+
+// Expand returns a source in whose values ${NAME} stands for a variable of the process.
+func (s Source) Expand() Source {
+	s.expand = true
+	return s
+}
+
+// SkipEmpty returns a source in which an empty value counts as not set.
+func (s Source) SkipEmpty() Source {
+	s.skipEmpty = true
 	return s
 }
 
@@ -114,9 +129,9 @@ func (s Source) Read(ctx context.Context, schema *param.Schema, readFile FileRea
 	case s.target != nil:
 		return s.Parse(schema, readFile(ctx, *s.target))
 	case s.provider != nil:
-		return s.readProvider(schema)
+		return s.finish(s.readProvider(schema))
 	case s.constant != nil:
-		return s.constant(schema)
+		return s.finish(s.constant(schema))
 	}
 	return &Layer{}
 }

@@ -13,21 +13,29 @@ import (
 func Env(prefix string, environ []string) Source {
 	variables := Variables(environ)
 	return constant(func(schema *param.Schema) *Layer {
-		var given entryList
-		for _, variable := range slices.Sorted(maps.Keys(variables)) {
-			if len(variable) <= len(prefix) || !strings.EqualFold(variable[:len(prefix)], prefix) {
-				continue
-			}
-			e := Entry{Name: variable[len(prefix):], Raw: variables[variable]}
-			e.Origin = problem.Origin{Kind: problem.KindEnvironment, Name: variable}
-			// Without a prefix, most variables are not meant for this program.
-			e.Incidental = prefix == "" || strings.EqualFold(e.Name, param.FileListName)
-			given = append(given, e)
-		}
-		l := &Layer{Environ: variables, Prefix: prefix, Shared: strings.EqualFold(prefix, param.SharedPrefix)}
+		l := &Layer{Shared: strings.EqualFold(prefix, param.SharedPrefix)}
+		given := l.takeVariables(schema, prefix, variables, func(variable string) problem.Origin {
+			return problem.Origin{Kind: problem.KindEnvironment, Name: variable}
+		})
 		given.loadInto(l, schema, problem.Origin{Kind: problem.KindEnvironment})
 		return l
 	})
+}
+
+// takeVariables makes the layer one of variables, and returns those that start with prefix.
+func (l *Layer) takeVariables(schema *param.Schema, prefix string, variables map[string]string, originOf func(string) problem.Origin) entryList {
+	l.Environ, l.Prefix = variables, prefix
+	var given entryList
+	for _, variable := range slices.Sorted(maps.Keys(variables)) {
+		if len(variable) <= len(prefix) || !strings.EqualFold(variable[:len(prefix)], prefix) {
+			continue
+		}
+		e := Entry{Name: variable[len(prefix):], Raw: variables[variable], Origin: originOf(variable), Variable: variable}
+		// Without a prefix, most variables are not meant for this program.
+		e.Incidental = prefix == "" || strings.EqualFold(e.Name, param.FileListName)
+		given = append(given, e)
+	}
+	return l.withoutServiceLinks(schema, given)
 }
 
 // Variables keeps the last value of each variable of environ, as os/exec does.

@@ -105,7 +105,7 @@ func (o *outline) appendTable(e entry) (id int32, err error) {
 	} else if id, err = o.add(e, arrayEntry); err != nil {
 		return 0, err
 	}
-	id, err = o.add(entry{parent: id}, elementEntry)
+	id, err = o.add(entry{parent: id, line: e.line}, elementEntry)
 	o.tables[at] = id
 	return id, err
 }

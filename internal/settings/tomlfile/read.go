@@ -8,6 +8,8 @@ package tomlfile
 import (
 	"iter"
 	"slices"
+	"strconv"
+	"sync"
 
 	"github.com/knadh/koanf/parsers/toml/v2"
 
@@ -16,9 +18,11 @@ import (
 
 // Key is one leaf of a document.
 type Key struct {
-	Path  []string // as written, from the root; the next key overwrites it
-	Line  int      // where the key first appears
-	Value any      // as go-toml decodes it, or a [scalar.Literal]
+	Path []string // as written, from the root; the next key overwrites it
+	Line int      // where the key first appears
+	// LineOf, for a table or an array, returns the line of a part of it, or 0.
+	LineOf func(path []string) int
+	Value  any // as go-toml decodes it, or a [scalar.Literal]
 }
 
 // Document is a valid TOML text within the limits.
@@ -76,6 +80,7 @@ func (d Document) Keys(whole func(path []string) bool) iter.Seq[Key] {
 	}
 	return func(yield func(Key) bool) {
 		var path []string
+		children := sync.OnceValue(d.children)
 		descended := map[int32]table{root: {values: d.tree}}
 		parent, parentID := descended[root], root
 		for id, e := range d.entries {
@@ -89,9 +94,41 @@ func (d Document) Keys(whole func(path []string) bool) iter.Seq[Key] {
 			value := parent.values[e.name]
 			if values, isTable := value.(map[string]any); isTable && !whole(path) {
 				descended[int32(id)] = table{slices.Clone(path), values}
-			} else if !yield(Key{Path: path, Line: int(e.line), Value: value}) {
+				continue
+			}
+			key := Key{Path: path, Line: int(e.line), Value: value}
+			switch value.(type) {
+			case map[string]any, []any:
+				key.LineOf = func(part []string) int { return d.lineOf(children(), int32(id), part) }
+			}
+			if !yield(key) {
 				return
 			}
 		}
 	}
+}
+
+// children indexes the entries by their place. An element of an array is named by its index.
+func (d Document) children() map[place]int32 {
+	children, elements := map[place]int32{}, map[int32]int{}
+	for id, e := range d.entries {
+		if e.kind == elementEntry {
+			e.name = strconv.Itoa(elements[e.parent])
+			elements[e.parent]++
+		}
+		children[place{e.parent, e.name}] = int32(id)
+	}
+	return children
+}
+
+// lineOf returns the line of the innermost entry on the path from an entry.
+func (d Document) lineOf(children map[place]int32, id int32, path []string) (line int) {
+	for _, name := range path {
+		child, known := children[place{id, name}]
+		if !known {
+			break
+		}
+		id, line = child, max(line, int(d.entries[child].line))
+	}
+	return line
 }

@@ -60,17 +60,26 @@ in = { x = true,
 `
 	type table = map[string]any
 	want := []Key{
-		{[]string{"Z"}, 1, "x"},
-		{[]string{"a.b", "c"}, 3, []any{int64(1)}},
-		{[]string{"whole"}, 5, table{"Acme": table{"n": int64(1)}, "b": table{}}},
-		{[]string{"up"}, 7, []any{table{"h": int64(1), "sub": table{}}, table{}}},
-		{[]string{"t", "in", "x"}, 10, true},
-		{[]string{"t", "in", "y", "z"}, 11, int64(2)},
-		{[]string{"t", "whole"}, 16, table{}},
+		{Path: []string{"Z"}, Line: 1, Value: "x"},
+		{Path: []string{"a.b", "c"}, Line: 3, Value: []any{int64(1)}},
+		{Path: []string{"whole"}, Line: 5, Value: table{"Acme": table{"n": int64(1)}, "b": table{}}},
+		{Path: []string{"up"}, Line: 7, Value: []any{table{"h": int64(1), "sub": table{}}, table{}}},
+		{Path: []string{"t", "in", "x"}, Line: 10, Value: true},
+		{Path: []string{"t", "in", "y", "z"}, Line: 11, Value: int64(2)},
+		{Path: []string{"t", "whole"}, Line: 16, Value: table{}},
 	}
 	for _, end := range []string{"\n", "\r\n"} {
 		got, err := readKeys([]byte(strings.ReplaceAll(text, "\n", end)), func(p []string) bool { return p[len(p)-1] == "whole" })
-		if err != nil || !reflect.DeepEqual(got, want) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		if lines := fmt.Sprint(got[2].LineOf([]string{"b"}), got[3].LineOf([]string{"1"}), got[3].LineOf([]string{"2"})); lines != "14 13 0" {
+			t.Errorf("parts are at the lines %s", lines)
+		}
+		for i := range got {
+			got[i].LineOf = nil
+		}
+		if !reflect.DeepEqual(got, want) {
 			t.Errorf("line end %q: %v\n got %v\nwant %v", end, err, got, want)
 		}
 	}

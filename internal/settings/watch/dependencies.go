@@ -63,7 +63,7 @@ func watchTarget(watches *watchSet, target Target) dependencies {
 	case target.Dir && info.IsDir():
 		w.folder = w.watch(end, writes)
 		w.follow(end, dataLink, false)
-		found, _ := members(end) // reading the target reports the failure
+		found, _ := members(end, target.Pattern) // reading the target reports the failure
 		for name, m := range found {
 			if m.link || m.path != rawJoin(end, name) {
 				w.follow(".", m.path, true)

@@ -44,13 +44,13 @@ type member struct {
 }
 
 // members lists a Dir target by name.
-func members(folder string) (map[string]member, error) {
-	found, err := list(folder)
+func members(folder, pattern string) (map[string]member, error) {
+	found, err := list(folder, pattern)
 	if err != nil {
 		return nil, err
 	}
 	// Kubernetes adds and removes the visible links only after the swap, so they lag behind the version.
-	version, err := list(rawJoin(folder, dataLink))
+	version, err := list(rawJoin(folder, dataLink), pattern)
 	if err != nil {
 		if errors.Is(withoutPath(err), fs.ErrNotExist) {
 			return found, nil
@@ -68,7 +68,7 @@ func members(folder string) (map[string]member, error) {
 	return version, nil
 }
 
-func list(path string) (map[string]member, error) {
+func list(path, pattern string) (map[string]member, error) {
 	folder, info, err := open(path)
 	if err != nil {
 		return nil, err
@@ -86,7 +86,7 @@ func list(path string) (map[string]member, error) {
 			return nil, err
 		}
 		for _, entry := range entries {
-			if name := entry.Name(); !entry.IsDir() && !skipped(name) {
+			if name := entry.Name(); !entry.IsDir() && !skipped(name) && matches(pattern, name) {
 				found[name] = member{rawJoin(path, name), entry.Type()&fs.ModeSymlink != 0}
 			}
 		}
@@ -97,24 +97,27 @@ func list(path string) (map[string]member, error) {
 }
 
 // folder reads a Dir target as one set: no file changed from before the first was read until after the last.
-func (r *readAttempt) folder(ctx context.Context, path string) ([]File, error) {
-	target := Target{Path: path, Dir: true}
+func (r *readAttempt) folder(ctx context.Context, target Target) ([]File, error) {
 	before := stateOf(target)
-	files, err := r.values(ctx, before)
+	most := limit.ValueBytes + len("\r\n")
+	if target.Pattern != "" {
+		most = limit.FileBytes
+	}
+	files, err := r.values(ctx, before, most)
 	if !before.equal(stateOf(target)) {
 		return nil, errWriting
 	}
 	return files, err
 }
 
-func (r *readAttempt) values(ctx context.Context, folder targetState) ([]File, error) {
+func (r *readAttempt) values(ctx context.Context, folder targetState, most int) ([]File, error) {
 	if folder.err != nil {
 		return nil, folder.err
 	}
 	files := make([]File, 0, len(folder.files))
 	total := 0
 	for _, name := range slices.Sorted(maps.Keys(folder.files)) {
-		data, err := r.value(ctx, folder.files[name])
+		data, err := r.value(ctx, folder.files[name], most)
 		err = withoutPath(err)
 		if errors.Is(err, fs.ErrNotExist) {
 			err = errors.New("a link to nothing") // the folder itself is not missing
@@ -131,14 +134,21 @@ func (r *readAttempt) values(ctx context.Context, folder targetState) ([]File, e
 	return files, nil
 }
 
-func (r *readAttempt) value(ctx context.Context, file fileState) ([]byte, error) {
+func (r *readAttempt) value(ctx context.Context, file fileState, most int) ([]byte, error) {
 	switch {
 	case file.err != nil:
 		return nil, file.err
 	case !file.info.Mode().IsRegular():
 		return nil, refuse("not a regular file")
-	case file.info.Size() > int64(limit.ValueBytes+len("\r\n")):
+	case file.info.Size() > limit.FileBytes:
+		return nil, errTooLarge
+	case file.info.Size() > int64(most):
 		return nil, refuse("%w", limit.ErrValue)
 	}
 	return r.file(ctx, file.path)
+}
+
+func matches(pattern, name string) bool {
+	matched, _ := filepath.Match(pattern, name) // the source reports a bad pattern
+	return pattern == "" || matched
 }

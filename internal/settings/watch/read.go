@@ -18,9 +18,11 @@ import (
 
 // Target is a file, or with Dir a folder that holds one value per file.
 type Target struct {
-	Path  string
-	Dir   bool
-	Guard Guard // of a file
+	Path string
+	Dir  bool
+	// Pattern limits a folder to the files whose names match. Each may then be as large as any settings file.
+	Pattern string
+	Guard   Guard // of a file
 	// NoPipeTimeout makes a read of a pipe or a device wait until its context ends.
 	NoPipeTimeout bool
 }
@@ -127,7 +129,7 @@ func readOnce(ctx context.Context, target Target, probe writerProbe) readAttempt
 	start := time.Now()
 	got := readAttempt{probe: probe, noPipeTimeout: target.NoPipeTimeout}
 	if target.Dir {
-		got.Files, got.Err = got.folder(ctx, target.Path)
+		got.Files, got.Err = got.folder(ctx, target)
 		got.Versioned = versioned(target.Path)
 	} else {
 		got.Data, got.Err = got.guardedFile(ctx, target)

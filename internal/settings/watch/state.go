@@ -28,7 +28,7 @@ func stateOf(target Target) targetState {
 		}
 		return targetState{files: map[string]fileState{"": {path: target.Path, info: info}}}
 	}
-	found, err := members(target.Path)
+	found, err := members(target.Path, target.Pattern)
 	if err != nil {
 		return targetState{err: withoutPath(err)}
 	}

@@ -15,14 +15,15 @@ type Config struct {
 }
 
 type Server struct {
-	Port        int
+	Port        int           `synonym:"port" min:"1" max:"65535"`
 	ReadTimeout time.Duration `mapstructure:"read-timeout"`
 	Origins     []string
 }
 
 type DB struct {
-	Host, Password string
-	MaxConns       int
+	Host     string
+	Password string `config:"secret"`
+	MaxConns int
 }
 
 type Upstream struct {

@@ -24,3 +24,10 @@ func TestThePageShowsTheseFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestThePortIsShorter(t *testing.T) {
+	before, after := read(t, "before/before.go"), read(t, "after/after.go")
+	if len(after) >= len(before) || strings.Count(after, "\n") >= strings.Count(before, "\n") {
+		t.Errorf("the port has %d bytes, and the original %d", len(after), len(before))
+	}
+}

@@ -125,7 +125,7 @@ func TestBothReadTheSameValues(t *testing.T) {
 			must(t, b.viperErr)
 			must(t, b.storeErr)
 			same(t, "viper", b.viper, want)
-			same(t, "the port", after.From(b.store.Snapshot()), want)
+			same(t, "the port", after.Settings.Get(b.store.Snapshot()), want)
 			if warnings := b.store.Snapshot().Warnings(); len(warnings) > 0 {
 				t.Errorf("the port warns: %v", warnings)
 			}
@@ -157,7 +157,7 @@ func TestWhatOnlyViperAccepts(t *testing.T) {
 		{"server: {port: 81.5}", "", "Port:81 ", "server_port"},
 		{"db: {host: }", "", "Host:localhost ", "has no value"},
 		{"db: {host: 1.10}", "", "Host:1.1 ", "put it in quotes"},
-		{"upstreams: [{url: a, load: 1}]", "", "Weight:0", "unknown fields: load"},
+		{"upstreams: [{url: a, load: 1}]", "", "Weight:0", "load is an unknown field"},
 		{"", "MYAPP_SERVER_PORT=", "Port:80 ", "MYAPP_SERVER_PORT"},
 	} {
 		t.Run(c.text+c.variables, func(t *testing.T) {
@@ -179,7 +179,7 @@ func TestAVariableReplacesAStructuredValueWhole(t *testing.T) {
 	must(t, b.storeErr)
 	want := sample()
 	want.Upstreams = []app.Upstream{{URL: "http://c.example"}}
-	same(t, "the port", after.From(b.store.Snapshot()), want)
+	same(t, "the port", after.Settings.Get(b.store.Snapshot()), want)
 }
 
 func TestKoanfAndItsPortAgree(t *testing.T) {

@@ -13,41 +13,24 @@ import (
 	app "github.com/mca/mca/tests/peers/migrating"
 )
 
-var (
-	port        = config.New("server_port", 80, "port to listen on").Min(1).Max(65535).Synonym("port")
-	readTimeout = config.New("server_read_timeout", 30*time.Second, "time to read a request")
-	origins     = config.New("server_origins", []string{}, "sites that may call")
-	host        = config.New("db_host", "localhost", "the database's host")
-	password    = config.New("db_password", "", "the database's password").Secret()
-	maxConns    = config.New("db_maxconns", 10, "connections to keep")
-	upstreams   = config.New("upstreams", []app.Upstream(nil), "where requests go")
-)
+var Settings = config.Bind("", app.Config{
+	Server: app.Server{Port: 80, ReadTimeout: 30 * time.Second, Origins: []string{}},
+	DB:     app.DB{Host: "localhost", MaxConns: 10},
+})
 
 func Open(ctx context.Context, path string, flags *pflag.FlagSet, changed func(app.Config)) (*config.Store, error) {
-	store, err := config.Open(ctx, config.Options{
-		Params: []config.Descriptor{port, readTimeout, origins, host, password, maxConns, upstreams},
-		Sources: []config.Source{ // later ones win
-			config.File(path).Parser(yaml.Parser()),
-			config.Env("MYAPP_", os.Environ()),
-			config.Flags(flags), // already parsed
-		},
-		Watch: true,
-	})
+	store, err := config.Open(ctx, config.Options{Params: Settings.Params(), Watch: true, Sources: []config.Source{
+		config.File(path).Parser(yaml.Parser()), // later ones win
+		config.Env("MYAPP_", os.Environ()),
+		config.Flags(flags), // already parsed
+	}})
 	if err != nil {
 		return nil, err
 	}
 	store.Subscribe(func(event config.Event) {
 		if len(event.Changes) > 0 {
-			changed(From(event.Snapshot))
+			changed(Settings.Get(event.Snapshot))
 		}
 	})
 	return store, nil
-}
-
-func From(s *config.Snapshot) app.Config {
-	return app.Config{
-		Server:    app.Server{Port: port.Get(s), ReadTimeout: readTimeout.Get(s), Origins: origins.Get(s)},
-		DB:        app.DB{Host: host.Get(s), Password: password.Get(s), MaxConns: maxConns.Get(s)},
-		Upstreams: upstreams.Get(s),
-	}
 }

@@ -10,12 +10,9 @@ import (
 )
 
 func Host(ctx context.Context, path string, remote koanf.Provider) (string, error) {
-	report := config.Load(ctx, config.Options{
-		Params: []config.Descriptor{host},
-		Sources: []config.Source{
-			config.File(path).Parser(yaml.Parser()),
-			config.Provider("remote", remote).Parser(yaml.Parser()),
-		},
-	})
-	return host.Get(report.Snapshot), report.Err()
+	report := config.Load(ctx, config.Options{Params: Settings.Params(), Sources: []config.Source{
+		config.File(path).Parser(yaml.Parser()),
+		config.Provider("remote", remote).Parser(yaml.Parser()),
+	}})
+	return report.Snapshot.Koanf().String("db.host"), report.Err()
 }

@@ -1,0 +1,140 @@
+package resolve
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/mca/mca/internal/printable"
+	"github.com/mca/mca/internal/settings/codec"
+	"github.com/mca/mca/internal/settings/param"
+	"github.com/mca/mca/internal/settings/problem"
+)
+
+// A structured value can have several sources. The strongest table is its base, or for a merged
+// parameter all the tables are. On top come the single parts that sources at least as strong give.
+
+// A keyOrigin is where one leaf of a structured value was set.
+type keyOrigin struct {
+	keys   []string
+	origin problem.Origin
+}
+
+// decideStructured is decide for a structured parameter that some source sets.
+func (r *ranker) decideStructured(v *value, d *param.Declaration, candidates []candidate) {
+	var used, outranked []*candidate // strongest first
+	hasBase := false
+	for inLayer := range byLayer(candidates) {
+		var inOrder []*candidate
+		var tables []candidate
+		for i, c := range slices.Backward(inLayer) {
+			if c.role == param.RolePart {
+				inOrder = append(inOrder, &inLayer[i])
+			} else {
+				tables = slices.Insert(tables, 0, c)
+			}
+		}
+		if len(tables) > 0 {
+			inOrder = append(inOrder, r.chooseInLayer(d, tables))
+		}
+		if hasBase {
+			outranked = append(outranked, inOrder...)
+		} else {
+			used = append(used, inOrder...)
+		}
+		hasBase = hasBase || len(tables) > 0 && !d.Info.Merge
+	}
+	v.origin, v.rank = &used[0].Origin, used[0].rank
+	r.assemble(v, d, used)
+	for _, loser := range outranked {
+		if loser.role == param.RolePart {
+			v.outranked = append(v.outranked, outrankedValue{text: loser.part + "=" + codec.Spell(loser.Raw), origin: loser.Origin})
+			continue
+		}
+		lost := r.outrank(d, used[len(used)-1], loser)
+		if loser.complaint == "" && !d.Info.Secret {
+			lost.dropped = droppedKeys(d, loser, v.keys)
+		}
+		v.outranked = append(v.outranked, lost)
+	}
+}
+
+// assemble writes the candidates, weakest first, over the default.
+func (r *ranker) assemble(v *value, d *param.Declaration, used []*candidate) {
+	v.Reading = d.CopyOfDefault()
+	var given strings.Builder
+	valid := true
+	for _, c := range slices.Backward(used) {
+		given.WriteString(c.part + codec.Spell(c.Raw))
+		decoder := codec.Decoder{Merge: d.Info.Merge}
+		switch {
+		case c.role == param.RolePart && c.Fault != nil:
+			c.read(d)
+		case c.role == param.RolePart:
+			decoder.DecodePart(c.part, c.Raw, v.Value)
+		case c.complaint == "" || errors.As(c.err, &decoder.Faults):
+			decoder.Faults, c.complaint = nil, ""
+			decoder.Decode(c.Raw, v.Value)
+		}
+		r.reportFaults(d, c, decoder.Faults)
+		valid = valid && c.complaint == "" && len(decoder.Faults) == 0
+		for _, leaf := range decoder.Leaves {
+			v.keys = append(v.keys, keyOrigin{leaf.Keys, c.originOf(leaf.Given)})
+		}
+	}
+	if !valid {
+		v.refuse(d, used[0])
+		return
+	}
+	v.Text, v.assembled = d.Codec.Format(v.Value), len(used) > 1 || used[0].role == param.RolePart
+	v.Reading = v.WithFingerprint(given.String())
+	used[0].Reading = v.Reading
+	r.accept(v, d, used[0])
+}
+
+// reportFaults gives each bad part a message of its own, at its own line.
+func (r *ranker) reportFaults(d *param.Declaration, c *candidate, faults codec.Faults) {
+	// Even the keys of a secret may be secret.
+	if len(faults) > 0 && d.Info.Secret {
+		c.complaint, faults = c.describe(d)+" "+d.Explain(faults), nil
+	}
+	if c.complaint != "" {
+		r.found.add(problem.New(problem.SeverityError, d.Info.Name, c.Origin, c.complaint))
+	}
+	for _, fault := range faults {
+		name := printable.Cut(strings.Join(append([]string{d.Info.Name}, fault.Given...), "."))
+		r.found.add(problem.New(problem.SeverityError, d.Info.Name, c.originOf(fault.Given), name+" "+fault.Complaint))
+	}
+}
+
+// originOf returns the place of a part of the candidate's value.
+func (c *candidate) originOf(path []string) problem.Origin {
+	origin := c.Origin
+	if c.LineOf != nil && c.role != param.RolePart {
+		origin.Line = cmp.Or(c.LineOf(path), origin.Line)
+	}
+	return origin
+}
+
+// droppedKeys returns the outermost keys that an outranked table sets and the value's own sources do not.
+func droppedKeys(d *param.Declaration, loser *candidate, kept []keyOrigin) []string {
+	isKept := map[string]bool{}
+	for _, leaf := range kept {
+		for depth := range leaf.keys {
+			isKept[strings.Join(leaf.keys[:depth+1], ".")] = true
+		}
+	}
+	var decoder codec.Decoder
+	decoder.Decode(loser.Raw, d.CopyOfDefault().Value)
+	var dropped []string
+	for _, leaf := range decoder.Leaves {
+		for depth := range leaf.Keys {
+			if key := strings.Join(leaf.Keys[:depth+1], "."); !isKept[key] {
+				dropped = append(dropped, key)
+				break
+			}
+		}
+	}
+	return slices.Compact(dropped)
+}
