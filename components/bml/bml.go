@@ -1,9 +1,12 @@
-// Package bml is the framework that decides which transports carry the traffic to each peer,
-// and in what shares. It moves no data.
+// Package bml is the management layer of the byte transfer layer (btl). For each peer, which is another
+// process of the same parallel job, it decides which transports to use, opens their links on first use,
+// and tells the point-to-point messaging layer (pml) which links to send on, and in what shares.
 package bml
 
 import (
 	"context"
+	"sync"
+	"time"
 
 	"github.com/mca/mca/components/btl"
 	"github.com/mca/mca/components/rte"
@@ -13,61 +16,44 @@ import (
 // Framework selects one Router.
 var Framework = framework.NewOne[Router]("bml", "routes each peer's traffic over the transports").Fixed()
 
-// A Router connects the transports of a job.
+// A Router manages one rank's links for its [Owner]. Only Join blocks. The other methods come after it,
+// and like those of a [Path] and a [Peer] they are called with the owner's lock held.
 type Router interface {
-	// Connect returns every path to every rank, and blocks until all ranks have called it. It may be
-	// called once. If any two ranks cannot reach each other, it fails on all.
-	//
-	// Before it returns, and again after each edit that changes the transports in use, it calls
-	// follow with the routes, by rank, one call at a time. A path outside its rank's route may still
-	// bring frames.
-	Connect(ctx context.Context, job *rte.Roster, follow func([]Route)) ([][]Path, error)
+	// Join publishes this rank's addresses, and blocks until all ranks have. It opens no link, and works
+	// once. If the addresses show that any two ranks cannot reach each other, it fails on all.
+	Join(ctx context.Context, job *rte.Roster, owner Owner) error
+	// Transports names those that reach a rank, in use or not. The answer never changes.
+	Transports(rank int) []string
+
+	// AddPeer begins to open links to a rank that is not a peer yet. It fails if no transport in use reaches it.
+	AddPeer(rank int, peer Peer) error
+	// RemovePeer closes the links to a rank. What they have taken is still delivered.
+	RemovePeer(rank int)
+
+	// Poll is [btl.Transport.Poll] for the transports that are busy.
+	Poll() bool
+	// PollAll polls the others too. It is to be called every so often, with a steady clock, and before Sleep.
+	PollAll(now time.Duration) bool
+	// Sleep is [btl.Transport.Sleep] for all transports.
+	Sleep(wake func())
 }
 
-// A Path is one link to a rank.
-type Path struct {
-	Transport btl.Transport
-	Link      btl.Link
+// An Owner is the pml that a router serves. The router takes its lock to add links and to follow edits.
+// The owner must then poll, and ask for Sleep anew.
+type Owner interface {
+	sync.Locker
+	// Admit adds a rank that has dialed this one as a peer, or returns nil to turn it away.
+	Admit(rank int) Peer
 }
 
-// A Route says which of the paths to a rank to send on, by their index.
-type Route struct {
-	// First are the paths that take turns with the first frames of messages.
-	First []int
-	// Bulk are the paths that share the rest of a large message, heaviest first.
-	Bulk []Share
-	// Err says why there is no path. Only a rank's route to itself can lack one.
-	Err error
+// A Peer is the owner's end of all the links to one rank. Its methods may call AddPeer and RemovePeer.
+type Peer interface {
+	// Place and Deliver are as for a [btl.Receiver]. Frames keep their order only within a path.
+	Place(header *btl.Header, size int) []byte
+	Deliver(from *Path, header *btl.Header, payload []byte)
+	// Reroute replaces the peer's route, which is empty at first.
+	Reroute(Route)
+	// Down says that the peer has been removed, because no link could be opened, the last one has
+	// ended, or one has ended with frames on it. No other peer is affected.
+	Down(cause error)
 }
-
-// A Share is a path's part in a large message.
-type Share struct {
-	Path int
-	// Weight is a fraction. Those of one route add up to 1.
-	Weight float64
-	// Least is the size below which a remainder is not worth splitting further.
-	Least int
-}
-
-// Stripe splits length bytes over the bulk paths, and calls part for each piece in turn.
-// It does not block, and is safe for concurrent use.
-func (r Route) Stripe(length int, part func(path, size int)) {
-	var sizes [MaxStripes]int
-	left := length
-	for i, share := range r.Bulk {
-		sizes[i] = min(int(share.Weight*float64(length)), left)
-		if left <= share.Least {
-			sizes[i] = left
-		}
-		left -= sizes[i]
-	}
-	sizes[0] += left
-	for i, share := range r.Bulk {
-		if sizes[i] > 0 {
-			part(share.Path, sizes[i])
-		}
-	}
-}
-
-// MaxStripes is the most paths in a route's Bulk.
-const MaxStripes = 16

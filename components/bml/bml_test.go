@@ -6,17 +6,23 @@ import (
 	"testing"
 
 	"github.com/mca/mca/components/bml"
+	"github.com/mca/mca/components/btl"
 )
 
 type piece struct{ path, size int }
 
+// share numbers its path by the field Transport.
+func share(path int, weight float64, eagerLimit int) bml.Share {
+	return bml.Share{Path: &bml.Path{Transport: path, Traits: btl.Traits{EagerLimit: eagerLimit}}, Weight: weight}
+}
+
 func stripe(length int, bulk ...bml.Share) (pieces []piece) {
-	bml.Route{Bulk: bulk}.Stripe(length, func(path, size int) { pieces = append(pieces, piece{path, size}) })
+	bml.Route{Bulk: bulk}.Stripe(length, func(path *bml.Path, size int) { pieces = append(pieces, piece{path.Transport, size}) })
 	return pieces
 }
 
 func TestStripe(t *testing.T) {
-	heavy, light := bml.Share{Path: 2, Weight: 0.75, Least: 100}, bml.Share{Path: 0, Weight: 0.25, Least: 10}
+	heavy, light := share(2, 0.75, 100), share(0, 0.25, 10)
 	for name, c := range map[string]struct {
 		length int
 		want   []piece
@@ -38,7 +44,7 @@ func TestStripesAddUp(t *testing.T) {
 	for range 5000 {
 		bulk, total := make([]bml.Share, 1+random.IntN(bml.MaxStripes)), 0.0
 		for i := range bulk {
-			bulk[i] = bml.Share{Path: i, Weight: random.Float64(), Least: random.IntN(1000)}
+			bulk[i] = share(i, random.Float64(), random.IntN(1000))
 			total += bulk[i].Weight
 		}
 		for i := range bulk {

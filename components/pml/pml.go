@@ -25,7 +25,7 @@ var Framework = framework.NewOne[Messenger]("pml", "matches messages to receives
 // What a failed receive leaves in its buffer is undefined.
 type Messenger interface {
 	// Connect joins the job, and blocks until every rank has. It comes before any other call,
-	// and works once: after a failure the messenger is of no use.
+	// and works once: after a failure the messenger is of no use. Most links open only on first use.
 	Connect(ctx context.Context, job *rte.Roster) error
 
 	// Send blocks until data may be reused. If it returns the context's error, the message will
@@ -188,7 +188,7 @@ func (e *PeerError) Unwrap() error { return e.Err }
 type Stats struct {
 	_ struct{}
 
-	// Paths has an entry for each link to each rank, in an order that never changes.
+	// Paths has an entry for each rank and each transport that reaches it, in an order that never changes.
 	Paths []PathStats
 	// Unexpected counts the messages that wait for a receive, and UnexpectedBytes their stored data.
 	Unexpected, UnexpectedBytes int
@@ -199,13 +199,13 @@ type Stats struct {
 	PooledSends, PooledReceives, PooledMessages int
 }
 
-// PathStats show what was sent over one link.
+// PathStats show what was sent to one rank over one transport.
 type PathStats struct {
 	_ struct{}
 
 	Rank      int
 	Transport string
-	// Eager, Rendezvous and SingleCopy count the messages that began on the link, by protocol.
+	// Eager, Rendezvous and SingleCopy count the messages that began on the transport, by protocol.
 	Eager, Rendezvous, SingleCopy uint64
 	// Fragments counts the later frames of messages.
 	Fragments uint64

@@ -154,7 +154,8 @@ func (r rank) wantNothingNamed() {
 			segments++
 		}
 	}
-	r.expect(segments == r.Size(), "%d segments are mapped", segments)
+	// There is one for each link, and for a moment another where two ranks dialed each other.
+	r.expect(segments >= r.Size()-1, "%d segments are mapped", segments)
 	for _, fd := range descriptors(r.t) {
 		address, _ := unix.Getsockname(fd)
 		local, ok := address.(*unix.SockaddrUnix)

@@ -52,7 +52,7 @@ func ownSockets(t *testing.T) (listening []netip.AddrPort, connected []int) {
 func TestOneHostListensOnLoopbackWithinTheRange(t *testing.T) {
 	t.Parallel()
 	const links = 2
-	run(t, plan{ranks: 3, settings: "btl_tcp_port_min_v4=21300 btl_tcp_port_range_v4=200 btl_tcp_links=2"}, func(r rank) {
+	run(t, plan{ranks: 3, settings: "btl=^sm btl_tcp_port_min_v4=21300 btl_tcp_port_range_v4=200 btl_tcp_links=2"}, func(r rank) {
 		listening, _ := ownSockets(t)
 		r.expect(len(listening) == 1, "it listens on %v", listening)
 		at := listening[0]
@@ -71,11 +71,20 @@ func TestOneHostListensOnLoopbackWithinTheRange(t *testing.T) {
 // An interlude is a transport that reaches nobody. It acts when tcp listens and no rank has dialed.
 type interlude func()
 
-func (interlude) Name() string                   { return "interlude" }
-func (interlude) Dial(context.Context, [][]byte) {}
-func (interlude) Links(int) ([]btl.Link, error)  { return nil, errors.ErrUnsupported }
-func (interlude) Poll() bool                     { return false }
-func (interlude) Sleep(func())                   {}
+func (interlude) Name() string              { return "interlude" }
+func (interlude) Exclusivity() int          { return 0 }
+func (interlude) Reaches(int, []byte) error { return errors.ErrUnsupported }
+func (interlude) Poll() bool                { return false }
+func (interlude) Sleep(func())              {}
+
+func (interlude) Dial(context.Context, int, []byte) ([]btl.Link, error) {
+	return nil, errors.ErrUnsupported
+}
+
+func (interlude) Accept(ctx context.Context) (int, btl.Link, error) {
+	<-ctx.Done()
+	return 0, nil, ctx.Err()
+}
 
 func (act interlude) Listen(context.Context, *rte.Roster) ([]byte, error) {
 	act()
@@ -103,8 +112,7 @@ func pester(t *testing.T) {
 func TestStrangersCostTheJobNothing(t *testing.T) {
 	t.Parallel()
 	early := btl.Framework.Component("interlude", 1, func(context.Context, *framework.Host) (btl.Transport, error) {
-		act := interlude(func() { pester(t) })
-		return &act, nil
+		return interlude(func() { pester(t) }), nil
 	})
 	// Were the job to wait for a silent connection, it would outlast the test.
 	const settings = "btl=^sm btl_tcp_connect_timeout=1h"
@@ -122,7 +130,11 @@ func TestOversizedFrameFromAPeerIsAnError(t *testing.T) {
 	t.Parallel()
 	j := start(t, plan{ranks: 2, settings: "btl=self,tcp"}, func(r rank) {
 		if r.Rank() == 1 {
-			_, connected := ownSockets(t)
+			var connected []int
+			r.until("one connection is left", func() bool {
+				_, connected = ownSockets(t)
+				return len(connected) == 1
+			})
 			_, err := unix.Write(connected[0], oversizedFrame)
 			r.must(err)
 		}

@@ -51,7 +51,7 @@ func TestSelectionAmongFakes(t *testing.T) {
 func TestOrderOverADelayedTransport(t *testing.T) {
 	t.Parallel()
 	const count = 70_000
-	run(t, plan{ranks: 2, more: []*framework.Component{delayed}}, func(r rank) {
+	run(t, plan{ranks: 2, settings: tyingWithSM, more: []*framework.Component{delayed}}, func(r rank) {
 		buf := make([]byte, 8)
 		for i := range uint64(count) {
 			if r.sender() {
@@ -63,7 +63,7 @@ func TestOrderOverADelayedTransport(t *testing.T) {
 			got := binary.LittleEndian.Uint64(buf)
 			r.expect(got == i, "message %d came in the place of %d", got, i)
 		}
-		for _, transport := range []string{"sm", "delayed"} {
+		for _, transport := range []string{"sm", "tcp"} {
 			sent := r.sent(1, transport)
 			r.expect(!r.sender() || sent.Eager+sent.Rendezvous > count/3, "%s carried %+v", transport, sent)
 		}
@@ -163,10 +163,10 @@ func TestRanksWithDifferentLimitsWorkTogether(t *testing.T) {
 
 func TestSettingsThatCannotWork(t *testing.T) {
 	each(t, map[string]struct{ all, first, second, want string }{
-		"only-self":           {all: "btl=self", want: `rank 0 on .* cannot reach rank 1 on .*btl setting.*self: `},
-		"no-shared-transport": {first: "btl=self,sm", second: "btl=self,tcp", want: `rank 0 on .* cannot reach rank 1 on .*btl setting`},
+		"only-self":           {all: "btl=self", want: `rank [01] on .* cannot reach rank [01] on .*btl setting.*self: `},
+		"no-shared-transport": {first: "btl=self,sm", second: "btl=self,tcp", want: `rank [01] on .* cannot reach rank [01] on .*btl setting`},
 		"both-lists":          {all: "btl_tcp_if_include=lo btl_tcp_if_exclude=eth0", want: `only one of btl_tcp_if_include and btl_tcp_if_exclude`},
-		"no-such-interface":   {all: "btl=self,tcp btl_tcp_if_include=nosuch0", want: `cannot reach rank 1.*btl_tcp_if_include`},
+		"no-such-interface":   {all: "btl=self,tcp btl_tcp_if_include=nosuch0", want: `cannot reach rank [01].*btl_tcp_if_include`},
 	}, func(t *testing.T, _ string, c struct{ all, first, second, want string }) {
 		prepare := func(number int) {
 			if name, value, ok := strings.Cut([]string{c.first, c.second}[number], "="); ok {

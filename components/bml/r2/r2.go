@@ -1,11 +1,13 @@
-// Package r2 routes by reachability, exclusivity, latency and bandwidth, and follows edits of the
-// btl list in a running job.
+// Package r2 is the built-in router. It chooses a peer's transports by their exclusivity, weighs their
+// links by latency and bandwidth, and follows edits of the btl list in a running job.
 package r2
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/rs/zerolog"
@@ -13,103 +15,227 @@ import (
 	"github.com/mca/mca/components/bml"
 	"github.com/mca/mca/components/btl"
 	"github.com/mca/mca/components/rte"
+	"github.com/mca/mca/components/rte/agree"
 	"github.com/mca/mca/framework"
 )
 
 // Component is bml/r2.
-var Component = bml.Framework.Component("r2", 100, open).Needs(btl.Framework).Version("1.0.0").CheckpointReady()
+var Component = bml.Framework.Component("r2", 100, open).Needs(btl.Framework, btl.Wrappers).Version("1.0.0").CheckpointReady()
 
+// A transport is a btl module, and what the router knows of it.
+type transport struct {
+	btl.Transport
+	name string
+	// addresses and misses are by rank. A miss says why the transport does not reach it.
+	addresses [][]byte
+	misses    []error
+	activity
+}
+
+// The owner's lock guards a router that has joined.
 type router struct {
-	log *zerolog.Logger
-	// transports are all that opened, and never change.
-	transports []btl.Transport
+	poller
+	log        *zerolog.Logger
+	transports []*transport // all that opened
+	job        *rte.Roster
+	endpoints  map[int]*endpoint
+	dialed     uint64 // links so far
 
-	mu      sync.Mutex
-	active  []btl.Transport
-	network *network // nil until connected
-	routes  []bml.Route
-	follow  func([]bml.Route)
+	// editing is held, before the owner's lock, to change these two.
+	editing sync.Mutex
+	owner   bml.Owner
+	inUse   []string
+
+	ctx     context.Context // ends when the module closes
+	workers sync.WaitGroup
 }
 
 func open(_ context.Context, h *framework.Host) (bml.Router, error) {
-	transports, err := btl.Framework.From(h)
+	modules, err := btl.Framework.From(h)
 	if err != nil {
 		return nil, err
 	}
-	r := &router{log: h.Logger(), transports: transports, active: transports}
-	btl.Framework.OnActive(h, r.veto, r.reroute)
+	wrappers, err := btl.Wrappers.From(h)
+	if err != nil && !errors.Is(err, framework.ErrUnavailable) {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	r := &router{poller: poller{links: map[*link]struct{}{}}, log: h.Logger(), endpoints: map[int]*endpoint{}, inUse: names(modules), ctx: ctx}
+	h.OnClose(func(context.Context) error {
+		cancel()
+		r.workers.Wait()
+		for l := range r.links {
+			l.Link.Close()
+		}
+		return nil
+	})
+	for i, module := range modules {
+		if slices.Index(r.inUse, r.inUse[i]) != i {
+			return nil, fmt.Errorf("two transports have the name %q", r.inUse[i])
+		}
+		for _, wrap := range wrappers {
+			module = wrap(module)
+		}
+		r.transports = append(r.transports, &transport{Transport: module, name: r.inUse[i]})
+	}
+	btl.Framework.OnActive(h, r.vetoEdit, r.applyEdit)
 	return r, nil
 }
 
-func (r *router) Connect(ctx context.Context, job *rte.Roster, follow func([]bml.Route)) ([][]bml.Path, error) {
-	n, err := wireUp(ctx, job, r.transports, r.log)
-	if err != nil {
-		return nil, err
+// names identifies modules, whose types need not be comparable.
+func names(modules []btl.Transport) (all []string) {
+	for _, module := range modules {
+		all = append(all, module.Name())
 	}
-	r.mu.Lock()
-	r.network, r.follow, r.routes = n, follow, n.routes(r.active)
-	routes := r.routes
-	r.publish()
-	r.mu.Unlock()
-
-	// Every rank reports the same fault, rather than the loss of the rank that found it.
-	var fault string
-	for rank, route := range routes {
-		if route.Err != nil && rank != job.Rank() && fault == "" {
-			fault = route.Err.Error()
-		}
-	}
-	faults, err := rte.Exchange(ctx, job, fault)
-	if err != nil {
-		return nil, err
-	}
-	if i := slices.IndexFunc(faults, func(fault string) bool { return fault != "" }); i >= 0 {
-		return nil, errors.New(faults[i])
-	}
-	return n.paths, nil
+	return all
 }
 
-// veto refuses a set of transports that would cut off a rank.
-func (r *router) veto(next []btl.Transport) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.network == nil {
-		return nil
+func (r *router) Join(ctx context.Context, job *rte.Roster, owner bml.Owner) error {
+	r.job = job
+	if err := r.exchangeAddresses(ctx); err != nil {
+		return err
 	}
-	for rank, route := range r.network.routes(next) {
-		if route.Err != nil && r.routes[rank].Err == nil {
-			return route.Err
+	r.editing.Lock()
+	r.owner = owner
+	var fault error
+	for rank := 0; rank < job.Size() && fault == nil; rank++ {
+		if rank != job.Rank() {
+			fault = r.checkReach(rank, r.inUse)
+		}
+	}
+	r.editing.Unlock()
+	if err := agree.Succeeded(ctx, job, fault); err != nil {
+		return err
+	}
+	for _, t := range r.listening {
+		r.workers.Go(func() { r.accept(t) })
+	}
+	return nil
+}
+
+func (r *router) exchangeAddresses(ctx context.Context) error {
+	mine, failures := map[string][]byte{}, map[string]error{}
+	for _, t := range r.transports {
+		address, err := t.Listen(ctx, r.job)
+		if err != nil {
+			failures[t.name] = err
+			r.log.Warn().Err(err).Msgf("going on without btl/%s", t.name)
+			continue
+		}
+		mine[t.name] = address
+		r.listening = append(r.listening, t)
+	}
+	everyone, err := rte.Exchange(ctx, r.job, mine)
+	if err != nil {
+		return err
+	}
+	for _, t := range r.transports {
+		for rank, theirs := range everyone {
+			address, listens := theirs[t.name]
+			miss := failures[t.name]
+			if miss == nil && !listens {
+				miss = errors.New("the peer runs without it")
+			} else if miss == nil {
+				miss = t.Reaches(rank, address)
+			}
+			t.addresses, t.misses = append(t.addresses, address), append(t.misses, miss)
 		}
 	}
 	return nil
 }
 
-func (r *router) reroute(active []btl.Transport) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.active = active; r.network == nil {
-		return
-	}
-	routes := r.network.routes(active)
-	for rank, route := range routes {
-		// Only an edit that came while connecting can have passed the veto with this.
-		if route.Err != nil {
-			routes[rank] = r.routes[rank]
+// checkReach says why none of the named transports reaches a rank, or returns nil.
+func (r *router) checkReach(rank int, inUse []string) error {
+	var reasons []string
+	for _, t := range r.transports {
+		switch miss := t.misses[rank]; {
+		case miss != nil:
+			reasons = append(reasons, t.name+": "+miss.Error())
+		case !slices.Contains(inUse, t.name):
+			reasons = append(reasons, t.name+": the btl setting leaves it out")
+		default:
+			return nil
 		}
 	}
-	r.routes = routes
-	r.publish()
+	return r.unreachable(rank, reasons)
 }
 
-func (r *router) publish() {
-	for rank, route := range r.routes {
-		if event := r.log.Info(); event.Enabled() {
-			var names []string
-			for _, share := range route.Bulk {
-				names = append(names, r.network.paths[rank][share.Path].Transport.Name())
-			}
-			event.Int("from", r.network.job.Rank()).Int("to", rank).Strs("over", names).Msg("route")
+func (r *router) unreachable(rank int, reasons []string) error {
+	return fmt.Errorf("%s cannot reach %s with the transports that the btl setting allows (%s)",
+		r.job.Describe(r.job.Rank()), r.job.Describe(rank), strings.Join(reasons, "; "))
+}
+
+// checkEdit refuses a set of transports that would cut off a rank.
+func (r *router) checkEdit(next []string) error {
+	if r.owner == nil {
+		return nil
+	}
+	for rank := range r.job.Size() {
+		if err := r.checkReach(rank, next); err != nil && r.checkReach(rank, r.inUse) == nil {
+			return err
 		}
 	}
-	r.follow(r.routes)
+	return nil
+}
+
+func (r *router) vetoEdit(next []btl.Transport) error {
+	r.editing.Lock()
+	defer r.editing.Unlock()
+	return r.checkEdit(names(next))
+}
+
+func (r *router) applyEdit(now []btl.Transport) {
+	r.editing.Lock()
+	defer r.editing.Unlock()
+	// Only an edit that came while joining can have passed the veto and fail here.
+	if r.checkEdit(names(now)) != nil {
+		return
+	}
+	if r.owner != nil {
+		r.owner.Lock()
+		defer r.owner.Unlock()
+	}
+	r.inUse = names(now)
+	for _, e := range r.endpoints {
+		e.retry()
+	}
+}
+
+func (r *router) Transports(rank int) (reaching []string) {
+	for _, t := range r.transports {
+		if t.misses[rank] == nil {
+			reaching = append(reaching, t.name)
+		}
+	}
+	return reaching
+}
+
+func (r *router) AddPeer(rank int, peer bml.Peer) error {
+	if err := r.checkReach(rank, r.inUse); err != nil {
+		return err
+	}
+	r.newEndpoint(rank, peer).dialWanted()
+	return nil
+}
+
+func (r *router) RemovePeer(rank int) {
+	if e := r.endpoints[rank]; e != nil {
+		e.remove()
+	}
+}
+
+// accept attaches the links that other ranks dial. Each finds its endpoint when its hello comes.
+func (r *router) accept(t *transport) {
+	for {
+		rank, accepted, err := t.Accept(r.ctx)
+		if err != nil {
+			return
+		}
+		r.owner.Lock()
+		l := r.attach(t, rank, accepted)
+		if rank < 0 || rank >= r.job.Size() || t.misses[rank] != nil || l.Traits.Check() != nil {
+			l.close()
+		}
+		r.owner.Unlock()
+	}
 }

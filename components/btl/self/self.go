@@ -4,13 +4,15 @@ package self
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/mca/mca/components/btl"
 	"github.com/mca/mca/components/rte"
+	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
 )
 
-var params = btl.NewParams("self", btl.Traits{Exclusivity: 65536, Bandwidth: 100, EagerLimit: 1024, MaxSendSize: 16384})
+var params = btl.NewParams("self", 65536, btl.Traits{Bandwidth: 100, EagerLimit: 1024, MaxSendSize: 16384})
 
 // Component is btl/self.
 var Component = btl.Framework.Component("self", 100, open).Params(params.Descriptors()...).Version("1.0.0").CheckpointReady()
@@ -20,14 +22,64 @@ const (
 	largestPayload = 1 << 20
 )
 
-// loop is both the transport and its only link. Frames wait in it for Poll, so that the pml is
-// never entered from inside its own Send.
-type loop struct {
-	traits   btl.Traits
+type transport struct {
+	settings *config.Snapshot
 	rank     int
-	receiver btl.Receiver
+	attached []*link
 	wake     func()
+}
 
+func open(_ context.Context, h *framework.Host) (btl.Transport, error) {
+	return &transport{settings: h.Snapshot()}, nil
+}
+
+func (t *transport) Name() string     { return "self" }
+func (t *transport) Exclusivity() int { return params.Exclusivity(t.settings) }
+
+func (t *transport) Listen(_ context.Context, job *rte.Roster) ([]byte, error) {
+	t.rank = job.Rank()
+	return nil, nil
+}
+
+func (t *transport) Reaches(rank int, _ []byte) error {
+	if rank != t.rank {
+		return errors.New("it reaches only its own rank")
+	}
+	return nil
+}
+
+func (t *transport) Dial(context.Context, int, []byte) ([]btl.Link, error) {
+	return []btl.Link{&link{transport: t}}, nil
+}
+
+func (t *transport) Accept(ctx context.Context) (int, btl.Link, error) {
+	<-ctx.Done()
+	return 0, nil, ctx.Err()
+}
+
+func (t *transport) Poll() (moved bool) {
+	for _, l := range t.attached {
+		if l.sent != l.delivered {
+			f := &l.frames[l.delivered%slots]
+			l.receiver.Deliver(&f.header, f.payload)
+			l.delivered++
+			moved = true
+		}
+	}
+	return moved
+}
+
+func (t *transport) Sleep(wake func()) {
+	t.wake = wake
+	if slices.ContainsFunc(t.attached, func(l *link) bool { return l.InFlight() > 0 }) {
+		wake()
+	}
+}
+
+// A link is its own other end. Frames wait in it for Poll, so that its receiver is never entered from inside Send.
+type link struct {
+	transport       *transport
+	receiver        btl.Receiver
 	frames          [slots]frame
 	sent, delivered uint
 }
@@ -37,58 +89,29 @@ type frame struct {
 	payload []byte
 }
 
-func open(_ context.Context, h *framework.Host) (btl.Transport, error) {
-	return &loop{traits: params.Traits(h.Snapshot(), largestPayload)}, nil
+func (l *link) Traits() btl.Traits { return params.Traits(l.transport.settings, largestPayload) }
+func (l *link) Memory() btl.Memory { return nil }
+func (l *link) InFlight() int      { return int(l.sent - l.delivered) }
+
+func (l *link) Attach(r btl.Receiver) {
+	l.receiver = r
+	l.transport.attached = append(l.transport.attached, l)
 }
 
-func (l *loop) Name() string { return "self" }
-
-func (l *loop) Listen(_ context.Context, job *rte.Roster) ([]byte, error) {
-	l.rank = job.Rank()
-	return []byte{}, nil
-}
-
-func (l *loop) Dial(context.Context, [][]byte) {}
-
-func (l *loop) Links(rank int) ([]btl.Link, error) {
-	if rank != l.rank {
-		return nil, errors.New("it reaches only its own rank")
-	}
-	return []btl.Link{l}, nil
-}
-
-func (l *loop) Traits() btl.Traits    { return l.traits }
-func (l *loop) Attach(r btl.Receiver) { l.receiver = r }
-func (l *loop) InFlight() int         { return int(l.sent - l.delivered) }
-
-func (l *loop) Send(header btl.Header, payload []byte) bool {
+func (l *link) Send(header *btl.Header, payload []byte) bool {
 	if l.InFlight() == slots {
 		return false
 	}
 	f := &l.frames[l.sent%slots]
-	f.header, f.payload = header, append(f.payload[:0], payload...)
+	f.header, f.payload = *header, append(f.payload[:0], payload...)
 	l.sent++
-	if wake := l.wake; wake != nil {
-		l.wake = nil
+	if wake := l.transport.wake; wake != nil {
+		l.transport.wake = nil
 		wake()
 	}
 	return true
 }
 
-func (l *loop) Poll() bool {
-	if l.sent == l.delivered {
-		return false
-	}
-	f := &l.frames[l.delivered%slots]
-	l.receiver.Deliver(f.header, f.payload)
-	l.delivered++
-	return true
-}
-
-func (l *loop) Sleep(wake func()) {
-	if l.InFlight() > 0 {
-		wake()
-		return
-	}
-	l.wake = wake
+func (l *link) Close() {
+	l.transport.attached = slices.DeleteFunc(l.transport.attached, func(other *link) bool { return other == l })
 }

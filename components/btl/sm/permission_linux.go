@@ -8,7 +8,7 @@ import (
 )
 
 // A permission lets the descendants of this process's parent read and write its memory, for as long
-// as any transport needs that. Under the security module Yama only ancestors may otherwise, and
+// as any link needs that. Under the security module Yama only ancestors may otherwise, and
 // ranks are siblings.
 type permission struct {
 	setTracer func(pid int)

@@ -1,6 +1,7 @@
 package sm
 
 import (
+	"encoding/binary"
 	"errors"
 	"runtime"
 	"sync/atomic"
@@ -14,7 +15,7 @@ const (
 	// cellCount is how many frames a ring holds, whatever their size.
 	cellCount = 256
 	// inlineSize is the payload that fits beside a header, so that a small frame is one cache line.
-	inlineSize = line - 8 - int(unsafe.Sizeof(btl.Header{}))
+	inlineSize = line - 8 - btl.HeaderSize
 )
 
 // A cell holds a frame's header. Cells lie apart from the data, so that old data can never look like one.
@@ -33,19 +34,16 @@ type ringHead struct {
 	// The reader's progress.
 	cellsRead, bytesRead atomic.Uint64
 	_                    [2*line - 16]byte
-	// writerSleeps asks the reader to ring the writer's bell when it has taken a frame.
-	writerSleeps atomic.Uint32
-	// attached is what the writer found it could do, at the start.
-	attached atomic.Uint32
-	_        [2*line - 8]byte
+	// Each asks the other end for a wake-up: when it has written a frame, or when it has taken one.
+	readerSleeps, writerSleeps atomic.Uint32
+	_                          [2*line - 8]byte
+	// revoked says that the ring's writer allows no more copies from or to its memory, and copying
+	// that it is writing to the reader's memory.
+	revoked, copying atomic.Bool
+	_                [2*line - 8]byte
 
 	cells [cellCount]cell
 }
-
-const (
-	canWrite = 1 << iota
-	canCopy
-)
 
 // A ring is one end's view of the frames from one rank to another. It has one writer and one
 // reader. Each keeps its own position, and believes the other's only within the ring's bounds.
@@ -61,7 +59,7 @@ type ring struct {
 }
 
 func ringAt(memory []byte) ring {
-	return ring{head: (*ringHead)(unsafe.Pointer(&memory[0])), data: memory[unsafe.Sizeof(ringHead{}):]}
+	return ring{head: (*ringHead)(unsafe.Pointer(&memory[0])), data: memory[headSize:]}
 }
 
 func (r *ring) largestPayload() int { return len(r.data) / 4 }
@@ -76,7 +74,7 @@ func (r *ring) place(size int) (start, end int, advance uint64) {
 	return r.offset, r.offset + size, uint64(size)
 }
 
-func (r *ring) write(header btl.Header, payload []byte) bool {
+func (r *ring) write(header *btl.Header, payload []byte) bool {
 	if r.cells-r.cellsRead >= cellCount && r.unread() >= cellCount {
 		return false
 	}
@@ -84,7 +82,8 @@ func (r *ring) write(header btl.Header, payload []byte) bool {
 	if len(payload) > inlineSize {
 		start, end, advance := r.place(len(payload))
 		if r.bytes+advance-r.bytesRead > uint64(len(r.data)) {
-			if r.bytesRead = r.head.bytesRead.Load(); r.bytes+advance-r.bytesRead > uint64(len(r.data)) {
+			r.bytesRead = r.head.bytesRead.Load()
+			if r.bytes+advance-r.bytesRead > uint64(len(r.data)) {
 				return false
 			}
 		}
@@ -94,7 +93,11 @@ func (r *ring) write(header btl.Header, payload []byte) bool {
 		copy(c.inline[:], payload)
 	}
 	// Word by word: a wider load of what was just stored in words would stall.
-	c.header.A, c.header.B, c.header.C, c.header.D = header.A, header.B, header.C, header.D
+	words := binary.NativeEndian
+	words.PutUint64(c.header[0:], words.Uint64(header[0:]))
+	words.PutUint64(c.header[8:], words.Uint64(header[8:]))
+	words.PutUint64(c.header[16:], words.Uint64(header[16:]))
+	words.PutUint64(c.header[24:], words.Uint64(header[24:]))
 	r.cells++
 	r.publish(c, r.cells<<32|uint64(len(payload)))
 	return true
@@ -131,10 +134,10 @@ func (r *ring) read(to btl.Receiver) error {
 	c := &r.head.cells[r.cells%cellCount]
 	switch size := int(uint32(c.stamp.Load())); {
 	case size <= inlineSize:
-		to.Deliver(c.header, c.inline[:size])
+		to.Deliver(&c.header, c.inline[:size])
 	case size <= r.largestPayload():
 		start, end, advance := r.place(size)
-		to.Deliver(c.header, r.data[start:start+size])
+		to.Deliver(&c.header, r.data[start:start+size])
 		r.bytes, r.offset = r.bytes+advance, end
 	default:
 		return errOversized
@@ -143,10 +146,10 @@ func (r *ring) read(to btl.Receiver) error {
 	return nil
 }
 
-// owesRoom reports, to the reader, whether it has taken frames that the writer does not know of.
-func (r *ring) owesRoom() bool { return r.cells != r.cellsRead }
+// owesAck reports, to the reader, whether it has taken frames that the writer does not know of.
+func (r *ring) owesAck() bool { return r.cells != r.cellsRead }
 
-func (r *ring) giveRoomBack() {
+func (r *ring) acknowledge() {
 	if r.bytes != r.bytesRead {
 		r.head.bytesRead.Store(r.bytes)
 	}

@@ -1,7 +1,9 @@
-// Package sm is the transport between the ranks of one host: a ring in shared memory for each
-// direction of each pair, and a single copy between processes where the kernel allows it.
+// Package sm is the shared-memory transport, between the ranks of one host. A link is a ring in shared
+// memory for each direction, and a Unix socket. The socket hands the memory over, wakes a sleeping
+// rank, and ends when its process does. Where the kernel allows it, a link also copies straight
+// between the two processes.
 //
-// The memory has no name in any file system, so it is private to the user and cannot outlive the job.
+// Neither has a name in any file system, so they cannot outlive the job. Only the same user may connect.
 // The component declines on systems other than Linux.
 package sm
 
@@ -11,7 +13,7 @@ import (
 )
 
 var (
-	params   = btl.NewParams("sm", btl.Traits{Exclusivity: 65536, Latency: 1, Bandwidth: 20000, EagerLimit: 4096, MaxSendSize: 32768})
+	params   = btl.NewParams("sm", 65536, btl.Traits{Latency: 1, Bandwidth: 20000, EagerLimit: 4096, MaxSendSize: 32768})
 	ringSize = config.New("btl_sm_ring_size", 256*config.KiB, "shared memory for the data from each other rank of this host; a quarter of it bounds a frame").
 			Min(4 * config.KiB).Max(64 * config.MiB).Level(5)
 	singleCopy = config.New("btl_sm_single_copy_mechanism", "cma", "cma copies a large message straight between the processes; none sends it through the ring").

@@ -2,15 +2,20 @@ package sm
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
-	"os"
+	"net"
 	"runtime"
 	"testing"
-	"unsafe"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/mca/mca/components/btl"
+	"github.com/mca/mca/components/btl/btltest"
 )
 
 const smallRing = 4096
@@ -22,90 +27,77 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// published makes the segment of one of two ranks.
-func published(t *testing.T) (*os.File, *segment, address) {
-	file, s, token, err := createSegment(2, smallRing)
-	must(t, err)
-	t.Cleanup(func() {
-		file.Close()
-		must(t, s.unmap())
-	})
-	return file, s, address{PID: os.Getpid(), Token: token, Segment: int(file.Fd()), RingSize: smallRing}
-}
-
-// An inbox keeps what a link delivers.
-type inbox struct {
-	headers  []btl.Header
-	payloads [][]byte
-	downs    []error
-}
-
-func (*inbox) Place(btl.Header, int) []byte { return nil }
-func (b *inbox) Down(cause error)           { b.downs = append(b.downs, cause) }
-
-func (b *inbox) Deliver(header btl.Header, payload []byte) {
-	b.headers, b.payloads = append(b.headers, header), append(b.payloads, bytes.Clone(payload))
+func TestConformance(t *testing.T) {
+	btltest.Conform(t, nil, Component)
+	btltest.Conform(t, map[string]string{"btl_sm_ring_size": "4k", "btl_sm_single_copy_mechanism": "none"}, Component)
 }
 
 // linked returns the two ends of a link, and what the second receives.
-func linked(t *testing.T) (from, to *link, got *inbox) {
-	_, a, _ := published(t)
-	_, b, _ := published(t)
-	got = &inbox{}
-	from = &link{in: a.ring(1), out: b.ring(0), peer: b, pid: os.Getpid()}
-	to = &link{in: b.ring(0), out: a.ring(1), peer: a, pid: os.Getpid(), receiver: got}
-	return from, to, got
+func linked(t *testing.T) (from, to *link, got *btltest.End) {
+	small := map[string]string{"btl_sm_ring_size": fmt.Sprint(smallRing)}
+	ranks := btltest.Ranks(t, []map[string]string{small, small}, Component)
+	dialed, accepted := ranks[0].Connect(ranks[1])
+	return dialed[0].Link.(*link), accepted[0].Link.(*link), accepted[0]
 }
 
-func TestWrongAddressesAreRefused(t *testing.T) {
-	_, _, right := published(t)
-	s, err := attachSegment(right, 2)
+func TestWrongSegmentsAreRefused(t *testing.T) {
+	right := segment{smallRing, 2 * smallRing}
+	file, err := right.create()
 	must(t, err)
-	must(t, s.unmap())
-
-	_, _, another := published(t)
-	plain, err := os.Create(t.TempDir() + "/plain")
+	defer file.Close()
+	memory, toAcceptor, toDialer, err := right.mapFile(file)
 	must(t, err)
-	defer plain.Close()
-	for name, spoil := range map[string]func(*address){
-		"no such process":       func(a *address) { a.PID = math.MaxInt32 },
-		"no such descriptor":    func(a *address) { a.Segment = -1 },
-		"an ordinary file":      func(a *address) { a.Segment = int(plain.Fd()) },
-		"another job's segment": func(a *address) { a.Segment = another.Segment },
-		"no token":              func(a *address) { a.Token = "" },
-		"an overlong token":     func(a *address) { a.Token = string(make([]byte, 1000)) },
-		"a larger ring":         func(a *address) { a.RingSize *= 2 },
-		"a smaller ring":        func(a *address) { a.RingSize /= 2 },
-		"a negative ring":       func(a *address) { a.RingSize = -smallRing },
-		"a ring that overflows": func(a *address) { a.RingSize = math.MaxInt &^ 255 },
+	must(t, unix.Munmap(memory))
+	if len(toAcceptor.data) != smallRing || len(toDialer.data) != 2*smallRing {
+		t.Errorf("the rings have %d and %d bytes", len(toAcceptor.data), len(toDialer.data))
+	}
+	for name, wrong := range map[string]segment{
+		"a larger ring":         {smallRing, 4 * smallRing},
+		"a smaller ring":        {smallRing, smallRing},
+		"a negative ring":       {-smallRing, 4 * smallRing},
+		"no ring":               {0, 3 * smallRing},
+		"unaligned rings":       {smallRing + 8, 2*smallRing - 8},
+		"a ring that overflows": {math.MaxInt &^ 255, smallRing},
 	} {
-		wrong := right
-		spoil(&wrong)
-		if _, err := attachSegment(wrong, 2); err == nil {
-			t.Errorf("%s was accepted", name)
+		if _, _, _, err := wrong.mapFile(file); !errors.Is(err, errWrongSegment) {
+			t.Errorf("%s gave %v", name, err)
 		}
 	}
-	if _, err := attachSegment(right, 3); !errors.Is(err, errStranger) {
-		t.Errorf("another number of ranks gave %v", err)
+	if _, _, _, err := right.mapFile(nil); err == nil {
+		t.Error("no file was accepted")
+	}
+	if info, err := file.Stat(); err != nil || info.Mode().Perm() != 0o600 || file.Truncate(0) == nil {
+		t.Errorf("the segment is not private, or was cut under its mappings (%v)", err)
 	}
 }
 
 func TestStaleAddressIsRefused(t *testing.T) {
-	file, _, stale := published(t)
-	must(t, file.Close())
-	if _, err := attachSegment(stale, 2); err == nil {
-		t.Error("a closed segment was accepted")
-	}
-	published(t) // it takes the lowest free number, which is the same
-	if _, err := attachSegment(stale, 2); !errors.Is(err, errStranger) {
-		t.Errorf("a reused descriptor gave %v", err)
+	ranks := btltest.Ranks(t, make([]map[string]string, 2), Component)
+	must(t, ranks[1].Close(t.Context()))
+	btltest.Ranks(t, make([]map[string]string, 2), Component) // another job
+	for _, published := range [][]byte{ranks[1].Address, nil, []byte("{}")} {
+		if _, err := ranks[0].Dial(t.Context(), 1, published); err == nil {
+			t.Errorf("%q was dialed", published)
+		}
 	}
 }
 
-func TestSegmentCannotShrink(t *testing.T) {
-	if file, _, _ := published(t); file.Truncate(0) == nil {
-		t.Error("the segment was cut under its mappings")
+func TestWrongGreetingsCostTheJobNothing(t *testing.T) {
+	ranks := btltest.Ranks(t, make([]map[string]string, 2), Component)
+	var at address
+	must(t, json.Unmarshal(ranks[1].Address, &at))
+	for _, packet := range []string{"", "junk", `{"Rank":0,"RingSize":4096}`} {
+		conn, err := net.Dial("unixpacket", at.Socket)
+		must(t, err)
+		defer conn.Close()
+		if packet != "" {
+			_, err = conn.Write([]byte(packet))
+			must(t, err)
+			_, err = io.Copy(io.Discard, conn) // until it hangs up
+			must(t, err)
+		}
 	}
+	ranks[0].Connect(ranks[1])
 }
 
 func TestSmallRingWraps(t *testing.T) {
@@ -115,7 +107,7 @@ func TestSmallRingWraps(t *testing.T) {
 		from.out.cells, from.out.cellsRead, to.in.cells = first, first, first
 		from.out.head.cellsRead.Store(first)
 		random := rand.New(rand.NewPCG(1, 2))
-		reader := &transport{polled: []*link{to}}
+		reader := to.transport
 		var sent [][]byte
 		refusals := 0
 		for len(sent) < 20*cellCount {
@@ -123,7 +115,7 @@ func TestSmallRingWraps(t *testing.T) {
 			for i := range payload {
 				payload[i] = byte(len(sent) + i)
 			}
-			for !from.Send(btl.Header{A: uint64(len(sent))}, payload) {
+			for !from.Send(&btl.Header{byte(len(sent)), byte(len(sent) >> 8)}, payload) {
 				if refusals++; from.InFlight() == 0 {
 					t.Fatalf("an empty ring refused %d bytes", len(payload))
 				}
@@ -133,11 +125,11 @@ func TestSmallRingWraps(t *testing.T) {
 		}
 		for reader.Poll() {
 		}
-		if len(got.payloads) != len(sent) || refusals == 0 || from.InFlight() != 0 {
-			t.Fatalf("%d of %d frames came, after %d refusals", len(got.payloads), len(sent), refusals)
+		if len(got.Frames) != len(sent) || refusals == 0 || from.InFlight() != 0 {
+			t.Fatalf("%d of %d frames came, after %d refusals", len(got.Frames), len(sent), refusals)
 		}
 		for i, payload := range sent {
-			if got.headers[i].A != uint64(i) || !bytes.Equal(got.payloads[i], payload) {
+			if got.Frames[i].Header != (btl.Header{byte(i), byte(i >> 8)}) || !bytes.Equal(got.Frames[i].Payload, payload) {
 				t.Fatalf("frame %d is wrong", i)
 			}
 		}
@@ -146,14 +138,14 @@ func TestSmallRingWraps(t *testing.T) {
 
 func TestRingHoldsItsCellsAndNoMore(t *testing.T) {
 	from, to, _ := linked(t)
-	for from.Send(btl.Header{}, nil) && from.InFlight() < cellCount {
+	for from.Send(&btl.Header{}, nil) && from.InFlight() < cellCount {
 	}
-	if from.InFlight() != cellCount || from.Send(btl.Header{}, nil) {
+	if from.InFlight() != cellCount || from.Send(&btl.Header{}, nil) {
 		t.Fatalf("the ring is full at %d frames", from.InFlight())
 	}
-	for reader := (&transport{polled: []*link{to}}); reader.Poll(); {
+	for reader := to.transport; reader.Poll(); {
 	}
-	if !from.Send(btl.Header{}, nil) {
+	if !from.Send(&btl.Header{}, nil) {
 		t.Error("taking the frames made no room")
 	}
 }
@@ -163,7 +155,7 @@ func TestOversizedFrameEndsTheLink(t *testing.T) {
 		from, to, got := linked(t)
 		from.out.head.cells[0].stamp.Store(1<<32 | size)
 		to.poll()
-		if to.poll() || to.Send(btl.Header{}, nil) || got.headers != nil || len(got.downs) != 1 || !errors.Is(got.downs[0], errOversized) {
+		if to.poll() || to.Send(&btl.Header{}, nil) || got.Frames != nil || len(got.Downs) != 1 || !errors.Is(got.Downs[0], errOversized) {
 			t.Errorf("a frame of %d bytes gave %+v", size, got)
 		}
 	}
@@ -174,7 +166,7 @@ func TestReaderThatRunsAheadGetsNothing(t *testing.T) {
 	from.out.head.cellsRead.Store(1 << 40)
 	from.out.head.bytesRead.Store(1 << 40)
 	taken := 0
-	for taken <= cellCount && from.Send(btl.Header{}, make([]byte, smallRing/4)) {
+	for taken <= cellCount && from.Send(&btl.Header{}, make([]byte, smallRing/4)) {
 		taken++
 	}
 	if taken != 4 || from.InFlight() > cellCount {
@@ -184,33 +176,51 @@ func TestReaderThatRunsAheadGetsNothing(t *testing.T) {
 
 func TestLastFramesComeBeforeTheEnd(t *testing.T) {
 	from, to, got := linked(t)
-	from.Send(btl.Header{}, []byte("last"))
-	to.ended.Store(true)
-	if to.poll(); len(got.payloads) != 1 || got.downs != nil {
+	from.Send(&btl.Header{}, []byte("last"))
+	from.conn.Close()
+	for !to.ended.Load() {
+		runtime.Gosched()
+	}
+	if to.poll(); len(got.Frames) != 1 || got.Downs != nil {
 		t.Fatalf("first came %+v", got)
 	}
-	if to.poll(); len(got.downs) != 1 || !errors.Is(got.downs[0], errEnded) {
+	if to.poll(); len(got.Downs) != 1 || !errors.Is(got.Downs[0], errEnded) {
 		t.Errorf("then came %+v", got)
 	}
 }
 
-func TestSingleCopyStopsAtAWrongAddressOrARevocation(t *testing.T) {
-	a, b, _ := linked(t)
-	a.out.head.attached.Store(canWrite | canCopy)
-	owner, copier := copyingLink{a}, copyingLink{b}
-	remote, local := []byte("theirs"), make([]byte, 6)
-	var pin runtime.Pinner
-	pin.Pin(&remote[0])
-	defer pin.Unpin()
-	at := uint64(uintptr(unsafe.Pointer(&remote[0])))
-	if err := copier.Read(local, at); err != nil || string(local) != "theirs" {
-		t.Fatalf("read %q with %v", local, err)
-	}
-	if copier.Read(local, 8) == nil || copier.Write(local, 8) == nil {
+func TestSingleCopyStopsAtAWrongAddress(t *testing.T) {
+	l, _, _ := linked(t)
+	if local := make([]byte, 6); l.memory.Read(local, 8) == nil || l.memory.Write(local, 8) == nil {
 		t.Error("a copy at an unmapped address succeeded")
 	}
-	owner.Revoke()
-	if read, write := copier.Read(local, at), copier.Write([]byte("mine!!"), at); read == nil || write == nil || string(remote) != "theirs" {
-		t.Errorf("after a revocation, reading gave %v and writing %v", read, write)
+}
+
+func TestRevokeReportsAWriteThatMayStillLand(t *testing.T) {
+	owner, stopped, _ := linked(t)
+	stopped.out.head.copying.Store(true)
+	if owner.memory.Revoke() {
+		t.Error("a write under way was not reported")
+	}
+	stopped.conn.Close()
+	for !owner.ended.Load() {
+		runtime.Gosched()
+	}
+	if !owner.memory.Revoke() {
+		t.Error("a peer that has ended is taken to be writing")
+	}
+}
+
+func TestOneWakeUpEndsTheRequestAtEveryPeer(t *testing.T) {
+	ranks := btltest.Ranks(t, make([]map[string]string, 3), Component)
+	first, _ := ranks[1].Connect(ranks[0])
+	second, _ := ranks[2].Connect(ranks[0])
+	woken := make(chan struct{}, 8)
+	ranks[0].Sleep(func() { woken <- struct{}{} })
+	first[0].Send(&btl.Header{}, nil)
+	<-woken
+	ranks[0].Poll()
+	if second[0].Link.(*link).out.head.readerSleeps.Load() != 0 {
+		t.Error("the other peer would still make a system call")
 	}
 }

@@ -42,7 +42,7 @@ func (a *alarm) watch() {
 	var events [1]unix.EpollEvent
 	_ = raw.Read(func(uintptr) (done bool) {
 		if len(readyEvents(a.outer, events[:])) > 0 {
-			a.ring()
+			a.fire()
 		}
 		return false
 	})
@@ -65,8 +65,8 @@ func (a *alarm) set(wake func()) {
 	}
 }
 
-// ring calls the function if the alarm is set.
-func (a *alarm) ring() {
+// fire calls the function if the alarm is set.
+func (a *alarm) fire() {
 	if a.armed.Load() && a.armed.Swap(false) {
 		a.mu.Lock()
 		wake := a.wake

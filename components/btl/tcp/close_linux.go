@@ -4,57 +4,63 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// closePatience is how long closing waits for peers that take none of what is left for them.
-const closePatience = 10 * time.Second
+// closeTimeout is how long closing waits for a peer that takes none of what is left for it.
+const closeTimeout = 10 * time.Second
 
-// closeLinks closes each link once the peer's kernel has all that was sent. Sooner will not do: input
-// that meets a closed socket resets the connection, and that discards the output still queued.
-func closeLinks(ctx context.Context, links []*link) (err error) {
+func (l *link) Close() {
+	t := l.transport
+	t.remove(l)
+	t.workers.Go(func() { t.release(l, l.linger(t.lingerCtx)) })
+}
+
+// release closes a link's descriptor, and keeps the errors for the module's close.
+func (t *transport) release(l *link, lingerErr error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.open, l)
+	t.closeErr = errors.Join(t.closeErr, lingerErr, unix.Close(l.socket.fd))
+}
+
+// linger waits until the peer's kernel has all that was sent. Closing sooner will not do: input that
+// meets a closed socket resets the connection, and that discards the output still queued.
+func (l *link) linger(ctx context.Context) error {
 	discard := make([]byte, 64<<10)
 	lastOwed, lastProgress := 0, time.Now()
 	for {
-		owed := 0
-		links = slices.DeleteFunc(links, func(l *link) bool {
-			left := l.settle(discard)
-			if owed += left; left == 0 {
-				err = errors.Join(err, unix.Close(l.socket.fd))
-			}
-			return left == 0
-		})
+		owed := l.drain(discard)
 		if owed == 0 {
-			return err
+			return nil
 		}
 		if owed != lastOwed {
 			lastOwed, lastProgress = owed, time.Now()
 		}
-		if ctx.Err() != nil || time.Since(lastProgress) > closePatience {
-			for _, l := range links {
-				err = errors.Join(err, unix.Close(l.socket.fd))
-			}
-			return errors.Join(err, ctx.Err(), fmt.Errorf("closed with %d bytes that peers had not taken", owed))
+		if ctx.Err() != nil || time.Since(lastProgress) > closeTimeout {
+			return errors.Join(ctx.Err(), fmt.Errorf("closed with %d bytes that rank %d had not taken", owed, l.rank))
 		}
 		// No event tells of an acknowledgement.
 		time.Sleep(time.Millisecond)
 	}
 }
 
-// settle flushes, and returns how many bytes the peer may yet take. It drops the input, since the
+// drain flushes, and returns how many bytes the peer may yet take. It drops the input, since the
 // peer may be closing too and waiting likewise.
-func (l *link) settle(discard []byte) int {
+func (l *link) drain(discard []byte) int {
 	const mostReads = 64
-	if l.flush(); l.broken != nil {
+	l.flush()
+	if l.broken != nil {
 		return 0
 	}
 	for range mostReads {
-		if n, err := l.socket.read(discard, nil); err != nil {
+		n, err := l.socket.read(discard, nil)
+		if err != nil {
 			return 0
-		} else if n == 0 {
+		}
+		if n == 0 {
 			break
 		}
 	}

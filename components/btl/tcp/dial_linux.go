@@ -10,90 +10,98 @@ import (
 	"net/netip"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
+
+	"github.com/mca/mca/components/btl"
 )
 
-const dialsAtOnce = 16
-
-func (t *transport) Dial(ctx context.Context, addresses [][]byte) {
-	var dials errgroup.Group
-	dials.SetLimit(dialsAtOnce)
-	for rank, published := range addresses {
-		if rank == t.job.Rank() || published == nil {
-			continue
-		}
-		p := &t.peers[rank]
-		if p.miss = json.Unmarshal(published, &p.address); p.miss == nil && rank > t.job.Rank() {
-			dials.Go(func() error {
-				p.miss = t.reach(ctx, rank)
-				return nil
-			})
-		}
-	}
-	_ = dials.Wait() // each failure is its peer's miss
+func (t *transport) Reaches(rank int, published []byte) error {
+	_, _, _, err := t.pathsTo(rank, published)
+	return err
 }
 
-// reach connects over every direct path, or failing that over the first routed one that works.
-// It returns what went wrong on the way.
-func (t *transport) reach(ctx context.Context, rank int) error {
-	secret, err := t.job.Secret(rank)
-	if err != nil {
-		return err
+// pathsTo is findPaths for a published address. It also returns how many links to make on a path.
+func (t *transport) pathsTo(rank int, published []byte) (direct, routed []path, links int, err error) {
+	if rank == t.job.Rank() {
+		return nil, nil, 0, errors.New("it reaches only other ranks")
 	}
-	theirs := t.peers[rank].address
-	direct, routed := findPaths(t.address.Endpoints, theirs.Endpoints, t.hostEndpoints, t.job.Local(rank))
-	var failures []error
-	reached := false
+	var theirs address
+	if err := json.Unmarshal(published, &theirs); err != nil {
+		return nil, nil, 0, err
+	}
+	direct, routed = findPaths(t.address.Endpoints, theirs.Endpoints, t.hostEndpoints, t.job.Local(rank))
+	if direct == nil && routed == nil {
+		return nil, nil, 0, fmt.Errorf("no path joins %v here and %v there, which btl_tcp_if_include and btl_tcp_if_exclude choose",
+			t.address.Endpoints, theirs.Endpoints)
+	}
+	return direct, routed, min(t.address.Links, theirs.Links), nil
+}
+
+// Dial connects over every direct path, or failing that over the first routed one that works.
+func (t *transport) Dial(ctx context.Context, rank int, published []byte) (links []btl.Link, err error) {
+	direct, routed, count, err := t.pathsTo(rank, published)
+	if err != nil {
+		return nil, err
+	}
+	var failures error
 	for i, p := range append(direct, routed...) {
-		if reached && i >= len(direct) {
+		if links != nil && i >= len(direct) {
 			break
 		}
-		for n := range min(t.address.Links, theirs.Links) {
-			id := linkID{dialer: uint32(t.job.Rank()), acceptor: uint32(rank), number: uint32(i*mostLinks + n)}
-			if err := t.connect(ctx, p, id, secret); err != nil {
-				failures = append(failures, err)
+		for n := range count {
+			l, err := t.connect(ctx, p, linkID{dialer: uint32(t.job.Rank()), acceptor: uint32(rank), number: uint32(i*mostLinks + n)})
+			if err != nil {
+				failures = errors.Join(failures, err)
 				break
 			}
-			reached = true
+			links = append(links, l)
 		}
 	}
-	return errors.Join(failures...)
+	if links == nil {
+		return nil, fmt.Errorf("no connection from %v, which btl_tcp_if_include and btl_tcp_if_exclude choose: %w", t.address.Endpoints, failures)
+	}
+	if failures != nil && ctx.Err() == nil {
+		t.log.Warn().Err(failures).Msgf("some links to %s failed; btl_tcp_if_exclude can leave their interface out", t.job.Describe(rank))
+	}
+	return links, nil
 }
 
-// connect makes one link. It tries again if the peer hangs up, as one does whose lobby overflows.
-func (t *transport) connect(ctx context.Context, p path, id linkID, secret []byte) error {
+// connect makes one link. It tries again if the peer hangs up, as one does with too many pending connections.
+func (t *transport) connect(ctx context.Context, p path, id linkID) (*link, error) {
 	timeout := connectTimeout.Get(t.settings)
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no link within the btl_tcp_connect_timeout of %v", timeout))
 	defer cancel()
 	for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
-		err := t.attempt(ctx, p, id, secret)
+		l, err := t.attempt(ctx, p, id)
 		if err == nil {
-			return nil
+			return l, nil
 		}
 		hungUp := errors.Is(err, io.EOF) || errors.Is(err, unix.ECONNRESET) || errors.Is(err, unix.EPIPE)
 		if !hungUp && ctx.Err() == nil && !errors.Is(err, context.DeadlineExceeded) {
-			return fmt.Errorf("port %d of %v: %w", p.to.Port, p.to, err)
+			return nil, fmt.Errorf("port %d of %v: %w", p.to.Port, p.to, err)
 		}
 		select {
 		case <-ctx.Done():
-			return fmt.Errorf("port %d of %v: %w", p.to.Port, p.to, context.Cause(ctx))
+			return nil, fmt.Errorf("port %d of %v: %w", p.to.Port, p.to, context.Cause(ctx))
 		case <-time.After(pause):
 		}
 	}
 }
 
-func (t *transport) attempt(ctx context.Context, p path, id linkID, secret []byte) error {
+func (t *transport) attempt(ctx context.Context, p path, id linkID) (*link, error) {
+	secret, err := t.secret(int(id.acceptor))
+	if err != nil {
+		return nil, err
+	}
 	dialer := net.Dialer{Control: t.prepareDial, KeepAliveConfig: keepAlive}
 	conn, err := dialer.DialTCP(ctx, "tcp4", netip.AddrPortFrom(p.from.ip(), 0), netip.AddrPortFrom(p.to.ip(), p.to.Port))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
-	if err := introduce(conn, id, secret); err != nil {
-		return err
+	if err := dialHandshake(conn, id, secret); err != nil {
+		return nil, err
 	}
-	_, err = t.adopt(conn, int(id.acceptor), id, p.from)
-	return err
+	return t.newLink(conn, int(id.acceptor), id, p.from)
 }

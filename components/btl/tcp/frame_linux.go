@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// A frame starts with five little-endian words: its payload's size, and its header.
-	prefixSize     = 5 * 8
+	// A frame starts with its payload's size, as a little-endian word, and its header.
+	prefixSize     = 8 + btl.HeaderSize
 	largestPayload = 4 << 20
 	// lookahead is how much is read before it is known where it belongs. It takes a burst of small
 	// frames in one call, and is little to copy if a large one comes instead.
@@ -18,20 +18,12 @@ const (
 	smallestPlaced = 8 << 10
 )
 
-func putPrefix(to []byte, h btl.Header, size int) {
-	_ = to[prefixSize-1]
+func putPrefix(to []byte, h *btl.Header, size int) {
 	binary.LittleEndian.PutUint64(to, uint64(size))
-	binary.LittleEndian.PutUint64(to[8:], h.A)
-	binary.LittleEndian.PutUint64(to[16:], h.B)
-	binary.LittleEndian.PutUint64(to[24:], h.C)
-	binary.LittleEndian.PutUint64(to[32:], h.D)
+	*headerOf(to) = *h
 }
 
-func headerOf(prefix []byte) btl.Header {
-	_ = prefix[prefixSize-1]
-	word := binary.LittleEndian.Uint64
-	return btl.Header{A: word(prefix[8:]), B: word(prefix[16:]), C: word(prefix[24:]), D: word(prefix[32:])}
-}
+func headerOf(prefix []byte) *btl.Header { return (*btl.Header)(prefix[8:]) }
 
 // A decoder cuts a stream into frames. Its user reads into space, reports that to fill, and calls step.
 type decoder struct {
@@ -44,6 +36,8 @@ type decoder struct {
 	place  []byte
 	filled int
 	header btl.Header
+	// discarding says that the receiver has taken that memory back, so that place is the decoder's own.
+	discarding bool
 	// asked says that the receiver had no place for the frame under way.
 	asked bool
 	// streaming says that the last frame had a place, so that the next is likely to have one.
@@ -61,6 +55,9 @@ func (d *decoder) ready() bool {
 // space returns where the next bytes go. It is called after a step, unless the decoder is ready.
 func (d *decoder) space() (first, second []byte) {
 	if d.place != nil {
+		if d.receiver.Place(&d.header, len(d.place)) == nil && !d.discarding {
+			d.place, d.discarding = make([]byte, len(d.place)), true
+		}
 		return d.place[d.filled:], d.staging[:prefixSize]
 	}
 	staged, want := d.end-d.start, lookahead
@@ -94,7 +91,7 @@ func (d *decoder) step() (delivered bool, err error) {
 		}
 		payload := d.place
 		d.place, d.filled, d.streaming, delivered = nil, 0, true, true
-		d.receiver.Deliver(d.header, payload)
+		d.receiver.Deliver(&d.header, payload)
 	case d.ready():
 		if d.size() > largestPayload {
 			return false, fmt.Errorf("it sent a frame of %d bytes, and the limit is %d", d.size(), largestPayload)
@@ -113,8 +110,10 @@ func (d *decoder) step() (delivered bool, err error) {
 func (d *decoder) seekPlace() {
 	header, size := headerOf(d.staging[d.start:]), int(d.size())
 	place := d.receiver.Place(header, size)
-	if d.asked = len(place) != size; !d.asked {
-		d.header, d.place, d.filled = header, place, copy(place, d.staging[d.start+prefixSize:d.end])
+	d.asked = len(place) != size
+	if !d.asked {
+		d.header, d.place, d.discarding = *header, place, false
+		d.filled = copy(place, d.staging[d.start+prefixSize:d.end])
 		d.start, d.end = 0, 0
 	}
 }

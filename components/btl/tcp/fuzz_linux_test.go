@@ -6,13 +6,15 @@ import (
 	"io"
 	"net"
 	"testing"
+
+	"github.com/mca/mca/components/btl/btltest"
 )
 
 func encode(frames ...frame) (stream []byte) {
 	for _, f := range frames {
 		var prefix [prefixSize]byte
-		putPrefix(prefix[:], f.header, len(f.payload))
-		stream = append(append(stream, prefix[:]...), f.payload...)
+		putPrefix(prefix[:], &f.Header, len(f.Payload))
+		stream = append(append(stream, prefix[:]...), f.Payload...)
 	}
 	return stream
 }
@@ -20,13 +22,13 @@ func encode(frames ...frame) (stream []byte) {
 // FuzzDecoder checks that, however a stream is cut, its whole frames come out and nothing else.
 // Each byte of large puts a frame before the stream, so that short inputs reach the placing.
 func FuzzDecoder(f *testing.F) {
-	f.Add([]byte{}, encode(numbered(0, 0), numbered(1, 5)), uint16(0))
-	f.Add([]byte{200, 255, 1, 90}, encode(numbered(0, 9))[:45], uint16(999))
+	f.Add([]byte{}, encode(btltest.NewFrame(0, 0), btltest.NewFrame(1, 5)), uint16(0))
+	f.Add([]byte{200, 255, 1, 90}, encode(btltest.NewFrame(0, 9))[:45], uint16(999))
 	f.Add([]byte{0, 100}, bytes.Repeat([]byte{0xff}, 50), uint16(65535))
 	f.Fuzz(func(t *testing.T, large, tail []byte, cut uint16) {
 		var stream []byte
 		for n, size := range large[:min(len(large), 6)] {
-			stream = append(stream, encode(numbered(n, 101*int(size)))...)
+			stream = append(stream, encode(btltest.NewFrame(n, 101*int(size)))...)
 		}
 		stream = append(stream, tail...)
 		e := &end{}
@@ -45,7 +47,7 @@ func FuzzDecoder(f *testing.F) {
 				rest = rest[n:]
 			}
 		}
-		rest, ok := bytes.CutPrefix(stream, encode(e.got...))
+		rest, ok := bytes.CutPrefix(stream, encode(e.Frames...))
 		if !ok {
 			t.Fatal("delivered what was not sent")
 		}
@@ -69,12 +71,9 @@ type duplex struct {
 var testSecret, testID = []byte("secret"), linkID{dialer: 0, acceptor: 1, number: 7}
 
 func accept(conn io.ReadWriter, rank int, secret []byte) (linkID, error) {
-	h, id, err := hearHello(conn, rank, func(int) ([]byte, error) { return secret, nil })
+	h, id, err := receiveHello(conn, rank, func(int) ([]byte, error) { return secret, nil })
 	if err == nil {
-		err = h.challenge()
-	}
-	if err == nil {
-		err = h.welcome()
+		err = h.finishAccepting()
 	}
 	return id, err
 }
@@ -84,10 +83,11 @@ func recordHandshake(t testing.TB) (dialer, acceptor []byte) {
 	here, there := net.Pipe()
 	var dialed, accepted bytes.Buffer
 	result := make(chan error)
-	go func() { result <- introduce(duplex{here, io.MultiWriter(&dialed, here)}, testID, testSecret) }()
+	go func() { result <- dialHandshake(duplex{here, io.MultiWriter(&dialed, here)}, testID, testSecret) }()
 	id, err := accept(duplex{there, io.MultiWriter(&accepted, there)}, 1, testSecret)
 	must(t, err)
-	if must(t, <-result); id != testID {
+	must(t, <-result)
+	if id != testID {
 		t.Fatalf("accepted %v", id)
 	}
 	return dialed.Bytes(), accepted.Bytes()
@@ -102,7 +102,7 @@ func FuzzHandshake(f *testing.F) {
 		if _, err := accept(duplex{bytes.NewReader(said), io.Discard}, 1, testSecret); err == nil {
 			t.Error("the acceptor believed it")
 		}
-		if introduce(duplex{bytes.NewReader(said), io.Discard}, testID, testSecret) == nil {
+		if dialHandshake(duplex{bytes.NewReader(said), io.Discard}, testID, testSecret) == nil {
 			t.Error("the dialer believed it")
 		}
 	})

@@ -16,7 +16,7 @@ import (
 //	hello      dialer    greeting: magic, both ranks, the link's number, a nonce
 //	challenge  acceptor  a nonce
 //	response   dialer
-//	welcome    acceptor  says that the link is registered
+//	welcome    acceptor  says that the link is accepted
 //
 // A hello could be a replay, so its proof only earns the connection a place away from the junk.
 const (
@@ -25,13 +25,13 @@ const (
 	greetingSize = len(magic) + 3*4 + nonceSize
 )
 
-// A linkID names a connection within a job. The lower rank dials. number is the path's number
-// times mostLinks, plus the link's among those of the path.
+// A linkID names a connection within a job. number is the path's number times mostLinks,
+// plus the link's among those of the path.
 type linkID struct{ dialer, acceptor, number uint32 }
 
 func (id linkID) extra() bool { return id.number%mostLinks != 0 }
 
-var errStranger = errors.New("the other end does not know the job's secret")
+var errNotAPeer = errors.New("the other end does not know the job's secret")
 
 type handshake struct {
 	conn               io.ReadWriter
@@ -51,67 +51,69 @@ func (h *handshake) proof(step string) []byte {
 	return mac.Sum(nil)
 }
 
-func (h *handshake) say(step string, news []byte) error {
-	h.transcript = append(h.transcript, news...)
-	_, err := h.conn.Write(slices.Concat(news, h.proof(step)))
+func (h *handshake) send(step string, data []byte) error {
+	h.transcript = append(h.transcript, data...)
+	_, err := h.conn.Write(slices.Concat(data, h.proof(step)))
 	return err
 }
 
-func (h *handshake) hear(step string, newsSize int) error {
-	message := make([]byte, newsSize+sha256.Size)
+func (h *handshake) receive(step string, dataSize int) error {
+	message := make([]byte, dataSize+sha256.Size)
 	if _, err := io.ReadFull(h.conn, message); err != nil {
 		return err
 	}
-	h.transcript = append(h.transcript, message[:newsSize]...)
-	if !hmac.Equal(message[newsSize:], h.proof(step)) {
-		return errStranger
+	h.transcript = append(h.transcript, message[:dataSize]...)
+	if !hmac.Equal(message[dataSize:], h.proof(step)) {
+		return errNotAPeer
 	}
 	return nil
 }
 
-// introduce is the dialer's whole side.
-func introduce(conn io.ReadWriter, id linkID, secret []byte) error {
+// dialHandshake is the dialer's whole side.
+func dialHandshake(conn io.ReadWriter, id linkID, secret []byte) error {
 	greeting := []byte(magic)
 	for _, field := range []uint32{id.dialer, id.acceptor, id.number} {
 		greeting = binary.LittleEndian.AppendUint32(greeting, field)
 	}
 	h := handshake{conn: conn, secret: secret}
-	if err := h.say("hello", append(greeting, nonce()...)); err != nil {
+	if err := h.send("hello", append(greeting, nonce()...)); err != nil {
 		return err
 	}
-	if err := h.hear("challenge", nonceSize); err != nil {
+	if err := h.receive("challenge", nonceSize); err != nil {
 		return err
 	}
-	if err := h.say("response", nil); err != nil {
+	if err := h.send("response", nil); err != nil {
 		return err
 	}
-	return h.hear("welcome", 0)
+	return h.receive("welcome", 0)
 }
 
-// hearHello begins the side of the acceptor, whose rank is given.
-func hearHello(conn io.ReadWriter, rank int, secretOf func(rank int) ([]byte, error)) (*handshake, linkID, error) {
+// receiveHello begins the side of the acceptor, whose rank is given.
+func receiveHello(conn io.ReadWriter, rank int, secretOf func(rank int) ([]byte, error)) (*handshake, linkID, error) {
 	greeting := make([]byte, greetingSize)
 	if _, err := io.ReadFull(conn, greeting); err != nil {
 		return nil, linkID{}, err
 	}
 	field := func(i int) uint32 { return binary.LittleEndian.Uint32(greeting[len(magic)+4*i:]) }
 	id := linkID{dialer: field(0), acceptor: field(1), number: field(2)}
-	if string(greeting[:len(magic)]) != magic || id.acceptor != uint32(rank) || id.dialer >= id.acceptor {
-		return nil, id, errStranger
+	if string(greeting[:len(magic)]) != magic || id.acceptor != uint32(rank) || id.dialer == id.acceptor {
+		return nil, id, errNotAPeer
 	}
 	secret, err := secretOf(int(id.dialer))
 	if err != nil {
 		return nil, id, err
 	}
 	h := &handshake{conn: conn, secret: secret, transcript: greeting}
-	return h, id, h.hear("hello", 0)
+	return h, id, h.receive("hello", 0)
 }
 
-func (h *handshake) challenge() error {
-	if err := h.say("challenge", nonce()); err != nil {
+// finishAccepting is the rest of the acceptor's side.
+func (h *handshake) finishAccepting() error {
+	if err := h.send("challenge", nonce()); err != nil {
 		return err
 	}
-	return h.hear("response", 0)
+	if err := h.receive("response", 0); err != nil {
+		return err
+	}
+	return h.send("welcome", nil)
 }
-
-func (h *handshake) welcome() error { return h.say("welcome", nil) }

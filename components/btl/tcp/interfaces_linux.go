@@ -81,14 +81,14 @@ type path struct{ from, to endpoint }
 // host is every address of this host, chosen or not.
 func findPaths(mine, theirs, host []endpoint, sameHost bool) (direct, routed []path) {
 	// Between hosts, an address that both have leads back to the sender, as a container bridge's does.
-	staysHome := func(e endpoint, otherHost []endpoint) bool {
+	leadsBack := func(e endpoint, otherHost []endpoint) bool {
 		return e.ip().IsLoopback() || slices.ContainsFunc(otherHost, func(o endpoint) bool { return o.ip() == e.ip() })
 	}
 	for _, from := range mine {
 		for _, to := range theirs {
 			taken := slices.ContainsFunc(direct, func(p path) bool { return p.from.Name == from.Name || p.to.Name == to.Name })
 			switch {
-			case !sameHost && (staysHome(from, theirs) || staysHome(to, host)):
+			case !sameHost && (leadsBack(from, theirs) || leadsBack(to, host)):
 			case !taken && from.Network.Contains(to.ip()) && to.Network.Contains(from.ip()):
 				direct = append(direct, path{from, to})
 			default:

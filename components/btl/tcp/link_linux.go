@@ -26,21 +26,24 @@ type link struct {
 	// vanished is set when the peer's host has stopped answering.
 	vanished atomic.Bool
 
-	poller       *poller
-	slot         int32 // among the poller's links
-	awaitingRoom bool  // whether epoll watches for it
+	transport    *transport
+	awaitingRoom bool // whether epoll watches for it
 
-	number uint32
-	remote bool
+	rank   int
 	traits btl.Traits
 	joined [prefixSize + largestJoined]byte
 }
 
-func (l *link) Traits() btl.Traits    { return l.traits }
-func (l *link) Attach(r btl.Receiver) { l.in.receiver = r }
-func (l *link) InFlight() int         { return min(len(l.unsent), 1) }
+func (l *link) Traits() btl.Traits { return l.traits }
+func (l *link) Memory() btl.Memory { return nil }
+func (l *link) InFlight() int      { return min(len(l.unsent), 1) }
 
-func (l *link) Send(header btl.Header, payload []byte) bool {
+func (l *link) Attach(r btl.Receiver) {
+	l.in.receiver = r
+	l.transport.add(l)
+}
+
+func (l *link) Send(header *btl.Header, payload []byte) bool {
 	if len(l.unsent) > 0 || l.broken != nil {
 		return false
 	}
@@ -58,7 +61,7 @@ func (l *link) Send(header btl.Header, payload []byte) bool {
 		ofHead := min(n, len(head))
 		l.backlog = append(append(l.backlog[:0], head[ofHead:]...), payload[n-ofHead:]...)
 		l.unsent = l.backlog
-		l.poller.startFlushing(l)
+		l.transport.startFlushing(l)
 	}
 	return true
 }
@@ -69,14 +72,15 @@ func (l *link) flush() bool {
 		return false
 	}
 	n, err := l.socket.write(l.unsent, nil)
-	if l.unsent = l.unsent[n:]; err != nil {
+	l.unsent = l.unsent[n:]
+	if err != nil {
 		l.stopWriting(err)
 	}
 	return n > 0 || err != nil
 }
 
 // stopWriting also shuts the socket, so that the peer knows, and so that reading ends after the
-// data that has come. The descriptor stays until the module closes.
+// data that has come. The descriptor stays until Close.
 func (l *link) stopWriting(cause error) {
 	l.broken, l.unsent = cmp.Or(l.broken, cause), nil
 	_ = unix.Shutdown(l.socket.fd, unix.SHUT_RDWR) // fails if the connection has ended already
@@ -108,7 +112,8 @@ func (l *link) receive() (moved bool) {
 		if err != nil {
 			l.end(err)
 		}
-		if moved = true; delivered || err != nil {
+		moved = true
+		if delivered || err != nil {
 			break
 		}
 	}
@@ -124,6 +129,6 @@ func (l *link) end(cause error) {
 	receiver := l.in.receiver
 	l.down, l.in = true, decoder{}
 	l.stopWriting(cause)
-	l.poller.forgetLink(l)
+	l.transport.unwatch(l)
 	receiver.Down(cause)
 }

@@ -6,12 +6,19 @@ import (
 	"errors"
 	"math/rand/v2"
 	"os"
-	"slices"
+	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/mca/mca/components/btl"
+	"github.com/mca/mca/components/btl/btltest"
 )
+
+func TestConformance(t *testing.T) {
+	btltest.Conform(t, nil, Component)
+	btltest.Conform(t, settings{"btl_tcp_links": "2"}, Component)
+}
 
 // bothPollers runs a test with one connection, which is read directly, and with two, behind epoll.
 func bothPollers(t *testing.T, test func(t *testing.T, a, b *rank, out, in *end)) {
@@ -19,15 +26,16 @@ func bothPollers(t *testing.T, test func(t *testing.T, a, b *rank, out, in *end)
 		t.Run("links="+links, func(t *testing.T) {
 			values := settings{"btl_tcp_links": links}
 			ranks := start(t, values, values)
-			test(t, ranks[0], ranks[1], ranks[0].to[1][0], ranks[1].to[0][0])
+			out, in := connect(ranks[0], ranks[1])
+			test(t, ranks[0], ranks[1], out[0], in[0])
 		})
 	}
 }
 
-func wantFrames(t *testing.T, got, want []frame) {
+func wantFrames(t *testing.T, got *end, want []frame) {
 	t.Helper()
-	if !slices.EqualFunc(got, want, frame.equal) {
-		t.Fatalf("the %d frames received are not the %d sent", len(got), len(want))
+	if !got.Got(want) {
+		t.Fatalf("the %d frames received are not the %d sent", len(got.Frames), len(want))
 	}
 }
 
@@ -40,15 +48,15 @@ func TestFramesArriveInOrder(t *testing.T) {
 		}
 		var sent []frame
 		for n, size := range sizes {
-			f := numbered(n, size)
-			lent := bytes.Clone(f.payload)
-			until(t, func() bool { return out.Send(f.header, lent) }, a, b)
+			f := btltest.NewFrame(n, size)
+			lent := bytes.Clone(f.Payload)
+			btltest.Until(func() bool { return out.Send(&f.Header, lent) }, a, b)
 			clear(lent)
 			sent = append(sent, f)
 		}
-		until(t, func() bool { return len(in.got) == len(sent) }, a, b)
-		wantFrames(t, in.got, sent)
-		if in.inPlace == 0 {
+		btltest.Until(func() bool { return len(in.Frames) == len(sent) }, a, b)
+		wantFrames(t, in, sent)
+		if in.InPlace == 0 {
 			t.Error("no frame was read into its place")
 		}
 	})
@@ -56,16 +64,16 @@ func TestFramesArriveInOrder(t *testing.T) {
 
 func TestFullLinkRefusesAndWakesWhenThereIsRoom(t *testing.T) {
 	bothPollers(t, func(t *testing.T, a, b *rank, out, in *end) {
-		woken := make(chan struct{}, 1)
-		a.Sleep(nudge(woken))
-		sent := out.clog(t)
-		if out.Send(btl.Header{}, nil) {
+		woken, wake := context.WithCancel(t.Context())
+		a.Sleep(wake)
+		sent := clog(t, out)
+		if out.Send(&btl.Header{}, nil) {
 			t.Fatal("took a frame behind the one in flight")
 		}
-		until(t, func() bool { return len(in.got) == len(sent)-1 }, b)
-		await(t, woken)
-		until(t, func() bool { return len(in.got) == len(sent) }, a, b)
-		if wantFrames(t, in.got, sent); out.InFlight() != 0 {
+		btltest.Until(func() bool { return len(in.Frames) == len(sent)-1 }, b)
+		<-woken.Done()
+		btltest.Until(func() bool { return len(in.Frames) == len(sent) }, a, b)
+		if wantFrames(t, in, sent); out.InFlight() != 0 {
 			t.Error("a delivered frame is in flight")
 		}
 	})
@@ -73,81 +81,110 @@ func TestFullLinkRefusesAndWakesWhenThereIsRoom(t *testing.T) {
 
 func TestSleepWakesAtOnceForStagedFrames(t *testing.T) {
 	bothPollers(t, func(t *testing.T, _, b *rank, out, in *end) {
-		_, err := out.socket.write(make([]byte, 3*prefixSize), nil)
+		_, err := linkOf(out).socket.write(make([]byte, 3*prefixSize), nil)
 		must(t, err)
-		until(t, func() bool { return len(in.got) > 0 }, b)
-		woken := make(chan struct{}, 1)
-		if b.Sleep(nudge(woken)); len(in.got) != 1 || len(woken) != 1 {
-			t.Fatalf("%d frames delivered, %d wake-ups", len(in.got), len(woken))
+		btltest.Until(func() bool { return len(in.Frames) > 0 }, b)
+		woken, wake := context.WithCancel(t.Context())
+		b.Sleep(wake)
+		if len(in.Frames) != 1 || woken.Err() == nil {
+			t.Fatalf("%d frames delivered, or no wake-up", len(in.Frames))
 		}
 	})
 }
 
-func TestSleepStandsAcrossPolls(t *testing.T) {
-	bothPollers(t, func(t *testing.T, _, b *rank, out, _ *end) {
-		woken := make(chan struct{}, 1)
-		for range 200 {
-			b.Sleep(nudge(woken))
-			b.Poll()
-			out.Send(btl.Header{}, nil)
-			b.Poll()
-			await(t, woken)
+func TestStagedFramesOutliveAChangeOfPoller(t *testing.T) {
+	ranks := start(t, nil, nil, nil)
+	out, in := connect(ranks[1], ranks[0])
+	_, err := linkOf(out[0]).socket.write(make([]byte, 9*prefixSize), nil)
+	must(t, err)
+	btltest.Until(func() bool { return len(in[0].Frames) == 1 }, ranks[0])
+	_, other := ranks[2].Connect(ranks[0])
+	btltest.Until(func() bool { return len(in[0].Frames) == 2 }, ranks[0])
+	other[0].Close()
+	btltest.Until(func() bool { return len(in[0].Frames) == 9 }, ranks[0])
+}
+
+// A withdrawing receiver has a place for a frame only when it is first asked.
+type withdrawing struct {
+	end
+	place []byte
+	asked int
+}
+
+func (w *withdrawing) Place(*btl.Header, int) []byte {
+	w.asked++
+	if w.asked > 1 {
+		return nil
+	}
+	return w.place
+}
+
+func TestAPlaceThatIsTakenBackIsLeftAlone(t *testing.T) {
+	bothPollers(t, func(t *testing.T, a, b *rank, out, in *end) {
+		w := &withdrawing{place: make([]byte, 1<<20)}
+		linkOf(in).in.receiver = w
+		out.Send(&btl.Header{}, bytes.Repeat([]byte{1}, len(w.place)))
+		btltest.Until(func() bool { return out.Send(&btl.Header{}, []byte("next")) }, a, b)
+		btltest.Until(func() bool { return len(w.Frames) == 2 }, a, b)
+		if written := bytes.Count(w.place, []byte{1}); written > lookahead || string(w.Frames[1].Payload) != "next" {
+			t.Errorf("%d bytes were written, and then came %.10q", written, w.Frames[1].Payload)
 		}
 	})
 }
 
 func TestCloseLosesNothingDespiteUnreadInput(t *testing.T) {
 	bothPollers(t, func(t *testing.T, a, b *rank, out, in *end) {
-		in.clog(t)
-		sent := out.clog(t)
+		clog(t, in)
+		sent := clog(t, out)
 		closed := make(chan error)
-		go func() { closed <- a.runtime.Close(t.Context()) }()
-		until(t, func() bool { return in.downs != nil }, b)
+		go func() { closed <- a.Close(t.Context()) }()
+		btltest.Until(func() bool { return in.Downs != nil }, b)
 		must(t, <-closed)
-		wantFrames(t, in.got, sent)
-		if b.Poll(); len(in.downs) != 1 || in.Send(btl.Header{}, nil) || in.InFlight() != 0 {
-			t.Errorf("after the end: downs %v, %d in flight", in.downs, in.InFlight())
+		wantFrames(t, in, sent)
+		if b.Poll(); len(in.Downs) != 1 || in.Send(&btl.Header{}, nil) || in.InFlight() != 0 {
+			t.Errorf("after the end: downs %v, %d in flight", in.Downs, in.InFlight())
 		}
 	})
 }
 
 func TestFailedSendStillDeliversWhatArrived(t *testing.T) {
 	bothPollers(t, func(t *testing.T, a, b *rank, out, in *end) {
-		f := numbered(0, 100)
-		out.Send(f.header, f.payload)
-		must(t, a.runtime.Close(t.Context()))
-		for in.Send(f.header, nil) {
+		f := btltest.NewFrame(0, 100)
+		out.Send(&f.Header, f.Payload)
+		must(t, a.Close(t.Context()))
+		for in.Send(&f.Header, nil) {
 		}
-		until(t, func() bool { return in.downs != nil }, b)
-		wantFrames(t, in.got, []frame{f})
+		btltest.Until(func() bool { return in.Downs != nil }, b)
+		wantFrames(t, in, []frame{f})
 	})
 }
 
 func TestCloseGivesUpWithItsContext(t *testing.T) {
 	ranks := start(t, nil, settings{"btl_tcp_rcvbuf": "16k"})
-	ranks[0].to[1][0].clog(t)
+	out, in := connect(ranks[0], ranks[1])
+	clog(t, out[0])
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	links := ranks[0].allLinks()
-	ranks[0].peers[1].links = nil
-	if err := closeLinks(ctx, links); !errors.Is(err, context.Canceled) || !strings.Contains(err.Error(), "had not taken") {
+	if err := linkOf(out[0]).linger(ctx); !errors.Is(err, context.Canceled) || !strings.Contains(err.Error(), "had not taken") {
 		t.Fatal(err)
 	}
+	in[0].Close()
 }
 
 func TestOversizedFrameEndsOnlyItsLink(t *testing.T) {
 	ranks := start(t, nil, nil, nil)
+	toBad, bad := connect(ranks[1], ranks[0])
+	toGood, good := connect(ranks[2], ranks[0])
 	stream := make([]byte, 2*prefixSize)
-	putPrefix(stream[prefixSize:], btl.Header{}, largestPayload+1)
-	_, err := ranks[1].to[0][0].socket.write(stream, nil)
+	putPrefix(stream[prefixSize:], &btl.Header{}, largestPayload+1)
+	_, err := linkOf(toBad[0]).socket.write(stream, nil)
 	must(t, err)
-	bad, good := ranks[0].to[1][0], ranks[0].to[2][0]
-	until(t, func() bool { return bad.downs != nil && ranks[1].to[0][0].downs != nil }, ranks...)
-	if len(bad.got) != 1 || !strings.Contains(bad.downs[0].Error(), "limit") {
-		t.Errorf("%d frames, then %v", len(bad.got), bad.downs)
+	btltest.Until(func() bool { return bad[0].Downs != nil && toBad[0].Downs != nil }, ranks...)
+	if len(bad[0].Frames) != 1 || !strings.Contains(bad[0].Downs[0].Error(), "limit") {
+		t.Errorf("%d frames, then %v", len(bad[0].Frames), bad[0].Downs)
 	}
-	ranks[2].to[0][0].Send(btl.Header{}, nil)
-	until(t, func() bool { return len(good.got) == 1 }, ranks[0])
+	toGood[0].Send(&btl.Header{}, nil)
+	btltest.Until(func() bool { return len(good[0].Frames) == 1 }, ranks[0])
 }
 
 func descriptors(t *testing.T) int {
@@ -156,33 +193,38 @@ func descriptors(t *testing.T) int {
 	return len(open)
 }
 
-func TestCloseLeavesNoDescriptor(t *testing.T) {
+func TestClosedLinksLeaveNoDescriptor(t *testing.T) {
+	ranks := start(t, nil, nil)
 	before := descriptors(t)
-	for _, r := range start(t, nil, nil, nil) {
-		must(t, r.runtime.Close(t.Context()))
-	}
-	if after := descriptors(t); after != before {
-		t.Errorf("%d descriptors before, %d after", before, after)
+	out, in := connect(ranks[0], ranks[1])
+	out[0].Close()
+	in[0].Close()
+	for limit := time.Now().Add(timeout); descriptors(t) > before; runtime.Gosched() {
+		if time.Now().After(limit) {
+			t.Fatalf("%d descriptors before, %d after", before, descriptors(t))
+		}
 	}
 }
 
 // A sink counts frames, and has one place for all.
 type sink struct {
 	end
+	place  []byte
 	frames int
 }
 
-func (s *sink) Place(_ btl.Header, size int) []byte { return s.place[:size] }
-func (s *sink) Deliver(btl.Header, []byte)          { s.frames++ }
+func (s *sink) Place(_ *btl.Header, size int) []byte { return s.place[:size] }
+func (s *sink) Deliver(*btl.Header, []byte)          { s.frames++ }
 
 func TestSteadyTrafficAllocatesNothing(t *testing.T) {
 	bothPollers(t, func(t *testing.T, a, b *rank, out, in *end) {
-		s, payload := &sink{end: end{place: make([]byte, 1<<20)}}, noise()
-		in.Attach(s)
+		s, payload := &sink{place: make([]byte, 1<<20)}, make([]byte, 1<<20)
+		linkOf(in).in.receiver = s
+		header := new(btl.Header)
 		allocations := testing.AllocsPerRun(20, func() {
 			for _, size := range []int{8, 4096, 1 << 20} {
 				want := s.frames + 1
-				for out.Send(btl.Header{}, payload[:size]); s.frames < want; b.Poll() {
+				for out.Send(header, payload[:size]); s.frames < want; b.Poll() {
 					a.Poll()
 				}
 			}

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mca/mca/components/btl"
 )
 
 // listenOn takes the first free port of the range, and serves it until the module closes.
@@ -23,7 +25,8 @@ func (t *transport) listenOn(ctx context.Context, e *endpoint) error {
 	for port := first; port <= last; port++ {
 		e.Port = uint16(port)
 		var listener net.Listener
-		if listener, err = settings.Listen(ctx, "tcp4", netip.AddrPortFrom(e.ip(), e.Port).String()); err == nil {
+		listener, err = settings.Listen(ctx, "tcp4", netip.AddrPortFrom(e.ip(), e.Port).String())
+		if err == nil {
 			t.listeners = append(t.listeners, listener)
 			at := *e
 			t.workers.Go(func() { t.serve(listener, at) })
@@ -41,77 +44,94 @@ func (t *transport) serve(listener net.Listener, at endpoint) {
 	const pause = 50 * time.Millisecond
 	for {
 		conn, err := listener.Accept()
-		switch {
-		case err != nil:
+		if err != nil {
 			select {
-			case <-t.life.Done():
+			case <-t.ctx.Done():
 				return
 			case <-time.After(pause):
+				continue
 			}
-		case t.wired.Load():
-			conn.Close()
-		default:
-			t.strangers.enter(conn)
-			t.workers.Go(func() {
-				defer conn.Close()
-				defer context.AfterFunc(t.life, func() { conn.Close() })()
-				if err := t.admit(conn.(*net.TCPConn), at); err != nil {
-					t.log.Debug().Err(err).Stringer("from", conn.RemoteAddr()).Msg("turned a connection away")
-				}
-			})
 		}
+		t.beforeHello.add(conn)
+		t.workers.Go(func() {
+			defer conn.Close()
+			defer context.AfterFunc(t.ctx, func() { conn.Close() })()
+			if err := t.admit(conn.(*net.TCPConn), at); err != nil {
+				t.log.Debug().Err(err).Stringer("from", conn.RemoteAddr()).Msg("turned a connection away")
+			}
+		})
 	}
 }
 
-// admit makes a link of a connection that is among the strangers.
+// admit makes a link of a connection, and blocks until Accept has taken it.
 func (t *transport) admit(conn *net.TCPConn, at endpoint) error {
+	id, err := t.authenticate(conn)
+	if err != nil {
+		return err
+	}
+	l, err := t.newLink(conn, int(id.dialer), id, at)
+	if err != nil {
+		return err
+	}
+	conn.Close()
+	select {
+	case t.accepted <- l:
+	case <-t.ctx.Done():
+		t.release(l, nil)
+	}
+	return nil
+}
+
+// authenticate is the acceptor's whole side of the handshake, for a connection in beforeHello.
+func (t *transport) authenticate(conn net.Conn) (linkID, error) {
 	_ = conn.SetDeadline(time.Now().Add(connectTimeout.Get(t.settings))) // fails only if the read will
-	h, id, err := hearHello(conn, t.job.Rank(), t.job.Secret)
+	h, id, err := receiveHello(conn, t.job.Rank(), t.secret)
 	if err != nil {
-		t.strangers.leave(conn)
-		return err
+		t.beforeHello.remove(conn)
+		return id, err
 	}
-	t.callers.enter(conn)
-	t.strangers.leave(conn)
-	defer t.callers.leave(conn)
-	if err := h.challenge(); err != nil {
-		return err
-	}
-	// Once the dialer is welcomed the job may go on, and this end must know of the link by then.
-	l, err := t.adopt(conn, int(id.dialer), id, at)
-	if err != nil {
-		return err
-	}
-	if err = h.welcome(); err != nil {
-		t.disown(int(id.dialer), l)
-	}
-	return err
+	t.afterHello.add(conn)
+	t.beforeHello.remove(conn)
+	defer t.afterHello.remove(conn)
+	return id, h.finishAccepting()
 }
 
-// A lobby bounds the connections that are in their handshake. When it is full the oldest must go:
+func (t *transport) Accept(ctx context.Context) (int, btl.Link, error) {
+	select {
+	case l := <-t.accepted:
+		return l.rank, l, nil
+	case <-ctx.Done():
+		return 0, nil, ctx.Err()
+	}
+}
+
+// pendingConns bounds the connections that are in their handshake. When it is full the oldest must go:
 // were the newest turned away, silent connections could keep a peer out.
-type lobby struct {
-	seats   chan struct{}
-	mu      sync.Mutex
-	waiting []net.Conn
+type pendingConns struct {
+	slots chan struct{}
+	mu    sync.Mutex
+	conns []net.Conn
 }
 
-func newLobby(seats int) *lobby { return &lobby{seats: make(chan struct{}, seats)} }
+func newPendingConns(limit int) *pendingConns {
+	return &pendingConns{slots: make(chan struct{}, limit)}
+}
 
-// enter blocks until the connection that it displaces, if any, has left.
-func (l *lobby) enter(conn net.Conn) {
-	l.mu.Lock()
-	if l.waiting = append(l.waiting, conn); len(l.waiting) > cap(l.seats) {
-		l.waiting[0].Close()
-		l.waiting = slices.Delete(l.waiting, 0, 1)
+// add blocks until the connection that it displaces, if any, has been removed.
+func (p *pendingConns) add(conn net.Conn) {
+	p.mu.Lock()
+	p.conns = append(p.conns, conn)
+	if len(p.conns) > cap(p.slots) {
+		p.conns[0].Close()
+		p.conns = slices.Delete(p.conns, 0, 1)
 	}
-	l.mu.Unlock()
-	l.seats <- struct{}{}
+	p.mu.Unlock()
+	p.slots <- struct{}{}
 }
 
-func (l *lobby) leave(conn net.Conn) {
-	l.mu.Lock()
-	l.waiting = slices.DeleteFunc(l.waiting, func(c net.Conn) bool { return c == conn })
-	l.mu.Unlock()
-	<-l.seats
+func (p *pendingConns) remove(conn net.Conn) {
+	p.mu.Lock()
+	p.conns = slices.DeleteFunc(p.conns, func(c net.Conn) bool { return c == conn })
+	p.mu.Unlock()
+	<-p.slots
 }

@@ -21,22 +21,19 @@ func (t *transport) watchHosts() {
 	defer ticker.Stop()
 	for {
 		select {
-		case <-t.life.Done():
+		case <-t.ctx.Done():
 			return
 		case <-ticker.C:
 		}
-		if !t.wired.Load() {
-			continue
-		}
-		for _, l := range t.allLinks() {
-			if !l.remote {
-				continue
-			}
-			if info, err := unix.GetsockoptTCPInfo(l.socket.fd, unix.IPPROTO_TCP, unix.TCP_INFO); err == nil && unanswered(info) {
+		t.mu.Lock()
+		for l := range t.open {
+			info, err := unix.GetsockoptTCPInfo(l.socket.fd, unix.IPPROTO_TCP, unix.TCP_INFO)
+			if err == nil && !t.job.Local(l.rank) && unanswered(info) {
 				l.vanished.Store(true)
 				_ = unix.Shutdown(l.socket.fd, unix.SHUT_RDWR) // the next Poll takes the link down
 			}
 		}
+		t.mu.Unlock()
 	}
 }
 

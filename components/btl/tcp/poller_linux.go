@@ -10,7 +10,9 @@ import (
 
 // A poller moves the links' data. Without links it does nothing, and need not be open.
 type poller struct {
-	links []*link
+	links map[int32]*link // those attached, by descriptor
+	// only is the link while there is just one, which is read without asking epoll first.
+	only *link
 	// staged are the links that hold a whole frame, which epoll cannot know, and flushing those
 	// with a frame in flight.
 	staged, flushing []*link
@@ -21,10 +23,12 @@ type poller struct {
 }
 
 func (p *poller) openEpoll() (err error) {
-	if p.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+	p.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	if err != nil {
 		return fmt.Errorf("creating an epoll: %w", err)
 	}
-	if p.alarm, err = newAlarm(p.epoll); err != nil {
+	p.alarm, err = newAlarm(p.epoll)
+	if err != nil {
 		unix.Close(p.epoll)
 		return fmt.Errorf("creating an epoll: %w", err)
 	}
@@ -39,27 +43,47 @@ func (p *poller) closeEpoll() error {
 }
 
 func (p *poller) watch(operation int, l *link, events uint32) error {
-	return unix.EpollCtl(p.epoll, operation, l.socket.fd, &unix.EpollEvent{Events: events, Fd: l.slot})
+	return unix.EpollCtl(p.epoll, operation, l.socket.fd, &unix.EpollEvent{Events: events, Fd: int32(l.socket.fd)})
 }
 
-func (p *poller) watchLink(l *link) error {
-	l.slot = int32(len(p.links))
-	if err := p.watch(unix.EPOLL_CTL_ADD, l, unix.EPOLLIN); err != nil {
-		return fmt.Errorf("watching a connection: %w", err)
+// reserve makes a link's entry in the epoll, without events. It is safe for concurrent use. Changing
+// or removing the entry then allocates nothing, and cannot fail.
+func (p *poller) reserve(l *link) error { return p.watch(unix.EPOLL_CTL_ADD, l, unix.EPOLLONESHOT) }
+func (p *poller) unwatch(l *link)       { _ = p.watch(unix.EPOLL_CTL_DEL, l, 0) }
+
+func (p *poller) add(l *link) {
+	_ = p.watch(unix.EPOLL_CTL_MOD, l, unix.EPOLLIN)
+	p.links[int32(l.socket.fd)] = l
+	if p.only != nil && p.only.in.ready() {
+		p.staged = append(p.staged, p.only)
 	}
-	p.links = append(p.links, l)
-	return nil
+	p.findOnly()
 }
 
-// Removing or changing the entry of an open descriptor allocates nothing, and cannot fail.
-func (p *poller) forgetLink(l *link) { _ = p.watch(unix.EPOLL_CTL_DEL, l, 0) }
+func (p *poller) remove(l *link) {
+	p.unwatch(l)
+	delete(p.links, int32(l.socket.fd))
+	same := func(other *link) bool { return other == l }
+	p.staged, p.flushing = slices.DeleteFunc(p.staged, same), slices.DeleteFunc(p.flushing, same)
+	p.findOnly()
+}
+
+func (p *poller) findOnly() {
+	p.only = nil
+	if len(p.links) == 1 {
+		for _, l := range p.links {
+			p.only, p.staged = l, nil
+		}
+	}
+}
 
 func (p *poller) awaitRoom(l *link, wanted bool) {
 	if l.awaitingRoom == wanted || l.down {
 		return
 	}
+	l.awaitingRoom = wanted
 	events := uint32(unix.EPOLLIN)
-	if l.awaitingRoom = wanted; wanted {
+	if wanted {
 		events |= unix.EPOLLOUT
 	}
 	_ = p.watch(unix.EPOLL_CTL_MOD, l, events)
@@ -68,7 +92,7 @@ func (p *poller) awaitRoom(l *link, wanted bool) {
 func (p *poller) startFlushing(l *link) {
 	p.flushing = append(p.flushing, l)
 	// A standing Sleep does not cover this link's room.
-	p.alarm.ring()
+	p.alarm.fire()
 }
 
 func (p *poller) Poll() (moved bool) {
@@ -76,8 +100,8 @@ func (p *poller) Poll() (moved bool) {
 		moved = p.flush()
 	}
 	switch {
-	case len(p.links) == 1:
-		if l := p.links[0]; !l.down && l.receive() {
+	case p.only != nil:
+		if !p.only.down && p.only.receive() {
 			moved = true
 		}
 	case len(p.staged) > 0:
@@ -89,8 +113,9 @@ func (p *poller) Poll() (moved bool) {
 		moved = true
 	case len(p.links) > 1:
 		for _, event := range readyEvents(p.epoll, p.events[:]) {
-			if l := p.links[event.Fd]; event.Events != unix.EPOLLOUT && l.receive() {
-				if moved = true; l.in.ready() {
+			if l := p.links[event.Fd]; l != nil && event.Events != unix.EPOLLOUT && l.receive() {
+				moved = true
+				if l.in.ready() {
 					p.staged = append(p.staged, l)
 				}
 			}
@@ -98,7 +123,7 @@ func (p *poller) Poll() (moved bool) {
 	}
 	if moved {
 		// This may have taken from the kernel the very event that a standing Sleep waits for.
-		p.alarm.ring()
+		p.alarm.fire()
 	}
 	return moved
 }
@@ -117,7 +142,7 @@ func (p *poller) flush() (moved bool) {
 func (p *poller) Sleep(wake func()) {
 	switch {
 	case len(p.links) == 0:
-	case len(p.staged) > 0 || p.links[0].in.ready():
+	case len(p.staged) > 0 || p.only != nil && p.only.in.ready():
 		wake()
 	default:
 		for _, l := range p.flushing {

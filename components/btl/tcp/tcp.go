@@ -1,5 +1,5 @@
-// Package tcp is the transport between hosts, over IPv4. Each pair of ranks connects when the job
-// starts, and each end proves that it knows the pair's secret. The traffic is not encrypted.
+// Package tcp is the transport between hosts, over IPv4. A link is one connection, each end of which
+// proves that it knows the two ranks' secret. The traffic is not encrypted.
 //
 // A job on one host uses loopback alone, unless btl_tcp_if_include names other interfaces. A job on
 // several uses every other interface, unless btl_tcp_if_include or btl_tcp_if_exclude says otherwise.
@@ -21,7 +21,7 @@ const (
 
 var (
 	// Each fragment is a system call, and at 128 KiB those cost a large message a third more time.
-	params = btl.NewParams("tcp", btl.Traits{Exclusivity: 100, EagerLimit: 65536, MaxSendSize: 1 << 20})
+	params = btl.NewParams("tcp", 100, btl.Traits{EagerLimit: 65536, MaxSendSize: 1 << 20})
 
 	ifInclude = config.New("btl_tcp_if_include", []string(nil), "use only these interfaces, given by name or as CIDR blocks")
 	ifExclude = config.New("btl_tcp_if_exclude", []string(nil), "between hosts, use all interfaces but these, given by name or as CIDR blocks")

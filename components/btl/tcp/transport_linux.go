@@ -7,9 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/rs/zerolog"
 	"golang.org/x/sys/unix"
@@ -26,12 +24,6 @@ type address struct {
 	Links     int
 }
 
-type peer struct {
-	address address
-	miss    error
-	links   []*link
-}
-
 type transport struct {
 	poller
 
@@ -42,36 +34,45 @@ type transport struct {
 	hostEndpoints []endpoint
 
 	listeners []net.Listener
-	// strangers have said nothing yet, and callers a valid hello.
-	strangers, callers *lobby
-	// mu guards the peers' links until wired is set, after which none is added.
-	mu    sync.Mutex
-	peers []peer
-	wired atomic.Bool
+	// A connection moves from one to the other with a valid hello, so that junk cannot displace a peer.
+	beforeHello, afterHello *pendingConns
+	accepted                chan *link
 
-	life    context.Context
-	workers sync.WaitGroup
+	mu       sync.Mutex
+	open     map[*link]struct{} // every link whose descriptor is open
+	closeErr error
+
+	// ctx ends when the module begins to close, and lingerCtx when that may wait no longer.
+	ctx, lingerCtx context.Context
+	workers        sync.WaitGroup
 }
 
 func open(_ context.Context, h *framework.Host) (btl.Transport, error) {
-	life, end := context.WithCancel(context.Background())
-	t := &transport{settings: h.Snapshot(), log: h.Logger(), life: life}
-	h.OnClose(func(ctx context.Context) error {
-		end()
+	ctx, cancel := context.WithCancel(context.Background())
+	lingerCtx, stopLingering := context.WithCancel(context.Background())
+	t := &transport{
+		poller: poller{links: map[int32]*link{}}, settings: h.Snapshot(), log: h.Logger(),
+		accepted: make(chan *link), open: map[*link]struct{}{}, ctx: ctx, lingerCtx: lingerCtx,
+	}
+	h.OnClose(func(closing context.Context) error {
+		cancel()
+		defer context.AfterFunc(closing, stopLingering)()
 		err := errors.Join(t.stopListening(), t.alarm.stop())
 		t.workers.Wait()
-		return errors.Join(err, closeLinks(ctx, t.allLinks()), t.closeEpoll())
+		return errors.Join(err, t.closeErr, t.closeEpoll())
 	})
 	return t, nil
 }
 
-func (t *transport) Name() string { return "tcp" }
+func (t *transport) Name() string     { return "tcp" }
+func (t *transport) Exclusivity() int { return params.Exclusivity(t.settings) }
 
-const strangerSeats = 128
+const mostBeforeHello = 128
 
 func (t *transport) Listen(ctx context.Context, job *rte.Roster) ([]byte, error) {
-	if t.job, t.peers = job, make([]peer, job.Size()); job.Size() == 1 {
-		return []byte("{}"), nil
+	t.job = job
+	if job.Size() == 1 {
+		return nil, nil
 	}
 	oneHost := len(job.LocalRanks()) == job.Size()
 	chosen, err := t.chooseEndpoints(oneHost)
@@ -82,8 +83,8 @@ func (t *transport) Listen(ctx context.Context, job *rte.Roster) ([]byte, error)
 		return nil, err
 	}
 	t.workers.Go(t.alarm.watch)
-	// A peer dials this rank once at a time, so its own job never crowds the callers.
-	t.strangers, t.callers = newLobby(strangerSeats), newLobby(2*job.Size())
+	// A peer dials this rank once at a time, so its own job never fills the second.
+	t.beforeHello, t.afterHello = newPendingConns(mostBeforeHello), newPendingConns(2*job.Size())
 	for i := range chosen {
 		if err := t.listenOn(ctx, &chosen[i]); err != nil {
 			return nil, errors.Join(err, t.stopListening())
@@ -97,7 +98,8 @@ func (t *transport) Listen(ctx context.Context, job *rte.Roster) ([]byte, error)
 }
 
 func (t *transport) chooseEndpoints(oneHost bool) (_ []endpoint, err error) {
-	if t.hostEndpoints, err = hostEndpoints(); err != nil {
+	t.hostEndpoints, err = hostEndpoints()
+	if err != nil {
 		return nil, err
 	}
 	include, exclude := ifInclude.Get(t.settings), ifExclude.Get(t.settings)
@@ -125,40 +127,28 @@ func (t *transport) stopListening() (err error) {
 	return err
 }
 
-// adopt registers a link to rank, on a descriptor of its own. The caller still closes conn.
-func (t *transport) adopt(conn *net.TCPConn, rank int, id linkID, at endpoint) (*link, error) {
-	l := &link{poller: &t.poller, number: id.number, traits: t.traits(at, id), remote: !t.job.Local(rank)}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	p := &t.peers[rank]
-	if t.wired.Load() || slices.ContainsFunc(p.links, func(other *link) bool { return other.number == id.number }) {
-		return nil, errors.New("the link is a duplicate, or comes too late")
+// secret checks the rank, which may come from anyone.
+func (t *transport) secret(rank int) ([]byte, error) {
+	if rank < 0 || rank >= t.job.Size() {
+		return nil, errNotAPeer
 	}
-	var err error
-	if l.socket, err = t.detach(conn, l.remote); err != nil {
+	return t.job.Secret(rank)
+}
+
+// newLink makes a link to rank, on a descriptor of its own. The caller still closes conn.
+func (t *transport) newLink(conn *net.TCPConn, rank int, id linkID, at endpoint) (*link, error) {
+	socket, err := t.detach(conn, !t.job.Local(rank))
+	if err != nil {
 		return nil, err
 	}
-	p.links = append(p.links, l)
+	l := &link{transport: t, socket: socket, rank: rank, traits: t.traits(at, id)}
+	if err := t.reserve(l); err != nil {
+		return nil, errors.Join(fmt.Errorf("watching a connection: %w", err), unix.Close(socket.fd))
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.open[l] = struct{}{}
 	return l, nil
-}
-
-// disown undoes adopt, unless the job has gone on meanwhile.
-func (t *transport) disown(rank int, l *link) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if p := &t.peers[rank]; !t.wired.Load() {
-		p.links = slices.DeleteFunc(p.links, func(other *link) bool { return other == l })
-		unix.Close(l.socket.fd)
-	}
-}
-
-func (t *transport) allLinks() (all []*link) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for i := range t.peers {
-		all = append(all, t.peers[i].links...)
-	}
-	return all
 }
 
 func (t *transport) traits(at endpoint, id linkID) btl.Traits {
@@ -169,31 +159,4 @@ func (t *transport) traits(at endpoint, id linkID) btl.Traits {
 		traits.Bandwidth, traits.Latency = max(traits.Bandwidth/2, 1), 2*traits.Latency
 	}
 	return traits
-}
-
-func (t *transport) Links(rank int) ([]btl.Link, error) {
-	if rank == t.job.Rank() {
-		return nil, errors.New("it reaches only other ranks")
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.wired.Store(true)
-	p := &t.peers[rank]
-	if len(p.links) == 0 {
-		return nil, fmt.Errorf("no connection between %v here and %v there, which btl_tcp_if_include and btl_tcp_if_exclude choose: %w",
-			t.address.Endpoints, p.address.Endpoints,
-			cmp.Or(p.miss, errors.New("no path joins them, or none answered within btl_tcp_connect_timeout")))
-	}
-	if p.miss != nil {
-		t.log.Warn().Err(p.miss).Msgf("some links to %s failed; btl_tcp_if_exclude can leave their interface out", t.job.Describe(rank))
-	}
-	slices.SortFunc(p.links, func(a, b *link) int { return cmp.Compare(a.number, b.number) })
-	var links []btl.Link
-	for _, l := range p.links {
-		if err := t.watchLink(l); err != nil {
-			return nil, err
-		}
-		links = append(links, l)
-	}
-	return links, nil
 }

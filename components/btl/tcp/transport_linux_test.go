@@ -1,6 +1,7 @@
 package tcp
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mca/mca/components/btl"
+	"github.com/mca/mca/components/btl/btltest"
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
 )
@@ -29,20 +31,20 @@ func wantError(t *testing.T, err error, words ...string) {
 	}
 }
 
-func TestMeshTakesTheSmallerLinkCount(t *testing.T) {
+func TestAPairTakesTheSmallerLinkCount(t *testing.T) {
 	counts := []int{3, 2, 4}
 	ranks := start(t, settings{"btl_tcp_links": "3"}, settings{"btl_tcp_links": "2"}, settings{"btl_tcp_links": "4"})
 	for i, r := range ranks {
-		for other, ends := range r.to {
-			if len(ends) != min(counts[i], counts[other]) {
-				t.Fatalf("%d links from %d to %d", len(ends), i, other)
-			}
-			for n, out := range ends {
-				f, in := numbered(100*i+n, 8), ranks[other].to[i][n]
-				out.Send(f.header, f.payload)
-				until(t, func() bool { return in.got != nil }, ranks[other])
-				wantFrames(t, in.got, []frame{f})
-			}
+		other := (i + 1) % len(ranks)
+		out, in := connect(r, ranks[other])
+		if len(out) != min(counts[i], counts[other]) {
+			t.Fatalf("%d links from %d to %d", len(out), i, other)
+		}
+		for n := range out {
+			f := btltest.NewFrame(100*i+n, 8)
+			out[n].Send(&f.Header, f.Payload)
+			btltest.Until(func() bool { return in[n].Frames != nil }, ranks[other])
+			wantFrames(t, in[n], []frame{f})
 		}
 	}
 }
@@ -52,11 +54,15 @@ func TestTraits(t *testing.T) {
 		"btl_tcp_links": "2", "btl_tcp_exclusivity": "7", "btl_tcp_latency": "5", "btl_tcp_bandwidth": "900",
 		"btl_tcp_eager_limit": "1k", "btl_tcp_max_send_size": "1g",
 	})
+	if ranks[0].Exclusivity() != 100 || ranks[1].Exclusivity() != 7 {
+		t.Errorf("the exclusivities are %d and %d", ranks[0].Exclusivity(), ranks[1].Exclusivity())
+	}
+	out, in := connect(ranks[0], ranks[1])
 	for e, want := range map[*end]btl.Traits{
-		ranks[0].to[1][0]: {Exclusivity: 100, Latency: 100, Bandwidth: 100, EagerLimit: 65536, MaxSendSize: 1 << 20},
-		ranks[0].to[1][1]: {Exclusivity: 100, Latency: 200, Bandwidth: 50, EagerLimit: 65536, MaxSendSize: 1 << 20},
-		ranks[1].to[0][0]: {Exclusivity: 7, Latency: 5, Bandwidth: 900, EagerLimit: 1024, MaxSendSize: largestPayload},
-		ranks[1].to[0][1]: {Exclusivity: 7, Latency: 10, Bandwidth: 450, EagerLimit: 1024, MaxSendSize: largestPayload},
+		out[0]: {Latency: 100, Bandwidth: 100, EagerLimit: 65536, MaxSendSize: 1 << 20},
+		out[1]: {Latency: 200, Bandwidth: 50, EagerLimit: 65536, MaxSendSize: 1 << 20},
+		in[0]:  {Latency: 5, Bandwidth: 900, EagerLimit: 1024, MaxSendSize: largestPayload},
+		in[1]:  {Latency: 10, Bandwidth: 450, EagerLimit: 1024, MaxSendSize: largestPayload},
 	} {
 		if e.Traits() != want {
 			t.Errorf("got %+v, want %+v", e.Traits(), want)
@@ -68,8 +74,9 @@ func TestSocketOptions(t *testing.T) {
 	check := func(values settings, level, option, least, most int) {
 		t.Helper()
 		ranks := start(t, values, values)
-		for _, e := range []*end{ranks[0].to[1][0], ranks[1].to[0][0]} {
-			if got, err := unix.GetsockoptInt(e.socket.fd, level, option); err != nil || got < least || got > most {
+		out, in := connect(ranks[0], ranks[1])
+		for _, e := range append(out, in...) {
+			if got, err := unix.GetsockoptInt(linkOf(e).socket.fd, level, option); err != nil || got < least || got > most {
 				t.Errorf("%v: option %d is %d (%v), want %d to %d", values, option, got, err, least, most)
 			}
 		}
@@ -84,7 +91,7 @@ func TestSocketOptions(t *testing.T) {
 }
 
 func TestOneHostListensOnLoopback(t *testing.T) {
-	for _, listener := range start(t, nil, nil)[0].listeners {
+	for _, listener := range transportOf(start(t, nil, nil)[0]).listeners {
 		if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
 			t.Errorf("listening on %v", listener.Addr())
 		}
@@ -92,12 +99,11 @@ func TestOneHostListensOnLoopback(t *testing.T) {
 }
 
 func TestLoneRankOpensNothing(t *testing.T) {
-	ranks := openRanks(t, nil)
 	before := descriptors(t)
-	dial(t, ranks, listen(t, ranks))
-	ranks[0].Sleep(func() { t.Error("woken") })
-	if _, err := ranks[0].Links(0); err == nil || ranks[0].Poll() || descriptors(t) != before {
-		t.Errorf("%d descriptors more; links to itself: %v", descriptors(t)-before, err)
+	lone := start(t, nil)[0]
+	lone.Sleep(func() { t.Error("woken") })
+	if err := lone.Reaches(0, lone.Address); err == nil || lone.Poll() || descriptors(t) > before {
+		t.Errorf("%d descriptors more; reaching itself: %v", descriptors(t)-before, err)
 	}
 }
 
@@ -113,11 +119,10 @@ func TestPortRange(t *testing.T) {
 	ports := func(n string) settings {
 		return settings{"btl_tcp_port_min_v4": strconv.Itoa(taken), "btl_tcp_port_range_v4": n}
 	}
-	ranks := openRanks(t, ports("1"), ports("50"))
-	_, err := ranks[0].Listen(t.Context(), ranks[0].roster)
+	narrow, job, _ := unstarted(t, ports("1"))
+	_, err := narrow.Listen(t.Context(), job)
 	wantError(t, err, "btl_tcp_port_min_v4", "btl_tcp_port_range_v4")
-	listen(t, ranks[1:])
-	if port := ranks[1].listeners[0].Addr().(*net.TCPAddr).Port; port <= taken || port >= taken+50 {
+	if port := transportOf(start(t, ports("50"), nil)[0]).listeners[0].Addr().(*net.TCPAddr).Port; port <= taken || port >= taken+50 {
 		t.Errorf("port %d, with %d the lowest and taken", port, taken)
 	}
 }
@@ -127,37 +132,40 @@ func TestInterfaceListsAreReported(t *testing.T) {
 	_, err := framework.Open(t.Context(), framework.Options{Sources: []config.Source{both}}, Component)
 	wantError(t, err, "only one of btl_tcp_if_include and btl_tcp_if_exclude")
 
-	ranks := openRanks(t, settings{"btl_tcp_if_include": "lo,nosuch0"}, settings{"btl_tcp_if_include": "nosuch0"}, settings{"btl_tcp_if_exclude": "0.0.0.0/0"})
-	listen(t, ranks[:1])
-	wantError(t, errors.New(ranks[0].logged.String()), "btl_tcp_if_include", "nosuch0")
-	_, err = ranks[1].Listen(t.Context(), ranks[1].roster)
+	partly, job, logged := unstarted(t, settings{"btl_tcp_if_include": "lo,nosuch0"})
+	_, err = partly.Listen(t.Context(), job)
+	must(t, err)
+	wantError(t, errors.New(logged.String()), "btl_tcp_if_include", "nosuch0")
+	none, job, _ := unstarted(t, settings{"btl_tcp_if_include": "nosuch0"})
+	_, err = none.Listen(t.Context(), job)
 	wantError(t, err, "btl_tcp_if_include", "nosuch0", "lo 127.0.0.1/8")
-	_, err = ranks[2].chooseEndpoints(false)
+	excluding, job, _ := unstarted(t, settings{"btl_tcp_if_exclude": "0.0.0.0/0"})
+	_, err = excluding.chooseEndpoints(false)
 	wantError(t, err, "btl_tcp_if_exclude")
-	listen(t, ranks[2:])
-	if at := ranks[2].address.Endpoints; len(at) != 1 || !at[0].ip().IsLoopback() {
-		t.Errorf("a job on one host listens on %v", at)
+	_, err = excluding.Listen(t.Context(), job)
+	if at := excluding.address.Endpoints; err != nil || len(at) != 1 || !at[0].ip().IsLoopback() {
+		t.Errorf("a job on one host listens on %v (%v)", at, err)
 	}
+	wantError(t, excluding.Reaches(1, []byte("{}")), "no path", "btl_tcp_if_include")
+}
+
+func loopbackAddress(port int) []byte {
+	at := endpoint{Name: "lo", Network: netip.MustParsePrefix("127.0.0.1/8"), Port: uint16(port)}
+	published, _ := json.Marshal(address{Endpoints: []endpoint{at}, Links: 1})
+	return published
 }
 
 func TestConnectTimeout(t *testing.T) {
-	ranks := openRanks(t, settings{"btl_tcp_connect_timeout": "20ms"}, nil)
-	addresses := listen(t, ranks)
-	mute := endpoint{Name: "lo", Network: netip.MustParsePrefix("127.0.0.1/8"), Port: uint16(silentListener(t))}
-	addresses[1], _ = json.Marshal(address{Endpoints: []endpoint{mute}, Links: 1})
-	dial(t, ranks, addresses)
-	for i, r := range ranks {
-		_, err := r.Links(1 - i)
-		wantError(t, err, "btl_tcp_connect_timeout", "btl_tcp_if_include")
-	}
-	wantHangUp(t, call(t, ranks[0]))
+	ranks := start(t, settings{"btl_tcp_connect_timeout": "20ms"}, nil)
+	_, err := ranks[0].Dial(t.Context(), 1, loopbackAddress(silentListener(t)))
+	wantError(t, err, "btl_tcp_connect_timeout", "btl_tcp_if_include")
 }
 
 func call(t *testing.T, r *rank) net.Conn {
-	conn, err := net.Dial("tcp4", r.listeners[0].Addr().String())
+	conn, err := net.Dial("tcp4", transportOf(r).listeners[0].Addr().String())
 	must(t, err)
 	t.Cleanup(func() { conn.Close() })
-	must(t, conn.SetDeadline(time.Now().Add(patience)))
+	must(t, conn.SetDeadline(time.Now().Add(timeout)))
 	return conn
 }
 
@@ -169,61 +177,48 @@ func wantHangUp(t *testing.T, conn net.Conn) {
 }
 
 func TestSilentConnectionIsDropped(t *testing.T) {
-	ranks := openRanks(t, nil, settings{"btl_tcp_connect_timeout": "20ms"})
-	listen(t, ranks)
-	wantHangUp(t, call(t, ranks[1]))
+	wantHangUp(t, call(t, start(t, nil, settings{"btl_tcp_connect_timeout": "20ms"})[1]))
 }
 
 func TestStrangersCostTheJobNothing(t *testing.T) {
-	ranks := openRanks(t, nil, nil)
-	addresses := listen(t, ranks)
+	ranks := start(t, nil, nil)
 	var silent []net.Conn
-	for range 2 * strangerSeats {
+	for range 2 * mostBeforeHello {
 		silent = append(silent, call(t, ranks[1]))
 	}
-	for _, displaced := range silent[:strangerSeats] {
+	for _, displaced := range silent[:mostBeforeHello] {
 		wantHangUp(t, displaced)
 	}
 	junk := call(t, ranks[1])
 	fmt.Fprintf(junk, "GET /%0200d HTTP/1.1\r\n\r\n", 0)
 	wantHangUp(t, junk)
-	id := linkID{dialer: 0, acceptor: 1}
-	if introduce(call(t, ranks[1]), id, []byte("wrong")) == nil {
-		t.Error("welcomed without the secret")
+	for _, dialer := range []uint32{0, 1, 2, 1<<32 - 1} {
+		if dialHandshake(call(t, ranks[1]), linkID{dialer: dialer, acceptor: 1}, []byte("wrong")) == nil {
+			t.Errorf("welcomed as rank %d without the secret", dialer)
+		}
 	}
-
-	dial(t, ranks, addresses)
-	secret, err := ranks[0].roster.Secret(1)
-	must(t, err)
-	if introduce(call(t, ranks[1]), id, secret) == nil {
-		t.Error("welcomed a duplicate")
-	}
-	attach(t, ranks)
-	wantHangUp(t, call(t, ranks[1]))
-	ranks[0].to[1][0].Send(btl.Header{}, nil)
-	until(t, func() bool { return ranks[1].to[0][0].got != nil }, ranks[1])
-	if links := ranks[1].to[0]; len(links) != 1 {
-		t.Errorf("%d links", len(links))
+	connect(ranks[0], ranks[1])
+	ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+	defer cancel()
+	if _, _, err := ranks[1].Accept(ctx); err == nil {
+		t.Error("a stranger became a link")
 	}
 }
 
 func TestDialerTriesAgainAfterAHangUp(t *testing.T) {
-	ranks := openRanks(t, nil, nil)
-	addresses := listen(t, ranks)
+	ranks := start(t, nil, nil)
 	door, err := net.Listen("tcp4", "127.0.0.1:0")
 	must(t, err)
 	defer door.Close()
-	at := ranks[1].address.Endpoints[0]
-	at.Port = uint16(door.Addr().(*net.TCPAddr).Port)
-	addresses[1], _ = json.Marshal(address{Endpoints: []endpoint{at}, Links: 1})
-	ranks[1].workers.Go(func() {
+	ranks[1].Address = loopbackAddress(door.Addr().(*net.TCPAddr).Port)
+	acceptor := transportOf(ranks[1])
+	acceptor.workers.Go(func() {
 		if conn, err := door.Accept(); err == nil {
 			conn.Close()
 		}
-		ranks[1].serve(door, at)
+		acceptor.serve(door, acceptor.address.Endpoints[0])
 	})
-	dial(t, ranks, addresses)
-	attach(t, ranks)
+	connect(ranks[0], ranks[1])
 }
 
 func TestOnlyAnIgnoredQuestionMeansAVanishedHost(t *testing.T) {

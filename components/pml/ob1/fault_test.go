@@ -5,8 +5,10 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"runtime"
 	"sync"
 	"testing"
+	"weak"
 
 	"github.com/mca/mca/components/btl"
 	"github.com/mca/mca/components/pml"
@@ -39,12 +41,69 @@ func TestALostRankFailsEveryCall(t *testing.T) {
 	}
 }
 
-func TestOneBrokenLinkOfTwoEndsTheJob(t *testing.T) {
+func TestALinkThatEndsWithAFrameOnItEndsTheJob(t *testing.T) {
+	ctx := bounded(t)
+	w, other := newWire("w"), newWire("other")
+	a, b := overWires(t, nil, w, other)
+	w.hold(true)
+	for range 2 { // the links take turns
+		check(t, b.Send(ctx, at(0, 1), nil, pml.Standard))
+	}
+	w.end(0).cutOff()
+	w.hold(false)
+	_, err := b.Recv(ctx, at(0, 0), nil)
+	wantPeerError(t, err, 0, false)
+	if _, err := a.Recv(ctx, at(1, 0), nil); !errors.As(err, new(*pml.PeerError)) {
+		t.Errorf("the other rank got %v", err)
+	}
+}
+
+func TestALinkThatEndsWithNothingOnItIsDoneWithout(t *testing.T) {
+	for name, exclusivity := range map[string]int{"outside the route": 0, "in the route": 1, "the whole route": 2} {
+		t.Run(name, func(t *testing.T) {
+			w, other := newWire("w"), newWire("other")
+			w.exclusivity = exclusivity
+			a, b := overWires(t, nil, w, other)
+			for _, list := range []string{"self,w", "self,other", ""} { // so that both have a link
+				check(t, a.runtime.Set(t.Context(), "btl", list))
+				transfer(t, a, b, 1, 100_000)
+			}
+			roundTrip(t, a, b)
+			w.end(0).cutOff()
+			until(t, func() bool { return w.peersOf(0) == nil && w.peersOf(1) == nil })
+			before := a.sentOver("other").Bytes
+			transfer(t, a, b, 1, 100_000)
+			if carried := a.sentOver("other").Bytes - before; carried != 100_000 {
+				t.Errorf("the other transport carried %d bytes", carried)
+			}
+			together(t, a.Leave, b.Leave)
+		})
+	}
+}
+
+func TestTheBufferOfAFailedReceiveIsFreed(t *testing.T) {
+	const size = 16 << 20
+	ctx := bounded(t)
 	w := newWire("w")
-	a, _ := overWires(t, nil, w, newWire("other"))
-	w.change(func() { w.ends[0].cut = true })
-	_, err := a.Recv(bounded(t), at(1, 0), nil)
-	wantPeerError(t, err, 1, false)
+	w.copying = true
+	a, b := overWires(t, nil, w)
+	var sender sync.WaitGroup
+	defer sender.Wait()
+	sender.Go(func() { _ = a.Send(ctx, at(1, 0), make([]byte, size), pml.Standard) })
+	_, _, err := b.Probe(ctx, at(0, 0), true)
+	check(t, err)
+	w.hold(true)
+	buf := new([size]byte)
+	freed, receiving := weak.Make(buf), must(b.StartRecv(ctx, at(0, 0), buf[:]))
+	until(t, func() bool { return b.Stats().MostPuts > 0 })
+	w.end(0).cutOff()
+	w.hold(false)
+	_, err = receiving.Wait(ctx)
+	wantPeerError(t, err, 0, false)
+	until(t, func() bool {
+		runtime.GC()
+		return freed.Value() == nil
+	})
 }
 
 func TestLeavingDeliversWhatWasSent(t *testing.T) {
@@ -129,9 +188,11 @@ func (s spy) Done() <-chan struct{} {
 func TestASendThatGoesAsItsContextEndsHasSucceeded(t *testing.T) {
 	ctx, cancel := context.WithCancel(bounded(t))
 	w := newWire("w")
-	w.hold(true)
 	a, _ := overWires(t, settings{"pml_ob1_spin_time": "0"}, w)
-	for w.ends[0].Send(btl.Header{}, nil) {
+	w.hold(true)
+	far := w.end(1)
+	for range 64 {
+		far.inject(btl.Header{}, nil)
 	}
 	var sleeper sync.WaitGroup
 	defer sleeper.Wait()
@@ -145,7 +206,7 @@ func TestASendThatGoesAsItsContextEndsHasSucceeded(t *testing.T) {
 		if looks++; looks == 1 {
 			return nil
 		}
-		w.change(func() { w.ends[1].inbox = nil })
+		w.change(func() { far.inbox = nil })
 		return context.Canceled
 	}}, at(1, 0), nil, pml.Standard)
 	if sent := a.sentOver("w").Eager; (err == nil) != (sent == 1) {
@@ -157,9 +218,10 @@ func TestASendThatGoesAsItsContextEndsHasSucceeded(t *testing.T) {
 // It may end the job, but must not panic, hang or write outside the buffer that it was given.
 func FuzzFrames(f *testing.F) {
 	// A frame is six bytes here, so that the fuzzer soon hits on live numbers.
-	for kind := range byte(16) {
-		f.Add([]byte{kind, 0, 0, 0, 200, 8, 8, 0, 8, 0, 8, 8})
-		f.Add([]byte{2, 0, 0, 0, 200, 8, kind, 0, 190, 0, 20, 20, kind, 1, 255, 0, 254, 0})
+	const kinds = 18
+	for kind := range byte(kinds) {
+		f.Add([]byte{kind, 0, 0, 0, 200, 8, 12, 0, 8, 8, 0, 8})
+		f.Add([]byte{2, 0, 0, 0, 200, 8, kind, 0, 190, 20, 0, 20, kind, 1, 255, 0, 254, 0})
 	}
 	word := func(b byte) uint64 {
 		if b > 250 {
@@ -170,10 +232,10 @@ func FuzzFrames(f *testing.F) {
 	f.Fuzz(func(t *testing.T, script []byte) {
 		ctx := bounded(t)
 		w := newWire("w")
-		w.copying = true
+		w.copying, w.silent = true, true
 		a, b := overWires(t, nil, w)
 		check(t, b.runtime.Close(ctx))
-		memory := make([]byte, 300)
+		near, memory := w.end(0), make([]byte, 300)
 		requests := []pml.Request{
 			must(a.StartRecv(ctx, at(1, pml.AnyTag), memory[100:200])),
 			must(a.StartSend(ctx, at(1, 0), make([]byte, 100), pml.Synchronous)),
@@ -184,9 +246,13 @@ func FuzzFrames(f *testing.F) {
 			if len(payload) == 8 {
 				binary.LittleEndian.PutUint64(payload, word(script[2]))
 			}
-			w.inject(0, btl.Header{A: uint64(script[0]%16) | word(script[1])<<8, B: word(script[2]), C: word(script[3]), D: word(script[4])}, payload)
+			var header []byte
+			for _, field := range []uint64{uint64(script[0]%kinds) | word(script[1])<<8, word(script[2]), word(script[3]), word(script[4])} {
+				header = binary.LittleEndian.AppendUint64(header, field)
+			}
+			near.inject(btl.Header(header), payload)
 		}
-		w.change(func() { w.ends[0].cut = true })
+		w.change(func() { near.cut = true })
 		for _, request := range requests {
 			if _, err := request.Wait(ctx); ctx.Err() != nil {
 				t.Fatal(err)

@@ -2,12 +2,8 @@ package ob1_test
 
 import (
 	"context"
-	"errors"
 	"math/rand/v2"
 	"runtime"
-	"slices"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -16,7 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mca/mca/components/bml/r2"
-	"github.com/mca/mca/components/btl"
 	"github.com/mca/mca/components/btl/self"
 	"github.com/mca/mca/components/btl/sm"
 	"github.com/mca/mca/components/pml"
@@ -40,7 +35,7 @@ type rank struct {
 
 // bounded returns a context that turns a hang into a failure.
 func bounded(t testing.TB) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	t.Cleanup(cancel)
 	return ctx
 }
@@ -152,138 +147,10 @@ func roundTrip(t testing.TB, a, b rank) {
 	}
 }
 
-// A wire is a transport between two ranks that a test can delay and tamper with.
-type wire struct {
-	name   string
-	traits btl.Traits
-	// copying makes its links claim single copy, and then fail at it.
-	copying bool
-	// lag makes it deliver at only one poll in so many.
-	lag  int
-	held atomic.Bool
-
-	mu   sync.Mutex
-	ends [2]wireEnd
-}
-
-func newWire(name string) *wire {
-	return &wire{name: name, lag: 1, traits: btl.Traits{Exclusivity: 1, Bandwidth: 100, EagerLimit: 256, MaxSendSize: 1024}}
-}
-
-type wireEnd struct {
-	wire     *wire
-	rank     int
-	inbox    []wireFrame
-	receiver btl.Receiver
-	wake     func()
-	polls    int
-	// cut says that the end is to go down once its inbox is empty.
-	cut, down bool
-}
-
-type wireFrame struct {
-	header  btl.Header
-	payload []byte
-}
-
-// wireTransport learns which end it is when it listens.
-type wireTransport struct {
-	*wireEnd
-	owner *wire
-}
-
-func (w *wire) component() *framework.Component {
-	return btl.Framework.Component(w.name, 1, func(context.Context, *framework.Host) (btl.Transport, error) {
-		return &wireTransport{owner: w}, nil
-	})
-}
-
-func (t *wireTransport) Name() string                   { return t.owner.name }
-func (t *wireTransport) Dial(context.Context, [][]byte) {}
-
-func (t *wireTransport) Listen(_ context.Context, job *rte.Roster) ([]byte, error) {
-	t.wireEnd = &t.owner.ends[job.Rank()]
-	t.wire, t.rank = t.owner, job.Rank()
-	return nil, nil
-}
-
-type deniedMemory struct{ *wireEnd }
-
-func (deniedMemory) Read([]byte, uint64) error  { return errors.ErrUnsupported }
-func (deniedMemory) Write([]byte, uint64) error { return errors.ErrUnsupported }
-func (deniedMemory) Revoke()                    {}
-
-func (t *wireTransport) Links(rank int) ([]btl.Link, error) {
-	switch {
-	case rank == t.rank:
-		return nil, errors.ErrUnsupported
-	case t.wire.copying:
-		return []btl.Link{deniedMemory{t.wireEnd}}, nil
-	}
-	return []btl.Link{t.wireEnd}, nil
-}
-
-func (e *wireEnd) Traits() btl.Traits    { return e.wire.traits }
-func (e *wireEnd) Attach(r btl.Receiver) { e.receiver = r }
-
-func (e *wireEnd) InFlight() int {
-	e.wire.mu.Lock()
-	defer e.wire.mu.Unlock()
-	return len(e.wire.ends[1-e.rank].inbox)
-}
-
-func (e *wireEnd) Send(header btl.Header, payload []byte) bool {
-	const capacity = 64
-	if e.InFlight() >= capacity {
-		return false
-	}
-	e.wire.inject(1-e.rank, header, payload)
-	return true
-}
-
-func (w *wire) change(edit func()) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	edit()
-	for i := range w.ends {
-		if wake := w.ends[i].wake; wake != nil {
-			w.ends[i].wake = nil
-			wake()
-		}
-	}
-}
-
-func (w *wire) inject(to int, header btl.Header, payload []byte) {
-	w.change(func() { w.ends[to].inbox = append(w.ends[to].inbox, wireFrame{header, slices.Clone(payload)}) })
-}
-
-func (w *wire) hold(held bool) { w.change(func() { w.held.Store(held) }) }
-
-func (e *wireEnd) pending() bool {
-	return !e.wire.held.Load() && !e.down && (len(e.inbox) > 0 || e.cut)
-}
-
-func (e *wireEnd) Poll() bool {
-	e.wire.mu.Lock()
-	pending, queued := e.pending(), e.inbox
-	e.wire.mu.Unlock()
-	if e.polls++; !pending || e.polls%e.wire.lag != 0 {
-		return false
-	}
-	if len(queued) == 0 {
-		e.wire.change(func() { e.down = true })
-		e.receiver.Down(errors.New("the wire was cut"))
-		return true
-	}
-	e.receiver.Deliver(queued[0].header, queued[0].payload)
-	e.wire.change(func() { e.inbox = e.inbox[1:] })
-	return true
-}
-
-func (e *wireEnd) Sleep(wake func()) {
-	e.wire.mu.Lock()
-	defer e.wire.mu.Unlock()
-	if e.wake = wake; e.pending() {
-		wake()
+// until polls for a state that has no event.
+func until(t testing.TB, holds func() bool) {
+	t.Helper()
+	for ctx := bounded(t); !holds(); time.Sleep(100 * time.Microsecond) {
+		check(t, ctx.Err())
 	}
 }

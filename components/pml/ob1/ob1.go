@@ -1,6 +1,10 @@
-// Package ob1 matches messages to receives over whatever paths the bml offers. It sends a small
-// message at once, and a large one after its receive has matched: in pipelined fragments, or by a
-// single copy between the two processes.
+// Package ob1 is the built-in pml, named after Open MPI's. It sends a small message at once, and a large
+// one after its receive has matched: in pipelined fragments, or by a single copy between the two processes.
+//
+// The messenger takes the calls. Each peer has a sender and a receiver, which run those three protocols,
+// and the matcher pairs messages with receives. The peerTable adds and removes peers. The packages under
+// internal hold the matching queues, flow control, the frames, the polling, and the ring that tells every
+// rank of those that leave or are lost.
 package ob1
 
 import (
@@ -73,12 +77,13 @@ func open(_ context.Context, h *framework.Host) (pml.Messenger, error) {
 		return nil, err
 	}
 	s := h.Snapshot()
-	e := newEngine(router, h.Logger(), tuningOf(s), int(unexpectedSize.Get(s)))
-	e.sends.grow(freeListNum.Get(s), e.pools)
-	e.receives.grow(freeListNum.Get(s), e.pools)
-	e.messages.grow(freeListNum.Get(s), e.pools)
+	m := newMessenger(router, h.Logger(), int(unexpectedSize.Get(s)))
+	m.retune(tuningOf(s))
+	m.sends.grow(freeListNum.Get(s), m.pools)
+	m.receives.grow(freeListNum.Get(s), m.pools)
+	m.messages.grow(freeListNum.Get(s), m.pools)
 	cache, noCache := rcache.Framework.From(h)
-	e.cache = cache
+	m.cache = cache
 	warnOfNoCache := func(s *config.Snapshot) {
 		if noCache != nil && leavePinned.Get(s) == config.True {
 			h.Logger().Warn().Err(noCache).Msg("mpi_leave_pinned has no effect")
@@ -87,11 +92,8 @@ func open(_ context.Context, h *framework.Host) (pml.Messenger, error) {
 	warnOfNoCache(s)
 	h.OnChange(func(now *config.Snapshot) {
 		warnOfNoCache(now)
-		e.retune(tuningOf(now))
+		m.retune(tuningOf(now))
 	})
-	h.OnClose(func(context.Context) error {
-		e.close()
-		return nil
-	})
-	return e, nil
+	h.OnClose(m.close)
+	return m, nil
 }

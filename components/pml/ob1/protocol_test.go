@@ -223,11 +223,12 @@ func TestSpinTimeIsHowLongACallPolls(t *testing.T) {
 	polls := func(spin string) int {
 		w := newWire("w")
 		a, _ := overWires(t, settings{"pml_ob1_spin_time": spin}, w)
+		before := w.pollsOf(0)
 		if _, err := a.Recv(endsWhenWaitedOn(bounded(t)), at(1, 0), nil); !errors.Is(err, context.Canceled) {
 			t.Fatal(err)
 		}
 		check(t, a.runtime.Close(t.Context()))
-		return w.ends[0].polls
+		return w.pollsOf(0) - before
 	}
 	if none, long := polls("0"), polls("50ms"); none > 50 || long <= 50 {
 		t.Errorf("polled %d times with no spin and %d with a long one", none, long)

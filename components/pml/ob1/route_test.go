@@ -25,7 +25,7 @@ func TestBandwidthStripesAndLatencyLeads(t *testing.T) {
 
 func TestOnlyTheMostExclusiveTransportIsUsed(t *testing.T) {
 	top := newWire("top")
-	top.traits.Exclusivity, top.traits.Bandwidth = 2, 0
+	top.exclusivity, top.traits.Bandwidth = 2, 0
 	a, b := overWires(t, nil, newWire("other"), top)
 	transfer(t, a, b, 1, 10_000)
 	if a.sentOver("other").Bytes != 0 || a.sentOver("top").Bytes != 10_000 {

@@ -1,4 +1,4 @@
-package ob1
+package progress
 
 import (
 	"math/big"
@@ -10,8 +10,8 @@ import (
 // yieldCPU lets another process run, if one is waiting for this CPU.
 func yieldCPU() { _, _ = unix.RawSyscallNoError(unix.SYS_SCHED_YIELD, 0, 0, 0) }
 
-// allowedCPUs returns a bit for each CPU that this rank may run on, or none if that is unknown.
-func allowedCPUs() *big.Int {
+// AllowedCPUs returns a bit for each CPU that this rank may run on, or none if that is unknown.
+func AllowedCPUs() *big.Int {
 	var set unix.CPUSet
 	_ = unix.SchedGetaffinity(0, &set)
 	cpus := new(big.Int)

@@ -1,6 +1,6 @@
 //go:build !linux
 
-package ob1
+package progress
 
 import (
 	"math/big"
@@ -10,4 +10,5 @@ import (
 // yieldCPU has only goroutines to yield to: no built-in transport reaches another process here.
 func yieldCPU() { runtime.Gosched() }
 
-func allowedCPUs() *big.Int { return new(big.Int) }
+// AllowedCPUs returns none, since they are unknown.
+func AllowedCPUs() *big.Int { return new(big.Int) }

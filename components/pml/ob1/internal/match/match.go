@@ -1,0 +1,238 @@
+// Package match pairs messages with receives. Each waits for the other in a queue that is indexed by
+// envelope, so that matching takes the same time however much is waiting.
+package match
+
+import (
+	"github.com/mca/mca/components/pml"
+	"github.com/mca/mca/components/pml/ob1/internal/list"
+)
+
+// A Key is an envelope, with or without wildcards.
+type Key struct {
+	Context   uint64
+	Rank, Tag int32
+}
+
+// KeyOf takes an envelope whose rank and tag fit 32 bits.
+func KeyOf(env pml.Envelope) Key { return Key{env.Context, int32(env.Rank), int32(env.Tag)} }
+
+// Envelope undoes KeyOf.
+func (k Key) Envelope() pml.Envelope {
+	return pml.Envelope{Context: k.Context, Rank: int(k.Rank), Tag: int(k.Tag)}
+}
+
+// A pattern says which of a key's fields are wildcards.
+type pattern uint8
+
+const (
+	anySource pattern = 1 << iota
+	anyTag
+	patterns pattern = 4
+)
+
+func (k Key) pattern() (p pattern) {
+	if k.Rank == pml.AnySource {
+		p |= anySource
+	}
+	if k.Tag == pml.AnyTag {
+		p |= anyTag
+	}
+	return p
+}
+
+// widened returns the key of pattern p that matches a message with key k, if there is one.
+func (k Key) widened(p pattern) (Key, bool) {
+	matches := p&anyTag == 0 || k.Tag >= 0
+	if p&anySource != 0 {
+		k.Rank = pml.AnySource
+	}
+	if p&anyTag != 0 {
+		k.Tag = pml.AnyTag
+	}
+	return k, matches
+}
+
+type index[T any] map[Key]list.List[T]
+
+func (x *index[T]) push(k Key, n *list.Node[T], item *T) {
+	if *x == nil {
+		*x = index[T]{}
+	}
+	queue := (*x)[k]
+	queue.Push(n, item)
+	if queue.First() == item {
+		(*x)[k] = queue
+	}
+}
+
+func (x index[T]) remove(k Key, n *list.Node[T]) {
+	queue := x[k]
+	queue.Remove(n)
+	if queue.First() == nil {
+		delete(x, k)
+	} else {
+		x[k] = queue
+	}
+}
+
+// A Receive is the place in [Posted] of the T that holds it.
+type Receive[T any] struct {
+	Key   Key
+	owner *T // nil unless it is posted
+	order uint64
+	node  list.Node[Receive[T]]
+}
+
+// Posted holds the receives that wait for a message. Its zero value is empty.
+type Posted[T any] struct {
+	// only is the receive while there is just one, which spares the usual case all hashing.
+	only   *Receive[T]
+	byKey  index[Receive[T]]
+	counts [patterns]int
+	added  uint64
+}
+
+// Add posts a receive.
+func (q *Posted[T]) Add(r *Receive[T], owner *T) {
+	q.added++
+	r.owner, r.order = owner, q.added
+	if q.only == nil && len(q.byKey) == 0 {
+		q.only = r
+		return
+	}
+	if q.only != nil {
+		q.index(q.only)
+		q.only = nil
+	}
+	q.index(r)
+}
+
+func (q *Posted[T]) index(r *Receive[T]) {
+	q.byKey.push(r.Key, &r.node, r)
+	q.counts[r.Key.pattern()]++
+}
+
+// Remove reports whether the receive was posted.
+func (q *Posted[T]) Remove(r *Receive[T]) bool {
+	switch {
+	case r.owner == nil:
+		return false
+	case r == q.only:
+		q.only = nil
+	default:
+		q.byKey.remove(r.Key, &r.node)
+		q.counts[r.Key.pattern()]--
+	}
+	r.owner = nil
+	return true
+}
+
+// Take removes and returns the earliest receive that matches a message, or nil.
+func (q *Posted[T]) Take(k Key) (owner *T) {
+	if r := q.only; r != nil {
+		if wide, ok := k.widened(r.Key.pattern()); ok && wide == r.Key {
+			owner, r.owner, q.only = r.owner, nil, nil
+		}
+		return owner
+	}
+	var earliest *Receive[T]
+	for p := range patterns {
+		if wide, ok := k.widened(p); ok && q.counts[p] > 0 {
+			if r := q.byKey[wide].First(); r != nil && (earliest == nil || r.order < earliest.order) {
+				earliest = r
+			}
+		}
+	}
+	if earliest != nil {
+		owner = earliest.owner
+		q.Remove(earliest)
+	}
+	return owner
+}
+
+// All returns the receives in a new slice.
+func (q *Posted[T]) All() (all []*T) {
+	if q.only != nil {
+		return []*T{q.only.owner}
+	}
+	for _, queue := range q.byKey {
+		for r := range queue.All {
+			all = append(all, r.owner)
+		}
+	}
+	return all
+}
+
+// A Message is the place in [Unexpected] of the T that holds it.
+type Message[T any] struct {
+	Key     Key
+	owner   *T
+	inOrder list.Node[Message[T]]
+	byKey   [patterns]list.Node[Message[T]]
+}
+
+// Unexpected holds the messages that wait for a receive. Its zero value is empty.
+type Unexpected[T any] struct {
+	inOrder list.List[Message[T]]
+	byKey   index[Message[T]]
+	// indexed says under which patterns messages can be found. One is added when first asked for.
+	indexed [patterns]bool
+}
+
+// Add stores a message.
+func (q *Unexpected[T]) Add(m *Message[T], owner *T) {
+	m.owner = owner
+	q.inOrder.Push(&m.inOrder, m)
+	for p := range patterns {
+		q.index(m, p)
+	}
+}
+
+func (q *Unexpected[T]) index(m *Message[T], p pattern) {
+	if wide, ok := m.Key.widened(p); ok && q.indexed[p] {
+		q.byKey.push(wide, &m.byKey[p], m)
+	}
+}
+
+// Remove takes a stored message out.
+func (q *Unexpected[T]) Remove(m *Message[T]) {
+	q.inOrder.Remove(&m.inOrder)
+	for p := range patterns {
+		if wide, ok := m.Key.widened(p); ok && q.indexed[p] {
+			q.byKey.remove(wide, &m.byKey[p])
+		}
+	}
+}
+
+// Find returns the oldest message that a receive with key k would match, or nil.
+func (q *Unexpected[T]) Find(k Key) *T {
+	if q.inOrder.First() == nil {
+		return nil
+	}
+	if k.Context == pml.AnyContext {
+		for m := range q.inOrder.All {
+			if m.Key.Context != pml.ControlContext {
+				return m.owner
+			}
+		}
+		return nil
+	}
+	if p := k.pattern(); !q.indexed[p] {
+		q.indexed[p] = true
+		for m := range q.inOrder.All {
+			q.index(m, p)
+		}
+	}
+	if m := q.byKey[k].First(); m != nil {
+		return m.owner
+	}
+	return nil
+}
+
+// All returns the messages in a new slice, oldest first.
+func (q *Unexpected[T]) All() (all []*T) {
+	for m := range q.inOrder.All {
+		all = append(all, m.owner)
+	}
+	return all
+}

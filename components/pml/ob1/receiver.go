@@ -1,0 +1,235 @@
+package ob1
+
+import (
+	"encoding/binary"
+	"fmt"
+	"sync"
+
+	"github.com/mca/mca/components/bml"
+	"github.com/mca/mca/components/pml"
+	"github.com/mca/mca/components/pml/ob1/internal/flow"
+	"github.com/mca/mca/components/pml/ob1/internal/frame"
+	"github.com/mca/mca/components/pml/ob1/internal/list"
+	"github.com/mca/mca/components/pml/ob1/internal/match"
+	"github.com/mca/mca/components/rcache"
+)
+
+// A receiver is the receiving side of the three protocols, from one peer. It takes over once a message has matched.
+type receiver struct {
+	*resources
+	rank    int
+	out     *outbox
+	account flow.Account
+
+	announced map[uint64]*message // wait for a receive, with their data still at the sender
+	matched   map[uint64]*receive // being transferred
+	pulling   list.List[receive]  // those of matched that have chunks to copy
+	failure   error
+}
+
+// A receive is a buffer that waits for a message, or is being filled with one.
+type receive struct {
+	posted match.Receive[receive]
+	buf    []byte // cut to the message's size once it has matched
+	// result is own for a blocking call, which then frees the receive itself.
+	result *result
+	own    result
+
+	// The rest is for a message that does not come in one frame.
+	from    *receiver
+	seq     uint64
+	missing int
+	pull    pull
+}
+
+// A pull is a single copy in progress. The receiver reads chunks from the front of the message.
+// A sender that is only waiting writes chunks at the back, so that both their cores copy.
+type pull struct {
+	path        *bml.Path
+	address     uint64
+	pinned      rcache.Registration
+	front, back int // of what neither has taken on
+	senderWaits bool
+	puts        int // asked of the sender and not yet done
+	active      bool
+	node        list.Node[receive]
+}
+
+const (
+	// chunkSize bounds how long one copy holds the lock.
+	chunkSize = 1 << 20
+	// smallestPut is the least work that repays asking the sender for it.
+	smallestPut = 16 << 10
+	// noAddress makes the receiver ask for fragments.
+	noAddress = 0
+)
+
+func (r *receiver) idle() bool { return len(r.announced)+len(r.matched) == 0 }
+
+// start gives a message's first frame to its receive, and sets the rest of it moving.
+func (r *receiver) start(op *receive, path *bml.Path, start *frame.Start, payload []byte) {
+	status := &op.result.status
+	status.Context, status.Rank, status.Tag, status.Size = start.Context, r.rank, int(start.Tag), int(start.Size)
+	op.buf = op.buf[:min(status.Size, len(op.buf))]
+	r.releaseCredit(start.Kind, len(payload))
+	switch {
+	case start.Kind == frame.Eager:
+		copy(op.buf, payload)
+		r.finishReceive(op, nil)
+		return
+	case r.failure != nil:
+		r.finishReceive(op, r.failure)
+		return
+	}
+	op.from, op.seq, op.missing = r, start.Seq, len(op.buf)
+	r.matched[op.seq] = op
+	if start.Kind == frame.Offer {
+		op.pull = pull{
+			path: path, address: binary.LittleEndian.Uint64(payload), pinned: r.pinBuffer(op.buf),
+			back: len(op.buf), senderWaits: start.SenderWaits, active: true,
+		}
+		r.pulling.Push(&op.pull.node, op)
+		r.out.markBusy()
+		return
+	}
+	// Only what fits is asked for, so a truncated message costs no more than its buffer.
+	head := copy(op.buf, payload)
+	r.out.tell(frame.NewPart(frame.Accept, op.seq, head, len(op.buf)-head).Header())
+	r.filled(op, head)
+}
+
+func (r *receiver) releaseCredit(kind frame.Kind, payload int) {
+	if grant, due := r.account.Release(frame.Cost(kind, payload)); due {
+		r.out.tell(frame.Grant(grant).Header())
+	}
+}
+
+// place returns the receive that a part belongs to and the range of its buffer, or nil.
+func (r *receiver) place(p frame.Part) (*receive, []byte) {
+	if op := r.matched[p.Message]; op != nil {
+		if place, ok := p.Within(op.buf); ok && len(place) <= op.missing {
+			return op, place
+		}
+	}
+	return nil, nil
+}
+
+// handlePart takes a fragment, or word of a chunk that the sender has written, and reports whether it made sense.
+func (r *receiver) handlePart(p frame.Part, payload []byte) bool {
+	op, place := r.place(p)
+	switch {
+	case op == nil, p.Kind == frame.PutDone && op.pull.puts == 0, p.Kind == frame.Data && len(payload) != len(place):
+		return false
+	case p.Kind == frame.PutDone:
+		op.pull.puts--
+	case len(place) > 0 && &place[0] != &payload[0]:
+		copy(place, payload)
+	}
+	r.filled(op, len(place))
+	return true
+}
+
+// pullChunk moves the oldest single copy, if there is one, along by one chunk.
+func (r *receiver) pullChunk() {
+	op := r.pulling.First()
+	if op == nil {
+		return
+	}
+	r.askForPuts(op)
+	pull := &op.pull
+	chunk := op.buf[pull.front:min(pull.front+chunkSize, pull.back)]
+	memory := pull.path.Memory
+	if len(chunk) > 0 && (memory == nil || pull.address == noAddress || memory.Read(chunk, pull.address+uint64(pull.front)) != nil) {
+		r.out.tell(frame.NewPart(frame.Accept, op.seq, pull.front, pull.back-pull.front).Header())
+		pull.front, chunk = pull.back, nil
+	}
+	r.out.activity++
+	pull.front += len(chunk)
+	if pull.front == pull.back {
+		r.stopPulling(op)
+	}
+	r.filled(op, len(chunk))
+}
+
+func (r *receiver) askForPuts(op *receive) {
+	pull := &op.pull
+	for pull.senderWaits && pull.puts < r.recvDepth {
+		// The sender never gets more than half of what is still to be copied.
+		size := min(chunkSize, (pull.back-pull.front-pull.puts*chunkSize)/2)
+		if size < smallestPut {
+			return
+		}
+		pull.back -= size
+		pull.puts++
+		r.mostPuts = max(r.mostPuts, pull.puts)
+		put := frame.NewPart(frame.Put, op.seq, pull.back, size)
+		put.Address = addressOf(op.buf[pull.back:])
+		r.out.tell(put.Header())
+	}
+}
+
+func (r *receiver) stopPulling(op *receive) {
+	if op.pull.active {
+		op.pull.active = false
+		r.pulling.Remove(&op.pull.node)
+	}
+}
+
+// filled counts bytes that have reached the buffer, in whatever order and by whatever means.
+func (r *receiver) filled(op *receive, n int) {
+	op.missing -= n
+	if op.missing > 0 {
+		return
+	}
+	if op.pull.path != nil {
+		r.out.notify(frame.Done, op.seq)
+	}
+	r.finish(op, nil)
+}
+
+func (r *receiver) finish(op *receive, err error) {
+	delete(r.matched, op.seq)
+	r.stopPulling(op)
+	unpin(op.pull.pinned)
+	r.finishReceive(op, err)
+}
+
+// stillWritten keeps alive the buffers of failed receives whose sender was stopped in the very middle
+// of a write. It may go on at any time, and the memory must not have become something else by then.
+var stillWritten struct {
+	sync.Mutex
+	buffers [][]byte
+}
+
+// fail ends the transfers, and those of the announced messages when they match.
+func (r *receiver) fail(why error) {
+	r.failure = why
+	for _, op := range r.matched {
+		if op.pull.puts > 0 && op.pull.path.Memory != nil && !op.pull.path.Memory.Revoke() {
+			stillWritten.Lock()
+			stillWritten.buffers = append(stillWritten.buffers, op.buf)
+			stillWritten.Unlock()
+		}
+		r.finish(op, why)
+	}
+}
+
+func (r *resources) finishReceive(op *receive, err error) {
+	if size := op.result.status.Size; err == nil && size > len(op.buf) {
+		err = fmt.Errorf("%w: %d bytes were sent, and the buffer holds %d", pml.ErrTruncated, size, len(op.buf))
+	}
+	op.result.complete(err)
+	if op.result != &op.own {
+		r.freeReceive(op)
+	}
+}
+
+func (r *resources) freeReceive(op *receive) {
+	if op.from == nil {
+		// Most receives end here, between a message and its answer, so only what they used is cleared.
+		op.buf, op.own = nil, result{}
+	} else {
+		*op = receive{}
+	}
+	r.receives.give(op, r.pools)
+}
