@@ -147,6 +147,12 @@ func (m *messenger) watchLauncher(lost <-chan struct{}) {
 }
 
 func (m *messenger) endJob(lost *pml.PeerError) {
+	// A rank that only waits for the ring has lost nothing, and its leaving may be why the other failed.
+	t := &m.peers
+	if t.leaving && t.findPeer(func(p *peer) bool { return p.rank != t.rank && p.unreleased() }) == nil {
+		m.fail(errHasLeft)
+		return
+	}
 	m.fail(lost)
 	m.log.Info().Err(lost).Msg("the job has failed")
 }
@@ -179,8 +185,8 @@ func (m *messenger) Leave(ctx context.Context) error {
 		m.matcher.dropAll()
 		t.beginLeaving()
 	}
-	err := m.loop.Await(ctx, &t.changed, func() bool { return t.failure != nil || t.ring.CanEnd() && t.unreleased() == nil })
-	if p := t.unreleased(); err != nil && p != nil {
+	err := m.loop.Await(ctx, &t.changed, func() bool { return t.failure != nil || t.ring.CanEnd() && t.findPeer((*peer).unreleased) == nil })
+	if p := t.findPeer((*peer).unreleased); err != nil && p != nil {
 		return fmt.Errorf("rank %d has yet to take what was sent to it: %w", p.rank, err)
 	} else if err != nil {
 		return fmt.Errorf("the other ranks have yet to learn that this one leaves: %w", err)

@@ -166,6 +166,9 @@ func (p *peer) deliverOther(h *btl.Header, payload []byte) bool {
 // idle reports whether no message between the two ranks is unfinished.
 func (p *peer) idle() bool { return p.sender.idle() && p.receiver.idle() }
 
+// unreleased reports whether the peer could lose something if this rank ended.
+func (p *peer) unreleased() bool { return !p.releaseReceived || !p.idle() }
+
 func (p *peer) owesBye() bool     { return p.table.leaving && !p.byeSent }
 func (p *peer) owesRelease() bool { return p.byeReceived && !p.releaseSent }
 

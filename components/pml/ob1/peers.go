@@ -218,11 +218,6 @@ func (t *peerTable) beginLeaving() {
 	}
 }
 
-// unreleased returns a peer that could lose something if this rank ended, or nil.
-func (t *peerTable) unreleased() *peer {
-	return t.findPeer(func(p *peer) bool { return !p.releaseReceived || !p.idle() })
-}
-
 // advanceRing makes this rank's leaving news only when all its peers have a link. One without would
 // believe the news, and miss the messages that wait for that link.
 func (t *peerTable) advanceRing() {
