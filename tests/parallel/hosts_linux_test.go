@@ -137,7 +137,8 @@ func TestTwoHostsWithoutAMeetingFolder(t *testing.T) {
 	each(t, map[string]launcher{"mpirun": mpirunOnTwoHosts, "srun": srunOnTwoHosts}, func(t *testing.T, _ string, under launcher) {
 		j := start(t, plan{ranks: 2, under: under}, func(rank) { t.Fatal("the job started") })
 		// mpirun may end one rank before it has spoken.
-		if j.wantFailure(); j.count("spans several hosts.*set rte_base_meeting_folder") == 0 {
+		j.wantFailure()
+		if j.count("spans several hosts.*set rte_base_meeting_folder") == 0 {
 			t.Error("no rank named the setting")
 		}
 	})

@@ -43,7 +43,8 @@ func TestSizesAndTheirProtocols(t *testing.T) {
 				}
 				r.wait(sending)
 				got := r.sent(r.next(), p.transport)
-				switch want.Bytes += uint64(size); {
+				want.Bytes += uint64(size)
+				switch {
 				case size <= p.eagerLimit:
 					want.Eager++
 				case p.singleCopy:

@@ -50,7 +50,8 @@ func (r rank) load() (stop func()) {
 		var requests []*job.Request
 		sent := 0
 		for ; !stopping.Load(); sent++ {
-			if requests = append(requests, r.startSend(r.next(), dataTag, message(sent), job.Standard)); len(requests) > window {
+			requests = append(requests, r.startSend(r.next(), dataTag, message(sent), job.Standard))
+			if len(requests) > window {
 				r.wait(requests[0])
 				requests = requests[1:]
 			}

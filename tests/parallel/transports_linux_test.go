@@ -213,8 +213,9 @@ func TestEndingContextsLoseAndRepeatNothing(t *testing.T) {
 				var err error
 				if r.sender() {
 					err = r.SendMode(ctx, 1, 0, data, []job.Mode{job.Standard, job.Synchronous}[i%2])
-				} else if _, err = r.Recv(ctx, 0, 0, buf); err == nil {
-					r.expect(bytes.Equal(buf[:len(data)], data), "message %d is wrong", i)
+				} else {
+					_, err = r.Recv(ctx, 0, 0, buf)
+					r.expect(err != nil || bytes.Equal(buf[:len(data)], data), "message %d is wrong", i)
 				}
 				cancel()
 				if err == nil {

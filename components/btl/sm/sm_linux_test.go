@@ -116,7 +116,8 @@ func TestSmallRingWraps(t *testing.T) {
 				payload[i] = byte(len(sent) + i)
 			}
 			for !from.Send(&btl.Header{byte(len(sent)), byte(len(sent) >> 8)}, payload) {
-				if refusals++; from.InFlight() == 0 {
+				refusals++
+				if from.InFlight() == 0 {
 					t.Fatalf("an empty ring refused %d bytes", len(payload))
 				}
 				reader.Poll()
@@ -181,10 +182,12 @@ func TestLastFramesComeBeforeTheEnd(t *testing.T) {
 	for !to.ended.Load() {
 		runtime.Gosched()
 	}
-	if to.poll(); len(got.Frames) != 1 || got.Downs != nil {
+	to.poll()
+	if len(got.Frames) != 1 || got.Downs != nil {
 		t.Fatalf("first came %+v", got)
 	}
-	if to.poll(); len(got.Downs) != 1 || !errors.Is(got.Downs[0], errEnded) {
+	to.poll()
+	if len(got.Downs) != 1 || !errors.Is(got.Downs[0], errEnded) {
 		t.Errorf("then came %+v", got)
 	}
 }

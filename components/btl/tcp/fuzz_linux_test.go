@@ -53,7 +53,8 @@ func FuzzDecoder(f *testing.F) {
 		}
 		var size uint64
 		if len(rest) >= prefixSize {
-			if size = binary.LittleEndian.Uint64(rest); size <= uint64(len(rest)-prefixSize) {
+			size = binary.LittleEndian.Uint64(rest)
+			if size <= uint64(len(rest)-prefixSize) {
 				t.Fatal("kept a whole frame back")
 			}
 		}
@@ -123,7 +124,8 @@ func TestHelloIsBoundToEveryByteAndTheSecret(t *testing.T) {
 	}
 	for i := range greetingSize {
 		changed := bytes.Clone(dialer)
-		if changed[i] ^= 1; answered(changed, 1, testSecret) {
+		changed[i] ^= 1
+		if answered(changed, 1, testSecret) {
 			t.Errorf("byte %d is not covered", i)
 		}
 	}

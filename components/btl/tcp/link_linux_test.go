@@ -73,7 +73,8 @@ func TestFullLinkRefusesAndWakesWhenThereIsRoom(t *testing.T) {
 		btltest.Until(func() bool { return len(in.Frames) == len(sent)-1 }, b)
 		<-woken.Done()
 		btltest.Until(func() bool { return len(in.Frames) == len(sent) }, a, b)
-		if wantFrames(t, in, sent); out.InFlight() != 0 {
+		wantFrames(t, in, sent)
+		if out.InFlight() != 0 {
 			t.Error("a delivered frame is in flight")
 		}
 	})
@@ -141,7 +142,8 @@ func TestCloseLosesNothingDespiteUnreadInput(t *testing.T) {
 		btltest.Until(func() bool { return in.Downs != nil }, b)
 		must(t, <-closed)
 		wantFrames(t, in, sent)
-		if b.Poll(); len(in.Downs) != 1 || in.Send(&btl.Header{}, nil) || in.InFlight() != 0 {
+		b.Poll()
+		if len(in.Downs) != 1 || in.Send(&btl.Header{}, nil) || in.InFlight() != 0 {
 			t.Errorf("after the end: downs %v, %d in flight", in.Downs, in.InFlight())
 		}
 	})

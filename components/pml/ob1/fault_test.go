@@ -120,7 +120,8 @@ func TestLeavingDeliversWhatWasSent(t *testing.T) {
 		t.Fatalf("leaving before the large message was taken gave %v", err)
 	}
 	buf := make([]byte, len(large))
-	if must(stayer.Recv(ctx, at(0, 2), buf)); !bytes.Equal(buf, large) {
+	must(stayer.Recv(ctx, at(0, 2), buf))
+	if !bytes.Equal(buf, large) {
 		t.Error("wrong data")
 	}
 	wantUnreceived(t, leaver.Leave(ctx), 1)
@@ -203,7 +204,8 @@ func TestASendThatGoesAsItsContextEndsHasSucceeded(t *testing.T) {
 	// The first look admits the call. At the second the wire has room, and the context has ended.
 	looks := 0
 	err := a.Send(spy{ctx, func() {}, func() error {
-		if looks++; looks == 1 {
+		looks++
+		if looks == 1 {
 			return nil
 		}
 		w.change(func() { far.inbox = nil })

@@ -127,7 +127,8 @@ func TestProbesAndClaims(t *testing.T) {
 		t.Fatal("one message was claimed twice")
 	}
 	buf := make([]byte, claimed.Status().Size)
-	if must(claimed.Recv(ctx, buf)); !bytes.Equal(buf, data) {
+	must(claimed.Recv(ctx, buf))
+	if !bytes.Equal(buf, data) {
 		t.Error("wrong data")
 	}
 	if _, err := claimed.Recv(ctx, buf); err == nil {

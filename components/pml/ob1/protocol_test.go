@@ -120,12 +120,14 @@ func TestModesWithNoReceivePosted(t *testing.T) {
 		t.Errorf("a second buffered send gave %v", err)
 	}
 	synchronous := must(a.StartSend(ctx, at(1, 3), nil, pml.Synchronous))
-	if roundTrip(t, a, b); synchronous.Done() {
+	roundTrip(t, a, b)
+	if synchronous.Done() {
 		t.Error("a synchronous send was done before its receive")
 	}
 	must(b.Recv(ctx, at(0, 3), nil))
 	must(synchronous.Wait(ctx))
-	if must(b.Recv(ctx, at(0, 2), large)); !bytes.Equal(large, noise(1, len(large))) {
+	must(b.Recv(ctx, at(0, 2), large))
+	if !bytes.Equal(large, noise(1, len(large))) {
 		t.Error("the buffered send did not copy its data")
 	}
 	check(t, a.Send(ctx, at(1, 2), large, pml.Buffered))
@@ -250,7 +252,8 @@ func TestAFastSenderWaits(t *testing.T) {
 		t.Errorf("the receiver holds %d bytes, or the sender did not wait", held)
 	}
 	for i := range 499 {
-		if must(b.Recv(ctx, at(0, i), buf)); !bytes.Equal(buf, noise(i, 200)) {
+		must(b.Recv(ctx, at(0, i), buf))
+		if !bytes.Equal(buf, noise(i, 200)) {
 			t.Fatalf("message %d is wrong", i)
 		}
 	}
@@ -287,7 +290,8 @@ func TestABusyRankStillServesItsPeers(t *testing.T) {
 		check(t, ranks[0].Send(ctx, at(1, 0), data, pml.Synchronous))
 		must(ranks[0].StartSend(ctx, at(1, 1), data, pml.Standard))
 		other := make([]byte, len(data))
-		if must(ranks[1].Recv(ctx, at(0, 1), other)); !bytes.Equal(other, data) {
+		must(ranks[1].Recv(ctx, at(0, 1), other))
+		if !bytes.Equal(other, data) {
 			t.Error("wrong data")
 		}
 	}

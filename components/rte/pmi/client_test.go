@@ -26,7 +26,8 @@ func against(ctx context.Context, replies string, exhausted func()) (all [][]byt
 		for lines := bufio.NewScanner(theirs); lines.Scan(); {
 			requests = append(requests, lines.Text())
 			reply, rest, more := strings.Cut(replies, "\n")
-			if replies = rest; more {
+			replies = rest
+			if more {
 				_, _ = io.WriteString(theirs, reply+"\n")
 			} else if exhausted == nil {
 				return
