@@ -5,13 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 
+	"github.com/mca/mca/components/btl/sm"
+	"github.com/mca/mca/components/btl/tcp"
 	"github.com/mca/mca/components/pml"
 	"github.com/mca/mca/components/pml/ob1"
+	"github.com/mca/mca/framework"
 )
 
 // overOneWire starts n ranks. With 4 of them, each is linked to its two neighbors only.
@@ -109,8 +113,13 @@ func TestARankWithoutALinkHearsOfALeaving(t *testing.T) {
 // Every message is received, reported by its receiver, or refused to its sender, however sends and leavings cross.
 func TestNoMessageIsLostAmongRanksThatLeave(t *testing.T) {
 	const n = 10
-	for seed := range uint64(20) {
-		ranks := overOneWire(t, n, newWire("w"))
+	for seed := range uint64(15) {
+		transport := newWire("w").component()
+		if runtime.GOOS == "linux" {
+			transport = []*framework.Component{transport, sm.Component, tcp.Component}[seed%3]
+		}
+		ranks, err := connect(t, n, nil, transport)
+		check(t, err)
 		var sent, accounted atomic.Int64
 		var parts []func(context.Context) error
 		for i, r := range ranks {
