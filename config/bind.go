@@ -26,7 +26,7 @@ type Binding[T any] struct {
 // The tags config and level of an inner struct hold for all its fields, and config:"-" leaves a field
 // out. A method Validate() error of any of the structs is a check. Bind panics on a wrong tag.
 func Bind[T any](prefix string, defaults T) *Binding[T] {
-	bound := param.Bind(prefix, reflect.ValueOf(&defaults).Elem())
+	bound := param.Bind(prefix, reflect.ValueOf(&defaults).Elem(), param.CallerPlace(0))
 	if len(bound.Fields) == 0 {
 		panic("config: Bind needs a struct with an exported field")
 	}

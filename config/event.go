@@ -7,7 +7,8 @@ import (
 	"github.com/mca/mca/internal/settings/resolve"
 )
 
-// Event is the outcome of a reload that changed something, or was rejected.
+// Event is the outcome of a reload that changed something, or was rejected. A runtime also has one
+// when only its modules change.
 // Its slices are shared between subscribers, so do not change them.
 type Event struct {
 	Time time.Time
@@ -19,6 +20,8 @@ type Event struct {
 	Pending []Change
 	// Outranked are edits without effect. Old stays, and Source is the stronger source that sets it.
 	Outranked []Change
+	// Modules are those of a runtime that were opened, reopened or closed, or that failed or recovered.
+	Modules []ModuleChange
 	// Warnings are those that the load before did not have.
 	Warnings []Problem
 	// Err is why the reload was rejected, or nil.
@@ -29,10 +32,14 @@ type Event struct {
 // are spelled as a [Setting]'s is, so if only a hidden part changed they read alike.
 type Change = resolve.Change
 
+// ModuleChange names a Module, such as sink/file/audit, and its Change: opened, reopened, closed, failed
+// or recovered. One that failed has a Cause.
+type ModuleChange = live.ModuleChange
+
 func eventOf(e live.Event) Event {
 	return Event{
 		Time: e.Time, Snapshot: (*Snapshot)(e.Snapshot),
-		Changes: e.Changes, Pending: e.Pending, Outranked: e.Outranked, Warnings: e.Warnings, Err: e.Err,
+		Changes: e.Changes, Pending: e.Pending, Outranked: e.Outranked, Modules: e.Modules, Warnings: e.Warnings, Err: e.Err,
 	}
 }
 
@@ -40,7 +47,7 @@ func eventOf(e live.Event) Event {
 // structured value it gives the parts that changed.
 func (e Event) String() string {
 	diff := resolve.Difference{Changes: e.Changes, Pending: e.Pending, Outranked: e.Outranked, Warnings: e.Warnings}
-	return live.Event{Difference: diff, Err: e.Err}.String()
+	return live.Event{Difference: diff, Modules: e.Modules, Err: e.Err}.String()
 }
 
 // Stats has the counts of Applied and Rejected changes, the time of the LastSuccess in reading the

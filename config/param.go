@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"reflect"
+	"strings"
 
 	"github.com/mca/mca/internal/settings/codec"
 	"github.com/mca/mca/internal/settings/param"
@@ -57,6 +58,17 @@ type builder = param.Builder
 func New[T any](name string, def T, help string) *Param[T] {
 	p := &Param[T]{}
 	p.id = param.Declare(p, name, def, help)
+	param.Amend(p).Place = param.CallerPlace(0)
+	return p
+}
+
+// Retired declares a name that no longer does anything, so that files which still have it go on loading.
+// A source that sets it, or a key in a table of that name, draws a warning with the advice.
+func Retired(name, advice string) Descriptor {
+	p := New(name, "", "")
+	d := param.Amend(p)
+	d.Require(advice != "", "a retired name needs advice on what to do instead")
+	d.Advice, d.Unlisted, d.Place = advice, true, param.CallerPlace(0)
 	return p
 }
 
@@ -173,6 +185,18 @@ func (p *Param[T]) Deprecated(names ...string) *Param[T] {
 	d := param.Amend(p)
 	d.Info.Deprecated = append(d.Info.Deprecated, names...)
 	return p
+}
+
+// DeprecatedAs adds an old name whose values were spelled in another way, as when the unit has changed.
+// Convert turns such a value's text into the parameter's, and the warning gives the line to write.
+func (p *Param[T]) DeprecatedAs(name string, convert func(string) (string, error)) *Param[T] {
+	d := param.Amend(p)
+	d.Require(convert != nil, "the converter is nil")
+	if d.Converters == nil {
+		d.Converters = map[string]*param.Converter{}
+	}
+	d.Converters[strings.ReplaceAll(name, "-", "_")] = (*param.Converter)(&convert)
+	return p.Deprecated(name)
 }
 
 // FromEnv names environment variables, without any prefix, to fall back on when no source

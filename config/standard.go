@@ -69,7 +69,12 @@ func (s Standard) Sources() []Source {
 	sources, named := s.namedFiles(commandLine)
 	if !named {
 		for _, path := range ordinary {
-			sources = append(sources, s.usualFile(path))
+			file := s.usualFile(path)
+			// A service is often started in another user's folder, or with a home that is not its own.
+			if filepath.Dir(path) != filepath.Dir(override) {
+				file = Source(source.Source(file).SkipIfHidden())
+			}
+			sources = append(sources, file)
 		}
 	}
 	flags := Source(commandLine.Source(source.Source(s.Flags)))

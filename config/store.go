@@ -2,6 +2,7 @@ package config
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/rs/zerolog"
@@ -19,11 +20,16 @@ type Options struct {
 	// Params are all that the store's snapshots hold, and Checks the rules across them.
 	Params []Descriptor
 	Checks []Check
+	// Defaults replaces the defaults of parameters, such as a library's, by name. The values are spelled as
+	// in a variable. They rank, print and explain as defaults, and a wrong one is an error.
+	Defaults map[string]string
 	// Sources are ranked in order: later ones win. Nil means those of Standard.
 	Sources  []Source
 	Standard Standard
 	// Watch reloads whenever a file, a folder or a provider that can watch changes.
 	Watch bool
+	// ReloadOnSIGHUP reloads whenever the process gets that signal, as "systemctl reload" sends it.
+	ReloadOnSIGHUP bool
 	// Strict makes every warning an error.
 	Strict bool
 	// Lenient drops the warnings about unknown names. A mistyped name that is an error stays one.
@@ -32,23 +38,26 @@ type Options struct {
 	Logger *zerolog.Logger
 }
 
-func (opts Options) forStore() live.Options {
+// forStore's error is about the declarations. Its options can be used all the same.
+func (opts Options) forStore() (live.Options, error) {
 	if opts.Sources == nil {
 		opts.Sources = opts.Standard.Sources()
 	}
+	schema, err := param.NewSchema(param.AllOf(opts.Params), nil, opts.Defaults)
 	return live.Options{
-		Rules: resolve.Rules{
-			Schema: param.NewSchema(param.AllOf(opts.Params), nil), Checks: resolve.Checks(opts.Checks),
-			Strict: opts.Strict, Lenient: opts.Lenient,
-		},
-		Sources: source.All(opts.Sources), Watch: opts.Watch, Log: live.LoggerOr(opts.Logger),
-	}
+		Rules:   resolve.Rules{Schema: schema, Checks: resolve.Checks(opts.Checks), Strict: opts.Strict, Lenient: opts.Lenient},
+		Sources: source.All(opts.Sources), Watch: opts.Watch, ReloadOnSIGHUP: opts.ReloadOnSIGHUP, Log: live.LoggerOr(opts.Logger),
+	}, err
 }
 
 // Load blocks while it reads the sources once, and reports all that it finds. It neither logs nor
-// watches. It panics on a wrong declaration.
+// watches. It panics on a declaration that makes no sense.
 func Load(ctx context.Context, opts Options) Report {
-	r := live.Load(ctx, opts.forStore())
+	settings, err := opts.forStore()
+	r := live.Load(ctx, settings)
+	if wrong, ok := errors.AsType[*Error](err); ok {
+		r = r.With(wrong.Problems)
+	}
 	return Report{Snapshot: (*Snapshot)(r.Snapshot), Problems: r.Problems, Checked: r.Checked, Unknown: r.Unknown}
 }
 
@@ -62,10 +71,14 @@ func (s *Store) live() *live.Store { return (*live.Store)(s) }
 var ErrClosed = live.ErrClosed
 
 // Open blocks while it reads the sources, and returns a store, which the caller must close. The
-// context bounds only this call. Wrong settings give an *[Error], and a wrong declaration panics;
-// in both cases nothing is left open.
+// context bounds only this call. Wrong settings give an *[Error], as do two parameters of one name.
+// A declaration that makes no sense panics. In each case nothing is left open.
 func Open(ctx context.Context, opts Options) (*Store, error) {
-	s := (*Store)(live.New(opts.forStore()))
+	settings, err := opts.forStore()
+	if err != nil {
+		return nil, err
+	}
+	s := (*Store)(live.New(settings))
 	if err := s.live().Start(ctx, s.apply); err != nil {
 		return nil, err
 	}

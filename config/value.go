@@ -45,6 +45,7 @@ type Filter = codec.Filter
 // excluding one draws a warning.
 func NewFilter(name, help string, names []string, aliases map[string]string) *Param[Filter] {
 	p := New(name, Filter{}, help)
-	param.Amend(p).Codec = codec.ForFilter(names, aliases)
+	d := param.Amend(p)
+	d.Codec, d.Place = codec.ForFilter(names, aliases), param.CallerPlace(0)
 	return p
 }

@@ -132,7 +132,6 @@ func TestWrongDeclarationsPanic(t *testing.T) {
 		"live and fixed": func() { fresh().Live().Fixed() },
 		"synonym":        func() { fresh().Synonym("a b").Info() },
 		"already in use": func() { p := fresh(); p.Info(); p.Secret() },
-		"declared twice": func() { load(t, params{fresh(), fresh()}, env()) },
 		"not declared":   func() { fresh().Get(load(t, params{count}, env()).Snapshot) },
 		"needs a rule":   func() { config.NewCheck(nil) },
 	} {

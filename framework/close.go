@@ -65,6 +65,7 @@ func (rt *Runtime) slowestToClose() string {
 func (rt *Runtime) shutDown() {
 	defer close(rt.closed)
 	settingsErr := rt.settings.Close() // no reconciling begins after this
+	rt.supervisor.close()
 	last := *rt.state.Load()
 	last.closed = true
 	rt.state.Store(&last)
@@ -85,11 +86,13 @@ func (rt *Runtime) shutDown() {
 		}
 	}
 	for _, v := range views {
-		rt.awaitCallers(v, rt.closeWait.Done())
+		rt.awaitCallers(v, v.ungatedCalls, rt.closeWait.Done())
 	}
 
 	for _, v := range slices.Backward(views) {
 		v.gate.Load().lift()
+		// A call from a module may still be running, and need the frameworks that close later.
+		rt.awaitCallers(v, v.calls, rt.closeWait.Done())
 		rt.dismissWhenIdle(v)
 	}
 	close(rt.idleModulesClosed)

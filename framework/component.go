@@ -2,7 +2,10 @@ package framework
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/mca/mca/config"
 )
@@ -14,23 +17,30 @@ import (
 // Every component gets the parameters FRAMEWORK_NAME_priority and FRAMEWORK_NAME_verbose.
 type Component struct {
 	traits
-	framework *definition
-	params    []config.Descriptor
-	needs     []*definition
-	version   string
+	framework   *definition
+	params      []config.Descriptor
+	needs, uses []*definition
+	prefix      string // from [Under]
+	version     string
 }
 
 // traits are the part of a declaration that a runtime copies as it is.
 type traits struct {
-	name            string
-	aliases         []string
-	defaultPriority int
-	priorityFrom    func() int
-	open            func(context.Context, *Host) (any, error)
-	checks          []config.Check
+	// identity is the same for a declaration and its copies from [Under].
+	identity               *Component
+	place                  string // of the declaration in the source code
+	name                   string
+	aliases, oldNames      []string
+	firstWait, longestWait time.Duration // of a retry
+	defaultPriority        int
+	priorityFrom           func() int
+	open                   func(context.Context, *Host) (any, error)
+	checks                 []config.Check
 
-	checkpointReady, exclusive, stateful, onRequest, dryRunSafe bool
+	checkpointReady, exclusive, stateful, onRequest, dryRunSafe, named bool
 }
+
+func (t *traits) allNames() []string { return slices.Concat([]string{t.name}, t.aliases, t.oldNames) }
 
 // Params adds the parameters that the component reads. A change to one reopens its module,
 // unless the parameter is live or fixed. So does a change to any other that the open function read.
@@ -51,6 +61,45 @@ func (c *Component) Needs(frameworks ...Framework) *Component {
 	for _, f := range frameworks {
 		c.needs = append(c.needs, f.defined())
 	}
+	return c
+}
+
+// Uses names frameworks that the component calls through a [Ref]. They open before it and close after
+// it, as with [Component.Needs], but swapping one leaves it open.
+func (c *Component) Uses(frameworks ...Framework) *Component {
+	for _, f := range frameworks {
+		c.uses = append(c.uses, f.defined())
+	}
+	return c
+}
+
+// Named lets users run several modules of the component, one for each subtable of its table in a file:
+// [sink.file.audit] is the instance file/audit. Each has its own value of every parameter whose name starts
+// with sink_file_, and inherits what [sink.file] sets. The open function reads those parameters as usual.
+// With no subtable there is one module, whose [Host.Instance] is "".
+func (c *Component) Named() *Component {
+	c.named = true
+	return c
+}
+
+// Retry has the component tried again after it declines, or fails while running. The wait starts at first
+// and doubles up to most, which users can change as FRAMEWORK_NAME_retry_first and _retry_most. Meanwhile
+// the next candidate serves, unless this one is stateful: writes to a stand-in would be lost, so Use
+// then gives the cause. Modules that must stay until a restart are not retried.
+func (c *Component) Retry(first, most time.Duration) *Component {
+	if first < time.Millisecond || most < first {
+		panic(fmt.Sprintf("framework: %s: Retry needs a first wait of at least 1ms, and a longest one that is no shorter", c))
+	}
+	c.firstWait, c.longestWait = first, most
+	return c
+}
+
+// Deprecated adds old names for the component. They work as those of [Component.Alias] do, and draw a warning.
+func (c *Component) Deprecated(names ...string) *Component {
+	for _, name := range names {
+		requireName("component", name)
+	}
+	c.oldNames = append(c.oldNames, names...)
 	return c
 }
 
@@ -114,32 +163,44 @@ func (c *Component) PriorityFrom(compute func() int) *Component {
 }
 
 // String returns framework/name.
-func (c *Component) String() string { return c.framework.name + "/" + c.name }
+func (c *Component) String() string { return c.prefix + c.framework.name + "/" + c.name }
 
 // Info describes a component.
 type Info struct {
 	Framework string `json:"framework"`
 	Component string `json:"component"`
+	// Instance is the name of one instance, in a [Status]. Named says that the component can have some.
+	Instance string `json:"instance,omitempty"`
+	Named    bool   `json:"named,omitempty"`
 	// Priority is the declared one, or in a [Status] the one in effect.
 	Priority        int      `json:"priority"`
 	Version         string   `json:"version,omitempty"`
 	Aliases         []string `json:"aliases,omitempty"`
 	Needs           []string `json:"needs,omitempty"`
+	Uses            []string `json:"uses,omitempty"`
 	Params          []string `json:"params,omitempty"`
 	CheckpointReady bool     `json:"checkpoint_ready"`
+}
+
+// Name returns framework/component, or for an instance framework/component/instance.
+func (i Info) Name() string {
+	return strings.TrimSuffix(i.Framework+"/"+i.Component+"/"+i.Instance, "/")
 }
 
 // Info describes the component, and opens nothing.
 func (c *Component) Info() Info {
 	info := Info{
-		Framework: c.framework.name, Component: c.name, Priority: c.defaultPriority,
+		Framework: c.prefix + c.framework.name, Named: c.named, Component: c.name, Priority: c.defaultPriority,
 		Version: c.version, Aliases: slices.Clone(c.aliases), CheckpointReady: c.checkpointReady,
 	}
 	for _, need := range c.needs {
 		info.Needs = append(info.Needs, need.name)
 	}
+	for _, used := range c.uses {
+		info.Uses = append(info.Uses, used.name)
+	}
 	for _, param := range c.params {
-		info.Params = append(info.Params, param.Name())
+		info.Params = append(info.Params, c.prefix+param.Name())
 	}
 	return info
 }

@@ -1,12 +1,14 @@
 package framework
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/mca/mca/config"
+	"github.com/mca/mca/internal/settings/param"
 )
 
 // ErrUnavailable is wrapped by an open function to say that its component cannot run here, so
@@ -23,12 +25,13 @@ type Framework interface {
 
 // definition is the part of a framework that does not depend on its interface.
 type definition struct {
-	name, help                      string
-	many, optional, fixed, retained bool
-	params                          []config.Descriptor
-	checks                          []config.Check
-	variables                       []string
-	expected                        []expectation
+	name, help                               string
+	place                                    string // of the declaration in the source code
+	many, optional, fixed, retained, ordered bool
+	params                                   []config.Descriptor
+	checks                                   []config.Check
+	variables, synonyms                      []string
+	expected                                 []expectation
 	// pack turns the active modules into what Use hands out: a T or a []T.
 	pack func([]*module) any
 }
@@ -52,7 +55,9 @@ func newComponent[T any](d *definition, name string, priority int, open func(con
 		panic(fmt.Sprintf("framework: %s/%s has no open function", d.name, name))
 	}
 	erased := func(ctx context.Context, h *Host) (any, error) { return open(ctx, h) }
-	return &Component{framework: d, traits: traits{name: name, defaultPriority: priority, open: erased}}
+	c := &Component{framework: d, traits: traits{place: param.CallerPlace(1), name: name, defaultPriority: priority, open: erased}}
+	c.identity = c
+	return c
 }
 
 // One is a framework with one winner: the usable component of the highest priority.
@@ -65,7 +70,7 @@ type One[T any] struct{ definition }
 // component with the setting that has its name.
 func NewOne[T any](name, help string) *One[T] {
 	requireName("framework", name)
-	return &One[T]{definition{name: name, help: help, pack: func(active []*module) any { return active[0].value }}}
+	return &One[T]{definition{name: name, help: help, place: param.CallerPlace(0), pack: func(active []*module) any { return active[0].value }}}
 }
 
 // Optional lets a runtime open although no component is usable. Using the framework is then an error.
@@ -99,6 +104,12 @@ func (f *One[T]) FromEnv(variables ...string) *One[T] {
 	return f
 }
 
+// Synonym adds other names for the setting that chooses the component, so that a program can keep an older key.
+func (f *One[T]) Synonym(names ...string) *One[T] {
+	f.synonyms = append(f.synonyms, names...)
+	return f
+}
+
 // Component declares a component with its default priority. The context that open gets is for
 // opening only, and open should return when it ends.
 func (f *One[T]) Component(name string, priority int, open func(context.Context, *Host) (T, error)) *Component {
@@ -108,12 +119,18 @@ func (f *One[T]) Component(name string, priority int, open func(context.Context,
 // Use calls fn with the current module, which stays open until fn returns, and returns fn's
 // error. Do not keep the module beyond that. Calls may nest, allocate nothing and do not wait
 // for each other. They block only while an exclusive or stateful component is replaced.
-func (f *One[T]) Use(rt *Runtime, fn func(T) error) error { return use(rt, &f.definition, fn) }
+func (f *One[T]) Use(rt *Runtime, fn func(T) error) error {
+	return use(rt, rt.callOf(&f.definition, ""), fn)
+}
 
 // From returns the module to a component that declared [Component.Needs], and panics for any
 // other. The module stays open for as long as the caller's does. The error wraps
 // [ErrUnavailable] if the framework is optional and has no module.
 func (f *One[T]) From(h *Host) (T, error) { return from[T](h, &f.definition) }
+
+// Ref returns a way to the framework's current module, to a component that declared [Component.Uses],
+// and panics for any other.
+func (f *One[T]) Ref(h *Host) Ref[T] { return newRef[T](h, &f.definition, "") }
 
 // Previous returns, inside an open function, the module that is being replaced, if there is one.
 // It blocks until the last call on that module has ended, and holds new calls back until the reload
@@ -135,7 +152,7 @@ func NewMany[T any](name, help string) *Many[T] {
 		}
 		return values
 	}
-	return &Many[T]{definition{name: name, help: help, many: true, pack: pack}}
+	return &Many[T]{definition{name: name, help: help, place: param.CallerPlace(0), many: true, pack: pack}}
 }
 
 // Optional is as [One.Optional].
@@ -176,6 +193,19 @@ func (f *Many[T]) FromEnv(variables ...string) *Many[T] {
 	return f
 }
 
+// Synonym is as [One.Synonym].
+func (f *Many[T]) Synonym(names ...string) *Many[T] {
+	f.synonyms = append(f.synonyms, names...)
+	return f
+}
+
+// Ordered makes the framework a chain, such as one of filters. The modules are in the order of the include
+// list or, without one, of their priorities. The list [] selects none, and Use then gets an empty slice.
+func (f *Many[T]) Ordered() *Many[T] {
+	f.ordered = true
+	return f
+}
+
 // Expects warns of a list that leaves the component out, saying what follows from that.
 func (f *Many[T]) Expects(component, consequence string) *Many[T] {
 	f.expected = append(f.expected, expectation{component, consequence})
@@ -188,7 +218,23 @@ func (f *Many[T]) Component(name string, priority int, open func(context.Context
 }
 
 // Use is as [One.Use], with the active modules.
-func (f *Many[T]) Use(rt *Runtime, fn func([]T) error) error { return use(rt, &f.definition, fn) }
+func (f *Many[T]) Use(rt *Runtime, fn func([]T) error) error {
+	return use(rt, rt.callOf(&f.definition, ""), fn)
+}
+
+// UseNamed is Use for the one module that a list would name so, such as "file" or "file/audit". If it is
+// not active, the error wraps [ErrUnavailable] and says why.
+func (f *Many[T]) UseNamed(rt *Runtime, name string, fn func(T) error) error {
+	return use(rt, rt.callOf(&f.definition, cmp.Or(name, "/")), fn)
+}
+
+// Ref is as [One.Ref], for all the active modules.
+func (f *Many[T]) Ref(h *Host) Ref[[]T] { return newRef[[]T](h, &f.definition, "") }
+
+// RefNamed is as [One.Ref], for the module that [Many.UseNamed] would give.
+func (f *Many[T]) RefNamed(h *Host, name string) Ref[T] {
+	return newRef[T](h, &f.definition, cmp.Or(name, "/"))
+}
 
 // From is as [One.From], with the modules that were active when the caller opened.
 func (f *Many[T]) From(h *Host) ([]T, error) { return from[[]T](h, &f.definition) }

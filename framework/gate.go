@@ -37,15 +37,8 @@ type ticket struct {
 
 func newGate() *gate { return &gate{lifted: make(chan struct{}), activity: make(chan struct{}, 1)} }
 
-func (g *gate) signal() {
-	select {
-	case g.activity <- struct{}{}:
-	default:
-	}
-}
-
 // waitAt waits for the gate to lift, or for a nested call to be counted into v.nested.
-func (rt *Runtime) waitAt(g *gate, v *view) (admitted bool, err error) {
+func (rt *Runtime) waitAt(g *gate, v *view, fromModule bool) (admitted bool, err error) {
 	select {
 	case <-g.lifted:
 		return false, nil
@@ -53,8 +46,8 @@ func (rt *Runtime) waitAt(g *gate, v *view) (admitted bool, err error) {
 	}
 	switch {
 	case g.closing:
-		// A closing step may use the frameworks that close after its own.
-		if usesOnStack() > 1 || rt.awaited.includesCaller() {
+		// A module may use the frameworks that close after its own.
+		if fromModule || usesOnStack() > 1 || rt.awaited.includesCaller() {
 			return g.admitNow(v), nil
 		}
 		return false, ErrClosed
@@ -103,7 +96,7 @@ func (g *gate) enqueue(t *ticket) {
 		t.admit() // the round cannot end without it
 	default:
 		g.queue = append(g.queue, t)
-		g.signal()
+		signal(g.activity)
 	}
 }
 

@@ -1,7 +1,9 @@
 package framework
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 
@@ -42,6 +44,21 @@ func (h *Host) Snapshot() *config.Snapshot { return h.snapshot.Load() }
 
 // Logger returns the component's logger, whose level follows its verbosity parameter.
 func (h *Host) Logger() *zerolog.Logger { return &h.log }
+
+// Instance returns the name of the instance that the module is, or "" if it is none. See [Component.Named].
+func (h *Host) Instance() string { return h.module.component.info.Instance }
+
+// Go runs a function in a goroutine that the module owns. Its context ends when the module closes, and
+// it must then return. The wait for that is a closing step, which the first call of Go adds. If the function
+// returns an error or panics before that, the module has failed: see [Host.Fail].
+//
+// Go can be called at any time. It does nothing in a dry run, or once the module is closing.
+func (h *Host) Go(run func(context.Context) error) { h.module.startGoroutine(run) }
+
+// Fail says that the module cannot serve any more. It is soon taken out of service and closed, and has
+// the state [Failed]. It opens again through [Component.Retry], [Runtime.Reopen], [Runtime.Reload] or a
+// change to one of its parameters.
+func (h *Host) Fail(cause error) { h.module.fail(cmp.Or(cause, errors.New("no cause was given"))) }
 
 // DryRun reports whether the module is opened only to see that it opens, as the commands
 // components and watch do. The program itself may be running beside it, so the open function

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/internal/settings/param"
+	"github.com/mca/mca/internal/settings/resolve"
 )
 
 // levelOf returns the least level that a verbosity lets through.
@@ -44,7 +45,7 @@ func (l liveLevel) Run(event *zerolog.Event, level zerolog.Level, _ string) {
 }
 
 func (c *componentEntry) verbosity(s *config.Snapshot) config.Verbosity {
-	if own := c.verbose.Get(s); own != 0 {
+	if own := resolve.Value[config.Verbosity](resolved(s), c.verbose); own != 0 {
 		return own
 	}
 	return c.framework.verbose.Get(s)
@@ -61,6 +62,6 @@ func (c *componentEntry) logger(base zerolog.Logger, snapshot func() *config.Sna
 
 // withoutLogLevels drops the parameters that the component's logger reads. They are not the component's own concern.
 func (c *componentEntry) withoutLogLevels(params []*param.Declaration) []*param.Declaration {
-	own, base := param.Of(c.verbose).ID, param.Of(c.framework.verbose).ID
+	own, base := c.verbose.ID, param.Of(c.framework.verbose).ID
 	return slices.DeleteFunc(params, func(d *param.Declaration) bool { return d.ID == own || d.ID == base })
 }

@@ -12,9 +12,10 @@ import (
 // closed. A stateful one must be idle, and so must any if c is about to copy from it.
 func (t *transition) makeWay(ctx context.Context, c *componentEntry, leaving []*module, copying bool) error {
 	leaving = slices.DeleteFunc(slices.Clone(leaving), func(m *module) bool { return m.closed.Load() })
+	takingOver := copying
 	copying = copying && len(leaving) > 0 || slices.ContainsFunc(leaving, (*module).stateful)
 	mustPause := copying || slices.ContainsFunc(leaving, func(m *module) bool { return m.component.exclusive })
-	if !mustPause && !c.exclusive {
+	if !mustPause && !c.exclusive && !takingOver {
 		return nil
 	}
 	affected := t.affectedBy(c.framework)

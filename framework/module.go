@@ -29,6 +29,10 @@ type module struct {
 	// holders counts the views and dependent modules that keep it open.
 	holders atomic.Int32
 	closed  atomic.Bool
+	// opening is set until it is published or closed.
+	opening    atomic.Pointer[opening]
+	failure    atomic.Pointer[failure]
+	goroutines moduleGoroutines
 	// frozen is set while a replacement copies from it.
 	frozen atomic.Bool
 	// askedForPrevious says that its open function called Previous, so it has state to hand over.
@@ -36,28 +40,31 @@ type module struct {
 }
 
 // newModule returns a module that is not open yet. The caller holds it.
-func (rt *Runtime) newModule(c *componentEntry, s *config.Snapshot, needs []*view) *module {
-	m := &module{component: c, params: c.params, needs: needs}
+func (rt *Runtime) newModule(c *componentEntry, next *state) *module {
+	m := &module{component: c, params: c.params}
+	m.opening.Store(&opening{next: next, ended: make(chan struct{})})
 	m.holders.Store(1)
-	for _, need := range needs {
-		hold(need.modules)
+	for _, need := range c.needs {
+		v := next.selections[need.index].view
+		m.needs = append(m.needs, v)
+		hold(v.modules)
 	}
 	h := &m.host
 	h.rt, h.module, h.log = rt, m, c.logger(rt.log, h.Snapshot)
-	h.snapshot.Store(s)
+	h.snapshot.Store(c.view(next.snapshot))
 	if rt.dryRun {
-		m.untried = whyUntried(c, needs)
+		m.untried = whyUntried(c, next)
 	}
 	return m
 }
 
 // whyUntried says why a dry run may not open c, or returns "".
-func whyUntried(c *componentEntry, needs []*view) string {
+func whyUntried(c *componentEntry, next *state) string {
 	if (c.exclusive || c.stateful) && !c.dryRunSafe {
 		return "it is not opened here, since that could disturb a running copy of the program"
 	}
-	for _, need := range needs {
-		for _, m := range need.active {
+	for _, need := range c.needs {
+		for _, m := range next.selections[need.index].view.active {
 			if m.untried != "" {
 				return fmt.Sprintf("it is not opened here, since it needs %s", m.component)
 			}
@@ -141,6 +148,8 @@ func (rt *Runtime) closeModule(m *module) {
 		return
 	}
 	defer rt.awaited.join()()
+	m.cancelGoroutines()
+	m.endOpening()
 	ctx := rt.closeWait
 	if ctx.Err() != nil {
 		ctx = context.WithoutCancel(ctx) // a late module still gets its time
@@ -151,7 +160,7 @@ func (rt *Runtime) closeModule(m *module) {
 	for _, step := range slices.Backward(m.host.registered().closers) {
 		errs = append(errs, m.guard(func() error { return step(ctx) }))
 	}
-	err := errors.Join(errs...)
+	err := errors.Join(append(errs, m.finishGoroutines(ctx))...)
 	if err == nil {
 		if m.opened {
 			m.host.log.Info().Msg("closed")

@@ -3,6 +3,8 @@ package framework
 import (
 	"errors"
 	"slices"
+
+	"github.com/mca/mca/config"
 )
 
 // This file lets the modules that stay open refuse a change, and follow it.
@@ -33,7 +35,7 @@ func (t *transition) askForVeto(m *module) error {
 	err := m.guard(func() error {
 		if differs(t.to.snapshot, t.from.snapshot, m.params.live) {
 			for _, veto := range hooks.vetoes {
-				if err := veto(t.to.snapshot); err != nil {
+				if err := veto(m.component.view(t.to.snapshot)); err != nil {
 					return err
 				}
 			}
@@ -85,7 +87,7 @@ func (t *transition) notify(m *module) {
 	err := m.guard(func() error {
 		if differs(t.to.snapshot, t.from.snapshot, m.params.live) {
 			for _, changed := range hooks.changes {
-				changed(t.to.snapshot)
+				changed(m.host.Snapshot())
 			}
 		}
 		return t.callSetHooks(hooks.setChanges)
@@ -97,10 +99,10 @@ func (t *transition) notify(m *module) {
 
 func (t *transition) logSelection(f *frameworkEntry) {
 	s := t.to.snapshot
-	for _, c := range f.byPriority(s) {
+	for _, c := range inOrder(t.to.selections[f.index].entries, s) {
 		if c.verbosity(s) > 0 {
 			status := t.rt.registry.status(c, t.to.selections[f.index], s)
-			log := c.logger(t.rt.log, t.rt.Snapshot)
+			log := c.logger(t.rt.log, func() *config.Snapshot { return s })
 			log.Info().Str("reason", status.Reason).Msg(string(status.State))
 		}
 	}

@@ -1,9 +1,10 @@
 package framework
 
 import (
-	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/internal/settings/live"
@@ -17,127 +18,160 @@ import (
 func (r *registry) declareParams() {
 	r.checkpointOnly = config.New("mca_base_component_distill_checkpoint_ready", false,
 		"select only components that can be checkpointed").Level(8)
+	anyReady := false
 	for _, f := range r.frameworks {
-		var names []string
-		aliases := map[string]string{}
+		f.declareParams()
 		for _, c := range f.components {
-			names = append(names, c.name)
-			for _, alias := range c.aliases {
-				aliases[alias] = c.name
-			}
 			c.declareParams()
+			anyReady = anyReady || c.checkpointReady
 		}
-		f.list = config.NewFilter(f.name, "components to choose from: "+f.help, names, aliases).FromEnv(f.variables...)
-		f.verbose = config.New(f.name+"_base_verbose", config.Verbosity(0),
-			fmt.Sprintf("how much %s logs: at none (-1) nothing, at error (0) warnings and errors, from 1 selection and life cycle, "+
-				"from trace (60) details, from debug (80) everything", f.name)).Level(8).Live()
 	}
+	// A file that is shared with a parallel program may still set it.
+	param.Amend(r.checkpointOnly).Unlisted = !anyReady
+}
+
+func (f *frameworkEntry) declareParams() {
+	var names, named []string
+	aliases, oldNames := map[string]string{}, map[string]string{}
+	for _, c := range f.components {
+		names = append(names, c.name)
+		if c.named {
+			named = append(named, c.name)
+		}
+		for _, alias := range c.aliases {
+			aliases[alias] = c.name
+		}
+		for _, old := range c.oldNames {
+			aliases[old], oldNames[old] = c.name, c.name
+		}
+	}
+	help := "components to choose from: "
+	if f.ordered {
+		help = "components to use, in order: "
+	}
+	f.list = config.NewFilter(f.name, help+f.help, names, aliases).FromEnv(f.variables...)
+	for _, synonym := range f.synonyms {
+		f.list.Synonym(f.prefix + synonym)
+	}
+	list := param.Amend(f.list)
+	list.Codec, list.Place = list.Codec.WithMembers(named, oldNames, f.ordered), f.place
+	f.verbose = config.New(f.name+"_base_verbose", config.Verbosity(0),
+		fmt.Sprintf("how much %s logs: at none (-1) nothing, at error (0) warnings and errors, from 1 selection and life cycle, "+
+			"from trace (60) details, from debug (80) everything", f.name)).Level(8).Live()
+	param.Amend(f.verbose).Place = f.place
 }
 
 func (c *componentEntry) declareParams() {
+	declared := func(p config.Descriptor) *param.Declaration {
+		param.Amend(p).Place = c.place
+		return param.Of(p)
+	}
 	priority := c.defaultPriority
 	if c.priorityFrom != nil {
 		priority = c.priorityFrom()
 	}
-	c.priority = config.New(c.prefix()+"_priority", priority,
-		fmt.Sprintf("rank of %s among its framework's components; a negative one is never selected", c)).Level(5)
-	c.verbose = config.New(c.prefix()+"_verbose", config.Verbosity(0),
-		fmt.Sprintf("how much %s logs: 0 follows %s_base_verbose, and any other level replaces it", c, c.framework.name)).AsNumber().Level(8).Live()
+	c.priority = declared(config.New(c.prefix()+"_priority", priority,
+		fmt.Sprintf("rank of %s among its framework's components; a negative one is never selected", c)).Level(5))
+	c.verbose = declared(config.New(c.prefix()+"_verbose", config.Verbosity(0),
+		fmt.Sprintf("how much %s logs: 0 follows %s_base_verbose, and any other level replaces it", c, c.framework.name)).AsNumber().Level(8).Live())
+	if c.firstWait > 0 {
+		c.retryFirst = declared(config.New(c.prefix()+"_retry_first", c.firstWait,
+			fmt.Sprintf("wait before %s is tried again after it declines or fails; each further wait is twice as long", c)).Min(time.Millisecond).Level(5).Live())
+		c.retryMost = declared(config.New(c.prefix()+"_retry_most", c.longestWait,
+			fmt.Sprintf("longest wait before %s is tried again", c)).Min(time.Millisecond).Level(5).Live())
+	}
 }
 
 func (c *componentEntry) prefix() string { return c.framework.name + "_" + c.name }
 
-// selectors returns the framework's list and its components' priorities.
-func (f *frameworkEntry) selectors() []config.Descriptor {
-	selectors := []config.Descriptor{f.list}
-	for _, c := range f.components {
+// builtIn returns the parameters that the registry has declared for the component.
+func (c *componentEntry) builtIn() []*param.Declaration {
+	if c.retries() {
+		return []*param.Declaration{c.priority, c.verbose, c.retryFirst, c.retryMost}
+	}
+	return []*param.Declaration{c.priority, c.verbose}
+}
+
+// selectors returns the framework's list and the priorities of the entries.
+func (f *frameworkEntry) selectors(entries []*componentEntry) []*param.Declaration {
+	selectors := []*param.Declaration{param.Of(f.list)}
+	for _, c := range entries {
 		selectors = append(selectors, c.priority)
 	}
 	return selectors
 }
 
-// params returns every parameter of the frameworks and components.
-func (r *registry) params() []*param.Declaration {
-	var all []*param.Declaration
-	if len(r.frameworks) > 0 {
-		all = append(all, param.Of(r.checkpointOnly))
-	}
-	for _, f := range r.frameworks {
-		all = append(all, param.Of(f.list), param.Of(f.verbose))
-		all = append(all, param.AllOf(f.params)...)
-		for _, c := range f.components {
-			all = append(all, param.Of(c.priority), param.Of(c.verbose))
-			all = append(all, c.params.all()...)
-		}
-	}
-	return all
-}
-
-// settingsOptions declares the registry's parameters and checks beside the program's own.
-func (r *registry) settingsOptions(opts Options) live.Options {
-	programParams, componentParams := param.AllOf(opts.Params), r.params()
+// newRules declares the registry's parameters and checks beside the program's own.
+func (r *registry) newRules(opts Options) (resolve.Rules, error) {
 	rules := resolve.Rules{RequiredLater: map[uint32]bool{}, Strict: opts.Strict, Lenient: opts.Lenient}
-	for _, d := range componentParams {
-		rules.RequiredLater[d.ID] = d.Info.Required && !slices.Contains(programParams, d)
+	params, checks := param.AllOf(opts.Params), slices.Clone(opts.Checks)
+	// A parameter keeps the name under which it is met first.
+	named := map[uint32]*param.Declaration{}
+	for _, d := range params {
+		named[d.ID] = d
 	}
-	checks := slices.Clone(opts.Checks)
+	add := func(prefix string, more ...*param.Declaration) (added []*param.Declaration) {
+		for _, d := range more {
+			if named[d.ID] == nil {
+				named[d.ID], rules.RequiredLater[d.ID] = d.WithPrefix(prefix), d.Info.Required
+				params = append(params, named[d.ID])
+			}
+			added = append(added, named[d.ID])
+		}
+		return added
+	}
+	if len(r.frameworks) > 0 {
+		add("", param.Of(r.checkpointOnly))
+	}
 	var namespaces []param.Namespace
 	for _, f := range r.frameworks {
+		add("", param.Of(f.list), param.Of(f.verbose))
+		add(f.prefix, param.AllOf(f.params)...)
 		checks = slices.Concat(checks, f.checks, r.listChecks(f))
 		for _, c := range f.components {
+			namespaces = append(namespaces, c.namespace(append(add("", c.builtIn()...), add(f.prefix, c.params.all()...)...)))
 			checks = append(checks, c.checks...)
-			space := param.Namespace{Prefix: c.prefix()}
-			for _, alias := range c.aliases {
-				space.Aliases = append(space.Aliases, f.name+"_"+alias)
+			c.info.Params = nil
+			for _, d := range c.params.all() {
+				if !slices.Contains(param.AllOf(f.params), d) && !d.Unlisted {
+					c.info.Params = append(c.info.Params, named[d.ID].Info.Name)
+				}
 			}
-			namespaces = append(namespaces, space)
 		}
 	}
-	rules.Schema, rules.Checks = param.NewSchema(append(programParams, componentParams...), namespaces), resolve.Checks(checks)
+	schema, err := param.NewSchema(params, namespaces, opts.Defaults)
+	if err != nil {
+		return rules, err
+	}
+	rules.Schema, rules.Checks = schema, resolve.Checks(checks)
+	return rules, nil
+}
+
+// namespace says which names are the component's, given its parameters as users know them.
+func (c *componentEntry) namespace(params []*param.Declaration) param.Namespace {
+	space := param.Namespace{Prefix: c.prefix()}
+	for _, alias := range c.aliases {
+		space.Aliases = append(space.Aliases, c.framework.name+"_"+alias)
+	}
+	for _, old := range c.oldNames {
+		space.Deprecated = append(space.Deprecated, c.framework.name+"_"+old)
+	}
+	for _, d := range params {
+		if c.named && strings.HasPrefix(d.Info.Name, c.prefix()+"_") {
+			space.Templates = append(space.Templates, d)
+		}
+	}
+	return space
+}
+
+func (r *registry) settingsOptions(opts Options) live.Options {
 	if opts.Sources == nil {
 		opts.Sources = opts.Standard.Sources()
 	}
-	return live.Options{Rules: rules, Sources: source.All(opts.Sources), Watch: opts.Watch, Log: live.LoggerOr(opts.Logger), Quiet: opts.Quiet}
-}
-
-// listChecks finds, without opening anything, a selection that cannot work.
-func (r *registry) listChecks(f *frameworkEntry) []config.Check {
-	allowsSome := func(s *config.Snapshot) bool {
-		return slices.ContainsFunc(f.components, func(c *componentEntry) bool { return f.list.Get(s).Allows(c.name) })
+	return live.Options{
+		Rules: r.rules, Sources: source.All(opts.Sources),
+		Watch: opts.Watch, ReloadOnSIGHUP: opts.ReloadOnSIGHUP, Log: live.LoggerOr(opts.Logger), Quiet: opts.Quiet,
 	}
-	checks := []config.Check{config.NewCheck(func(s *config.Snapshot) error {
-		for _, c := range f.components {
-			if r.checkpointOnly.Get(s) && !c.checkpointReady && c.isIncluded(s) {
-				return fmt.Errorf("the %s list names %s, which is not checkpoint-ready", f.name, c.name)
-			}
-		}
-		return nil
-	}, f.list, r.checkpointOnly)}
-	for _, expected := range f.expected {
-		checks = append(checks, config.NewCheck(func(s *config.Snapshot) error {
-			if f.list.Get(s).Allows(expected.component) || !allowsSome(s) {
-				return nil
-			}
-			return fmt.Errorf("the %s list leaves out %s: %s", f.name, expected.component, expected.consequence)
-		}, f.list).AsWarning())
-	}
-	if f.optional {
-		return checks
-	}
-	none := errors.New("no " + f.name + " component is left, and the program needs one")
-	byList := config.NewCheck(func(s *config.Snapshot) error {
-		if allowsSome(s) {
-			return nil
-		}
-		return none
-	}, f.list)
-	byOthers := config.NewCheck(func(s *config.Snapshot) error {
-		if !allowsSome(s) || len(r.candidates(f, s)) > 0 {
-			return nil
-		}
-		return none
-	}, append(f.selectors(), r.checkpointOnly)...)
-	return append(checks, byList, byOthers)
 }
 
 // resolved returns the inside of a snapshot, for what programs have no use for.

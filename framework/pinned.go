@@ -23,17 +23,18 @@ func (r *registry) pinned(st *state) frameworkSet {
 func (f *frameworkEntry) rearranges() bool { return f.retained && !f.fixed }
 
 // paramsFixedBy returns the IDs of the parameters that cannot change once the frameworks are pinned.
-func (r *registry) paramsFixedBy(pinned frameworkSet) map[uint32]bool {
+func (r *registry) paramsFixedBy(pinned frameworkSet, st *state) map[uint32]bool {
 	fixed := map[uint32]bool{}
 	for _, f := range r.frameworks {
 		if !pinned[f.index] {
 			continue
 		}
 		addIDs(fixed, param.Of(r.checkpointOnly))
+		entries := slices.Concat(f.components, st.selections[f.index].entries)
 		if !f.rearranges() {
-			addIDs(fixed, param.AllOf(f.selectors())...)
+			addIDs(fixed, f.selectors(entries)...)
 		}
-		for _, c := range f.components {
+		for _, c := range entries {
 			addIDs(fixed, c.params.reopening...)
 		}
 	}
@@ -48,7 +49,7 @@ func addIDs(set map[uint32]bool, params ...*param.Declaration) {
 
 // heldBack returns the IDs of the parameters whose values in next must wait for a restart.
 func (r *registry) heldBack(running *state, next *config.Snapshot) map[uint32]bool {
-	held := r.paramsFixedBy(r.pinned(running))
+	held := r.paramsFixedBy(r.pinned(running), running)
 	for _, f := range r.frameworks {
 		if !f.rearranges() || !running.has(f) {
 			continue
@@ -60,8 +61,8 @@ func (r *registry) heldBack(running *state, next *config.Snapshot) map[uint32]bo
 			allowed := c.ownExclusion(next) == nil && (c.checkpointReady || !r.checkpointOnly.Get(running.snapshot))
 			return allowed && !tried && selected.view.moduleOf(c) == nil
 		}
-		if slices.ContainsFunc(f.components, wouldOpen) {
-			addIDs(held, param.AllOf(f.selectors())...)
+		if slices.ContainsFunc(selected.entries, wouldOpen) {
+			addIDs(held, f.selectors(selected.entries)...)
 		}
 	}
 	return held
@@ -71,10 +72,14 @@ func (r *registry) heldBack(running *state, next *config.Snapshot) map[uint32]bo
 // that is not open is judged by its candidates.
 func (r *registry) labelled(st *state) *config.Snapshot {
 	applies := map[uint32]param.Applies{}
-	reopening := r.params()
+	reopening := []*param.Declaration{param.Of(r.checkpointOnly)}
 	pinned := make(frameworkSet, len(r.frameworks))
 	for _, f := range r.frameworks {
 		pinned[f.index] = f.fixed || f.retained
+		reopening = append(reopening, f.selectors(f.components)...)
+		for _, c := range f.components {
+			reopening = append(reopening, c.params.reopening...)
+		}
 		if !st.has(f) || pinned[f.index] {
 			continue
 		}
@@ -89,9 +94,9 @@ func (r *registry) labelled(st *state) *config.Snapshot {
 		if st.has(f) {
 			return st.componentsOf(f)
 		}
-		return r.candidates(f, st.snapshot)
+		return r.candidates(f.entriesUnder(st.snapshot, nil), st.snapshot)
 	})
-	for id := range r.paramsFixedBy(pinned) {
+	for id := range r.paramsFixedBy(pinned, st) {
 		applies[id] = param.AppliesAtRestart
 	}
 	return (*config.Snapshot)(resolved(st.snapshot).WithApplies(applies))

@@ -59,7 +59,7 @@ func TestPlan(t *testing.T) {
 	} {
 		next := rt.settings.Propose(t.Context(), live.Assign(map[string]*string{c.name: &c.value})).Snapshot
 		running := rt.state.Load()
-		if got := rt.registry.makePlan(running, running.requested, (*config.Snapshot)(next)).String(); got != c.want {
+		if got := rt.registry.makePlan(running, goal{snapshot: (*config.Snapshot)(next), requested: running.requested}).String(); got != c.want {
 			t.Errorf("%s = %s:\n got %s\nwant %s", c.name, c.value, got, c.want)
 		}
 	}

@@ -47,18 +47,18 @@ func (rt *Runtime) dismissWhenIdle(v *view) {
 		return
 	}
 	rt.retirement.workers.Go(func() {
-		rt.awaitCallers(v, nil)
+		rt.awaitCallers(v, v.calls, nil)
 		rt.dismiss(v)
 	})
 }
 
-// awaitCallers waits until a gated view is idle or giveUp is closed. It says so, ever more rarely,
+// awaitCallers waits until count finds no call in a gated view, or giveUp is closed. It says so, ever more rarely,
 // if that takes long.
-func (rt *Runtime) awaitCallers(v *view, giveUp <-chan struct{}) {
+func (rt *Runtime) awaitCallers(v *view, count func() int64, giveUp <-chan struct{}) {
 	start := time.Now()
 	complain := time.NewTimer(rt.drainTimeout)
 	defer complain.Stop()
-	for v.calls() > 0 {
+	for count() > 0 {
 		select {
 		case <-v.gate.Load().activity:
 		case <-giveUp:

@@ -23,11 +23,16 @@ type Options struct {
 	// Params and Checks are the program's own, which belong to no component.
 	Params []config.Descriptor
 	Checks []config.Check
+	// Defaults replaces the defaults of parameters, such as a library's, by name. The values are spelled as
+	// in a variable. They rank, print and explain as defaults, and a wrong one is an error.
+	Defaults map[string]string
 	// Sources are ranked in order: later ones win. Nil means those of Standard.
 	Sources  []config.Source
 	Standard config.Standard
 	// Watch reloads whenever a file, a folder or a provider that can watch changes.
 	Watch bool
+	// ReloadOnSIGHUP reloads whenever the process gets that signal, as "systemctl reload" sends it.
+	ReloadOnSIGHUP bool
 	// Strict makes every warning an error.
 	Strict bool
 	// Lenient passes over names that may be another program's in silence.
@@ -63,7 +68,9 @@ type Runtime struct {
 
 	log                   zerolog.Logger
 	timeout, drainTimeout time.Duration
-	dryRun                bool
+	dryRun, quiet         bool
+	supervisor            *supervisor
+	moduleLog             moduleLog
 	retirement            retirement
 	// reconciling holds the goroutine that reconciles, and awaited those that run a subscriber or a closing step.
 	reconciling, awaited goroutines
@@ -79,17 +86,13 @@ type Runtime struct {
 // Load blocks while it reads and checks the components' settings, as [config.Load] does, and opens
 // none of them. Its error is about the declarations, such as a cycle; the report has the rest.
 func Load(ctx context.Context, opts Options, components ...*Component) (config.Report, error) {
-	r, err := newRegistry(components)
-	if err != nil {
-		return config.Report{}, err
-	}
-	requested, err := r.named(opts.Only)
+	r, requested, err := newRegistry(opts, components)
 	if err != nil {
 		return config.Report{}, err
 	}
 	report := live.Load(ctx, r.settingsOptions(opts))
 	nothingOpen := r.newState((*config.Snapshot)(report.Snapshot), requested)
-	report = report.With(r.missingParams(nothingOpen, requested, nothingOpen.snapshot))
+	report = report.With(r.unfit(nothingOpen, requested, nothingOpen.snapshot))
 	return config.Report{Snapshot: r.labelled(nothingOpen), Problems: report.Problems, Checked: report.Checked, Unknown: report.Unknown}, nil
 }
 
@@ -97,11 +100,7 @@ func Load(ctx context.Context, opts Options, components ...*Component) (config.R
 // must close the runtime. The context bounds only this call. Wrong settings give a *[config.Error],
 // and components that do not open an *[OpenError]; after any error nothing is left open.
 func Open(ctx context.Context, opts Options, components ...*Component) (*Runtime, error) {
-	r, err := newRegistry(components)
-	if err != nil {
-		return nil, err
-	}
-	requested, err := r.named(opts.Only)
+	r, requested, err := newRegistry(opts, components)
 	if err != nil {
 		return nil, err
 	}
@@ -110,10 +109,11 @@ func Open(ctx context.Context, opts Options, components ...*Component) (*Runtime
 	}
 	settings := r.settingsOptions(opts)
 	rt := &Runtime{
-		registry: r, settings: live.New(settings), log: settings.Log, dryRun: opts.DryRun,
+		registry: r, settings: live.New(settings), log: settings.Log, dryRun: opts.DryRun, quiet: opts.Quiet,
 		timeout: cmp.Or(opts.Timeout, 30*time.Second), drainTimeout: cmp.Or(opts.DrainTimeout, 5*time.Second),
 		idleModulesClosed: make(chan struct{}), closed: make(chan struct{}),
 	}
+	rt.supervisor = newSupervisor(rt)
 	rt.retirement.lingering = map[*view]struct{}{}
 	rt.closeWait, rt.stopWaiting = context.WithCancel(context.WithoutCancel(ctx))
 	rt.state.Store(r.newState(nil, requested))
@@ -123,8 +123,10 @@ func Open(ctx context.Context, opts Options, components ...*Component) (*Runtime
 	})
 	if err != nil {
 		rt.stopWaiting()
+		rt.retirement.workers.Wait()
 		return nil, err
 	}
+	rt.supervisor.start(ctx)
 	return rt, nil
 }
 
@@ -134,7 +136,7 @@ func (rt *Runtime) Snapshot() *config.Snapshot { return rt.state.Load().snapshot
 
 // Components returns the state of every component, by framework and then by falling priority.
 // It does not block.
-func (rt *Runtime) Components() []Status { return rt.registry.statuses(rt.state.Load()) }
+func (rt *Runtime) Components() []Status { return rt.statuses(rt.state.Load()) }
 
 // Subscribe is as [config.Store.Subscribe]. An event comes after its modules are published.
 func (rt *Runtime) Subscribe(notify func(config.Event)) (cancel func()) {
@@ -147,7 +149,8 @@ func (rt *Runtime) Subscribe(notify func(config.Event)) (cancel func()) {
 // Stats is as [config.Store.Stats].
 func (rt *Runtime) Stats() config.Stats { return rt.settings.Stats() }
 
-// Reload reads the sources afresh and swaps the modules that the changes touch. It blocks until
+// Reload reads the sources afresh and swaps the modules that the changes touch. It also tries again what
+// has declined or failed, which does not fail the reload if it does so again. It blocks until
 // then, and first waits for a reload in progress. From an open function or a hook, which run
 // inside a reload, it is an error.
 //

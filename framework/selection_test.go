@@ -163,14 +163,14 @@ func TestWrongDeclarations(t *testing.T) {
 	r.fails(r.open("", x), "a needs b, but the program has no component")
 	r.fails(r.open("", x, b.Component("y", 1, r.opens("y")).Needs(a)), "a needs b needs a")
 	r.fails(r.open("", b.Component("y", 1, r.opens("y", func(p *part) error { _, err := a.From(p.host); return err }))), "without declaring Needs")
+	r.fails(r.open("", x, one("a").Component("z", 1, r.opens("z"))), "two frameworks are named a", "harness_test.go:", "Under")
+	r.fails(r.open("", x, a.Component("z", 1, r.opens("z")).Alias("x")), "two components", "selection_test.go:162 and at ")
 	r.opts.Timeout = -1
 	r.fails(r.open(""), "negative")
 	r.did("")
 	for want, declare := range map[string]func(){
 		"lower-case":       func() { one("Bad") },
 		"no open function": func() { a.Component("x", 1, nil) },
-		"two frameworks":   func() { _ = r.open("", x, one("a").Component("z", 1, r.opens("z"))) },
-		"two components":   func() { _ = r.open("", x, a.Component("z", 1, r.opens("z")).Alias("x")) },
 	} {
 		func() {
 			defer func() { r.says(fmt.Sprint(recover()), want) }()

@@ -1,6 +1,10 @@
 package framework
 
-import "github.com/mca/mca/config"
+import (
+	"time"
+
+	"github.com/mca/mca/config"
+)
 
 // A state is all that a runtime publishes at once. It never changes after that.
 type state struct {
@@ -18,17 +22,31 @@ func (r *registry) newState(s *config.Snapshot, requested frameworkSet) *state {
 // A selection is what one framework has. Its view is nil if the framework is not open.
 type selection struct {
 	view *view
-	// err says why no module is active.
-	err      error
+	// entries are its components and instances, whether or not they are selected.
+	entries  []*componentEntry
 	refusals map[*componentEntry]refusal
+	// err is what Use gives in place of the modules, or nil.
+	err error
+	// down says that err is due to a failure, and not to the settings.
+	down bool
 }
 
 // A refusal is why a candidate declined or failed.
 type refusal struct {
 	state  State
 	reason string
+	cause  error
+	since  time.Time
 	// params are those that it had read. A change to one gives it another try.
 	params dependencies
+	// outage says that it should be serving: it has failed, is being retried, or waits for one of its needs.
+	outage bool
+	// needIsDown says that it was not tried, and will be when its need is back.
+	needIsDown bool
+	// noStandIn says that no other component may serve in its place.
+	noStandIn bool
+	// previous is its last module, if that has state to hand over.
+	previous *module
 }
 
 func (st *state) has(f *frameworkEntry) bool { return st.selections[f.index].view != nil }

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"sync/atomic"
 	"unsafe"
-
-	"github.com/mca/mca/config"
 )
 
 // A view is a framework's active modules as callers get them, with a count of those callers.
@@ -19,8 +17,9 @@ type view struct {
 	// modules are those that the view holds open: the active ones, and any that are retained.
 	modules     []*module
 	byComponent map[*componentEntry]*module
-	value       any   // see definition.pack
-	err         error // why there was no value when it was made
+	byName      map[string]*module // the active ones, as a list names them
+	value       any                // see definition.pack
+	err         error              // why there was no value when it was made
 	// untried is the error of using a view with a module that a dry run did not open.
 	untried error
 
@@ -45,7 +44,9 @@ func newView(f *frameworkEntry, active, modules []*module) *view {
 	if len(active) > 0 || f.many {
 		v.value = f.pack(active)
 	}
+	v.byName = make(map[string]*module, len(active))
 	for _, m := range active {
+		v.byName[m.component.listName] = m
 		if m.untried != "" {
 			v.untried = fmt.Errorf("%s is %w: %s", m.component, ErrUnavailable, m.untried)
 		}
@@ -83,62 +84,16 @@ func (v *view) counter() *counter {
 func (v *view) leave(c *counter) {
 	c.Add(-1)
 	if g := v.gate.Load(); g != nil {
-		g.signal()
+		signal(g.activity)
 	}
 }
 
-func (v *view) calls() (n int64) {
+func (v *view) calls() int64 { return v.ungatedCalls() + v.nested.Load() }
+
+// ungatedCalls counts those that entered before there was a gate.
+func (v *view) ungatedCalls() (n int64) {
 	for i := range v.callers {
 		n += v.callers[i].Load()
 	}
-	return n + v.nested.Load()
-}
-
-func use[T any](rt *Runtime, d *definition, fn func(T) error) error {
-	v, c, err := rt.enter(d)
-	if err != nil {
-		return err
-	}
-	defer v.leave(c)
-	value, _ := v.value.(T)
-	return fn(value)
-}
-
-// ErrClosed is returned by Use, and by calls that change settings, on a runtime that is closed.
-var ErrClosed = config.ErrClosed
-
-// enter counts a call into the framework's current view.
-func (rt *Runtime) enter(d *definition) (*view, *counter, error) {
-	f := rt.registry.byDefinition[d]
-	for {
-		st := rt.state.Load()
-		if f == nil || !st.has(f) {
-			return nil, nil, fmt.Errorf("%s is %w: the runtime was opened without it", d.name, ErrUnavailable)
-		}
-		selected := &st.selections[f.index]
-		v := selected.view
-		switch {
-		case selected.err != nil && st.closed:
-			return nil, nil, ErrClosed
-		case selected.err != nil:
-			return nil, nil, selected.err
-		case v.untried != nil:
-			return nil, nil, v.untried
-		}
-		c := v.counter()
-		// Counting before looking means that whoever sets a gate either sees the call or is seen.
-		c.Add(1)
-		g := v.gate.Load()
-		if g == nil {
-			return v, c, nil
-		}
-		v.leave(c)
-		admitted, err := rt.waitAt(g, v)
-		switch {
-		case admitted || err != nil:
-			return v, &v.nested, err
-		case st.closed:
-			return nil, nil, ErrClosed
-		}
-	}
+	return n
 }

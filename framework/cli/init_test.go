@@ -93,8 +93,8 @@ func TestEveryLineOfAStarterFileSetsItsDefault(t *testing.T) {
 		if got := values(); !slices.Equal(got, defaults) {
 			t.Errorf("%s gives\n%q, want\n%q", file, got, defaults)
 		}
-		// The components have 4 parameters of their own and 7 that every program gets.
-		if got, want := strings.Count(string(text), "\n# "), len(everyType)+11; got != want {
+		// The components have 4 parameters of their own and 6 that every program gets.
+		if got, want := strings.Count(string(text), "\n# "), len(everyType)+10; got != want {
 			t.Errorf("%d lines, want %d:\n%s", got, want, text)
 		}
 	}

@@ -19,7 +19,7 @@ func parseTOML(c *params.Catalog, file config.Origin, text []byte) ([]*Entry, er
 		return nil, err
 	}
 	var entries []*Entry
-	for key := range document.Keys(func([]string) bool { return false }) {
+	for key := range document.Keys(func([]string, int) bool { return false }) {
 		file.Line = key.Line
 		entries = append(entries, translate(c, strings.Join(key.Path, "_"), key.Value, file, TOML))
 	}

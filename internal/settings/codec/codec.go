@@ -37,6 +37,7 @@ type Codec struct {
 const (
 	StructuredType = "structured"
 	BytesType      = "bytes"
+	ContentType    = "content"
 	FilterType     = "filter"
 )
 

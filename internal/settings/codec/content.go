@@ -1,6 +1,9 @@
 package codec
 
-import "reflect"
+import (
+	"reflect"
+	"strings"
+)
 
 // Content is a file that a setting names, with its bytes.
 type Content struct {
@@ -23,11 +26,14 @@ func contentCodec() *Codec {
 		if err != nil {
 			return err
 		}
+		if strings.ContainsAny(path, "\r\n") {
+			return DiscreetRefusal("has several lines; want the path of a file, and not its content")
+		}
 		path, err = ExpandHome(path)
 		into.Set(reflect.ValueOf(Content{Path: path}))
 		return err
 	}
-	return &Codec{Name: "content", Accepts: "the path of a file", Parse: parse, Format: formatStringer}
+	return &Codec{Name: ContentType, Accepts: "the path of a file", Parse: parse, Format: formatStringer}
 }
 
 // HasContent reports whether a value of type t can hold a [Content].

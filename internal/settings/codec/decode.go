@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unsafe"
 
 	"github.com/mca/mca/internal/printable"
 	"github.com/mca/mca/internal/settings/limit"
@@ -22,6 +23,10 @@ type Decoder struct {
 
 	Leaves []Path
 	Faults Faults
+
+	// These are for [Decoder.DecodePart].
+	spelled string
+	indexes map[unsafe.Pointer]map[string][]reflect.Value
 }
 
 // A Path leads to a part of a structured value.
@@ -66,7 +71,10 @@ func (d *Decoder) fail(at Path, format string, args ...any) {
 
 // Decode writes raw into a value that shares nothing with another. The fields of a struct that raw
 // leaves out keep their values.
-func (d *Decoder) Decode(raw any, into reflect.Value) { d.decode(raw, into, Path{}) }
+func (d *Decoder) Decode(raw any, into reflect.Value) {
+	d.indexes = nil
+	d.decode(raw, into, Path{})
+}
 
 func (d *Decoder) decode(raw any, into reflect.Value, at Path) {
 	kind := into.Kind()
@@ -219,19 +227,21 @@ func (d *Decoder) decodeUnknownField(raw any, into reflect.Value, key string, at
 	}
 }
 
-func (d *Decoder) decodeMapItem(raw any, table reflect.Value, keyText string, at Path) {
+// decodeMapItem returns the item's key, unless there is no such item afterwards.
+func (d *Decoder) decodeMapItem(raw any, table reflect.Value, keyText string, at Path) reflect.Value {
 	key := reflect.New(table.Type().Key()).Elem()
 	if c := For(key.Type()); c == nil {
 		key.Set(reflect.ValueOf(keyText))
 	} else if err := c.Parse(keyText, key); err != nil {
 		d.fail(at, "is a key that %s", WithAdvice(err, c.Accepts))
-		return
+		return reflect.Value{}
 	}
 	if raw == nil && d.Merge {
 		table.SetMapIndex(key, reflect.Value{})
-		return
+		return reflect.Value{}
 	}
 	editItem(table, key, func(item reflect.Value) { d.decode(raw, item, at) })
+	return key
 }
 
 // editItem lets edit change a map's item, which is not addressable, or add it.

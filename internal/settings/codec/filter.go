@@ -17,15 +17,24 @@ import (
 type Filter struct {
 	Names   []string
 	Exclude bool
+	// None says that an ordered list was given as [], which lets nothing through.
+	None bool
 }
 
-// Allows reports whether name passes the filter.
+// Allows reports whether name passes the filter. An instance such as file/audit is also listed as file.
 func (f Filter) Allows(name string) bool {
-	return len(f.Names) == 0 || slices.Contains(f.Names, name) != f.Exclude
+	if len(f.Names) == 0 {
+		return !f.None
+	}
+	member, _, _ := strings.Cut(name, "/")
+	return (slices.Contains(f.Names, name) || slices.Contains(f.Names, member)) != f.Exclude
 }
 
 // String spells the filter as a,b or ^a,b.
 func (f Filter) String() string {
+	if f.None {
+		return "[]"
+	}
 	if f.Exclude && len(f.Names) > 0 {
 		return "^" + strings.Join(f.Names, ",")
 	}
@@ -43,6 +52,30 @@ func ForFilter(names []string, aliases map[string]string) *Codec {
 	return c
 }
 
+// WithMembers returns a filter's codec that also takes MEMBER/NAME for the named members, and knows which
+// of its aliases are old names. If ordered, an empty array selects nothing.
+func (c *Codec) WithMembers(named []string, oldNames map[string]string, ordered bool) *Codec {
+	m := *c.members
+	m.named, m.oldNames, m.ordered = named, oldNames, ordered
+	changed := *c
+	changed.members, changed.Parse = &m, m.parseFilter
+	if len(named) > 0 {
+		changed.Accepts += "; or one instance, as in " + named[0] + "/NAME"
+	}
+	return &changed
+}
+
+// OldNameIn returns a deprecated name in a list as it was given, with the name to use, or "".
+func (c *Codec) OldNameIn(raw any) (old, current string) {
+	for word := range strings.FieldsFuncSeq(strings.ToLower(Spell(raw)), func(r rune) bool { return strings.ContainsRune(`,^[]"' `, r) }) {
+		member, _, _ := strings.Cut(word, "/")
+		if current := c.members.oldNames[member]; current != "" {
+			return member, current
+		}
+	}
+	return "", ""
+}
+
 // UnknownIn describes the names of a filter that are none of the codec's, or returns "". It also
 // returns the members that those names were probably meant to be.
 func (c *Codec) UnknownIn(filter Filter) (complaint string, meant []string) {
@@ -51,8 +84,11 @@ func (c *Codec) UnknownIn(filter Filter) (complaint string, meant []string) {
 
 // members are what a filter chooses among.
 type members struct {
-	names   []string
-	aliases map[string]string
+	names    []string
+	aliases  map[string]string
+	named    []string // those that have instances
+	oldNames map[string]string
+	ordered  bool
 }
 
 // Excluding marks a raw value that was given under a name that ends in _exclude.
@@ -88,13 +124,15 @@ func (m *members) parseFilter(raw any, into reflect.Value) error {
 		if strings.ContainsFunc(word, func(r rune) bool { return strings.ContainsRune(" \t\r\n\"'[];", r) }) {
 			return Refusal("has the item " + printable.Quote(word) + ", which is no name; put commas between names")
 		}
-		if name, isAlias := m.aliases[word]; isAlias {
-			word = name
+		member, _, _ := strings.Cut(word, "/")
+		if name, isAlias := m.aliases[member]; isAlias {
+			word = name + word[len(member):]
 		}
 		if !seen[word] {
 			seen[word], filter.Names = true, append(filter.Names, word)
 		}
 	}
+	filter.None = m.ordered && len(items) == 0 && !filter.Exclude && strings.HasPrefix(scalar.Clean(Spell(raw)), "[")
 	if complaint, _ := m.unknownIn(filter); complaint != "" && !filter.Exclude {
 		return Refusal(complaint)
 	}
@@ -107,7 +145,8 @@ func (m *members) unknownIn(filter Filter) (complaint string, meant []string) {
 	const shown = 5
 	var unknown []string
 	for _, name := range filter.Names {
-		if slices.Contains(m.names, name) || len(unknown) == shown {
+		member, _, _ := strings.Cut(name, "/")
+		if slices.Contains(m.names, name) || slices.Contains(m.named, member) || len(unknown) == shown {
 			continue
 		}
 		text := printable.Quote(name)

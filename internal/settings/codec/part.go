@@ -3,8 +3,10 @@ package codec
 import (
 	"iter"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
+	"unsafe"
 )
 
 // This file sets one part of a structured value from a flat name, as a variable gives it: in
@@ -68,7 +70,10 @@ func fieldWithPart(t reflect.Type, key, part string) (Field, bool) {
 // DecodePart writes raw into the named part of a value, for whose type [HasPart] holds. It can add a
 // key to a map of plain values. Any other key or index must be there already, or a mistyped one would
 // make a half-empty item.
-func (d *Decoder) DecodePart(name string, raw any, into reflect.Value) {
+//
+// Spelled ends with the name as it was given, whose case and separators a new key keeps.
+func (d *Decoder) DecodePart(name, spelled string, raw any, into reflect.Value) {
+	d.spelled = spelled
 	d.decodePart(name, raw, into, Path{})
 }
 
@@ -105,31 +110,56 @@ func (d *Decoder) decodePart(name string, raw any, into reflect.Value, at Path) 
 
 func (d *Decoder) decodePartOfMap(name string, raw any, table reflect.Value, at Path) {
 	itemType := table.Type().Elem()
-	// A variable's name has no dots or dashes, and its case means nothing.
-	alike := strings.NewReplacer("_", "", "-", "", ".", "")
+	if table.IsNil() {
+		table.Set(reflect.MakeMap(table.Type()))
+	}
+	index := d.indexOf(table)
 	for head, tail := range splits(name) {
-		var keys []reflect.Value
-		for key := range table.Seq() {
-			if strings.EqualFold(alike.Replace(Spell(TreeOf(key))), alike.Replace(head)) && hasPart(itemType, tail) {
-				keys = append(keys, key)
-			}
+		keys := index[looseKey(head)]
+		if len(keys) == 0 || !hasPart(itemType, tail) {
+			continue
+		}
+		// A name from the program or a flag can spell one of several exactly.
+		exact := d.spelled[len(d.spelled)-len(name):][:len(head)]
+		if at := slices.IndexFunc(keys, func(key reflect.Value) bool { return Spell(TreeOf(key)) == exact }); at >= 0 {
+			keys = keys[at : at+1]
 		}
 		if len(keys) > 1 {
 			d.fail(at, "has %d keys that %s could mean; set it as a whole", len(keys), head)
 			return
 		}
-		if len(keys) == 1 {
-			key := Spell(TreeOf(keys[0]))
-			editItem(table, keys[0], func(item reflect.Value) { d.decodePart(tail, raw, item, at.to(key, key)) })
-			return
-		}
+		key := Spell(TreeOf(keys[0]))
+		editItem(table, keys[0], func(item reflect.Value) { d.decodePart(tail, raw, item, at.to(key, key)) })
+		return
 	}
 	if For(itemType) == nil && itemType.Kind() != reflect.Interface {
 		d.fail(at, "has no key that %s could start with; only the whole table can add one", name)
 		return
 	}
-	if table.IsNil() {
-		table.Set(reflect.MakeMap(table.Type()))
+	text := d.spelled[len(d.spelled)-len(name):]
+	if key := d.decodeMapItem(raw, table, text, at.to(text, text)); key.IsValid() {
+		index[looseKey(text)] = []reflect.Value{key}
 	}
-	d.decodeMapItem(raw, table, name, at.to(name, name))
+}
+
+// looseKey is what a variable can tell of a key: its name has no dots or dashes, and its case means nothing.
+func looseKey(key string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(FieldKey(key), ".", ""), "/", "")
+}
+
+// indexOf returns a map's keys by their loose spelling. It is kept, since many variables may name parts of one map.
+func (d *Decoder) indexOf(table reflect.Value) map[string][]reflect.Value {
+	if index := d.indexes[table.UnsafePointer()]; index != nil {
+		return index
+	}
+	index := map[string][]reflect.Value{}
+	for key := range table.Seq() {
+		loose := looseKey(Spell(TreeOf(key)))
+		index[loose] = append(index[loose], key)
+	}
+	if d.indexes == nil {
+		d.indexes = map[unsafe.Pointer]map[string][]reflect.Value{}
+	}
+	d.indexes[table.UnsafePointer()] = index
+	return index
 }

@@ -2,6 +2,7 @@ package live
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,9 +18,28 @@ type Event struct {
 	Time     time.Time
 	Snapshot *resolve.Snapshot
 	resolve.Difference
-	Err error
+	Modules []ModuleChange
+	Err     error
 
 	before *resolve.Snapshot
+}
+
+// ModuleChange is what happened to one module.
+type ModuleChange struct {
+	// Module is framework/component, or framework/component/instance.
+	Module string `json:"module"`
+	// Change is opened, reopened, closed, failed or recovered.
+	Change string `json:"change"`
+	// Cause says why it failed.
+	Cause string `json:"cause,omitempty"`
+}
+
+// String returns the module and its change, with any cause.
+func (c ModuleChange) String() string {
+	if c.Cause != "" {
+		return c.Module + " " + c.Change + " (" + c.Cause + ")"
+	}
+	return c.Module + " " + c.Change
 }
 
 func newEvent(before, after *resolve.Snapshot) Event {
@@ -30,12 +50,19 @@ func newEvent(before, after *resolve.Snapshot) Event {
 func (e Event) followedBy(later Event) Event {
 	merged := newEvent(e.before, later.Snapshot)
 	merged.Err = later.Err
+	// The last change of each module, so that one that keeps failing takes no more room.
+	merged.Modules = slices.DeleteFunc(slices.Clone(e.Modules), func(earlier ModuleChange) bool {
+		return slices.ContainsFunc(later.Modules, func(c ModuleChange) bool { return c.Module == earlier.Module })
+	})
+	merged.Modules = append(merged.Modules, later.Modules...)
 	return merged
 }
 
 func (e Event) changesSettings() bool { return len(e.Changes)+len(e.Pending)+len(e.Outranked) > 0 }
 
-func (e Event) empty() bool { return !e.changesSettings() && len(e.Warnings) == 0 && e.Err == nil }
+func (e Event) empty() bool {
+	return !e.changesSettings() && len(e.Warnings)+len(e.Modules) == 0 && e.Err == nil
+}
 
 // String describes the event on one line, without secrets or control characters.
 func (e Event) String() string {
@@ -48,6 +75,16 @@ func (e Event) String() string {
 	add("applied", e.Changes, describeApplied)
 	add("pending restart", e.Pending, describePending)
 	add("outranked", e.Outranked, describeOutranked)
+	if len(e.Modules) > 0 {
+		var changes []string
+		for _, c := range e.Modules[:min(len(e.Modules), problem.Shown)] {
+			changes = append(changes, c.String())
+		}
+		if more := len(e.Modules) - len(changes); more > 0 {
+			changes = append(changes, fmt.Sprintf("and %d more", more))
+		}
+		parts = append(parts, "modules: "+strings.Join(changes, ", "))
+	}
 	if e.Err != nil {
 		parts = append(parts, "rejected, the old values stay: "+printable.OneLine(e.Err.Error()))
 	}

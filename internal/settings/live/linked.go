@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -52,8 +54,11 @@ func (files linkedFiles) readTogether(ctx context.Context, readFile source.FileR
 	var last linkedFiles
 	for range mostPasses {
 		pass := linkedFiles{}
-		for path := range files {
-			pass[path] = readFile(ctx, watch.Target{Path: path})
+		for path, content := range files {
+			if !isPipe(path) {
+				content = readFile(ctx, watch.Target{Path: path})
+			}
+			pass[path] = content
 		}
 		if len(pass) < 2 || pass.equal(last) {
 			return pass
@@ -67,4 +72,13 @@ func (files linkedFiles) equal(others linkedFiles) bool {
 	return maps.EqualFunc(files, others, func(a, b watch.Content) bool { return bytes.Equal(a.Data, b.Data) && (a.Err == nil) == (b.Err == nil) })
 }
 
-func (files linkedFiles) paths() []string { return slices.Sorted(maps.Keys(files)) }
+// paths returns those of the files that can be watched.
+func (files linkedFiles) paths() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(files)), isPipe)
+}
+
+// isPipe reports whether a file can be read only once.
+func isPipe(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode()&fs.ModeNamedPipe != 0
+}

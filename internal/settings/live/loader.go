@@ -18,6 +18,7 @@ import (
 // A Request says what a change reads. The zero Request reads nothing, and keeps the values in effect.
 type Request struct {
 	kind     requestKind
+	routine  bool                  // it is a poll, so it is no reason to interrupt other work
 	saved    map[int]watch.Content // by source
 	assigned map[string]*string
 }
@@ -34,6 +35,12 @@ const (
 
 // Reload reads every file and provider afresh.
 func Reload() Request { return Request{kind: readAll} }
+
+// IsReload reports whether the request is one that [Reload] made.
+func (r Request) IsReload() bool { return r.kind == readAll }
+
+// IsZero reports whether the request leaves the settings as they are.
+func (r Request) IsZero() bool { return r.kind == readNothing }
 
 // Assign gives parameters values that outrank every source but an override. Nil takes one back.
 // It reads no source.
@@ -97,6 +104,7 @@ func (c *Candidate) recoverFromCheck() {
 // A loader remembers what each source said, so that a change need read only some of them.
 type loader struct {
 	rules    *resolve.Rules
+	schema   *param.Schema // in effect, with its instances
 	sources  []source.Source
 	readFile source.FileReader
 
@@ -109,7 +117,7 @@ type loader struct {
 }
 
 func newLoader(opts Options) *loader {
-	l := &loader{rules: &opts.Rules, readFile: watch.Read, latest: make([]*source.Layer, len(opts.Sources))}
+	l := &loader{rules: &opts.Rules, schema: opts.Rules.Schema, readFile: watch.Read, latest: make([]*source.Layer, len(opts.Sources))}
 	l.folder, _ = os.Getwd() // without one, reading a relative path says so
 	var overrides []source.Source
 	for _, s := range opts.Sources {
@@ -144,19 +152,23 @@ func (l *loader) propose(ctx context.Context, request Request, before *resolve.S
 	}
 	c.abandoned = c.failure != nil
 	defer c.recoverFromCheck()
-	c.Report = l.rules.Resolve(l.ranked(c.layers, c.assigned, files.read), before, files.read)
+	schema, misnamed := l.rules.SchemaFor(c.layers, before)
+	// What Set gave an instance goes with that instance.
+	c.assigned = maps.Clone(c.assigned)
+	maps.DeleteFunc(c.assigned, func(name, _ string) bool { return !schema.Sets(name) })
+	c.Report = l.rules.Resolve(schema, l.ranked(schema, c.layers, c.assigned, files.read), before, files.read).With(misnamed)
 	c.linked = files.used
 	if request.kind != assign && ctx.Err() == nil {
 		l.latestLinked = files.used
 	}
-	if before != nil {
-		c.Report = c.With(l.rules.MistypedEdits(l.applied, c.layers))
+	if l.applied != nil {
+		c.Report = c.With(l.rules.MistypedEdits(l.schema, schema, l.applied, c.layers))
 	}
 	return c
 }
 
 func (l *loader) accept(c *Candidate) {
-	l.applied, l.assigned, l.appliedLinked = c.layers, c.assigned, c.linked
+	l.schema, l.applied, l.assigned, l.appliedLinked = c.Snapshot.Schema(), c.layers, c.assigned, c.linked
 	// Set may have named more files, which are to be watched too.
 	latest := linkedFiles{}
 	maps.Copy(latest, c.linked)
@@ -174,7 +186,7 @@ func (l *loader) readAll(ctx context.Context) ([]*source.Layer, error) {
 		layers[i] = s.Read(ctx, l.rules.Schema, l.readFile)
 		// The caller asked for a fresh read, and should hear if it could not be made.
 		if l.applied != nil && !layers[i].Unreadable() {
-			layers[i] = s.KeepLastValues(l.rules.Schema, layers[i], l.applied[i])
+			layers[i] = s.KeepLastValues(l.schema, layers[i], l.applied[i])
 		}
 	}
 	// A read that was cut short says nothing of its source, and must not fail later reloads.
@@ -198,7 +210,7 @@ func (l *loader) readSaved(ctx context.Context, saved map[int]watch.Content) (la
 		default:
 			continue
 		}
-		layers[i] = s.KeepLastValues(l.rules.Schema, layers[i], l.applied[i])
+		layers[i] = s.KeepLastValues(l.schema, layers[i], l.applied[i])
 		repeated = repeated && bytes.Equal(layers[i].Content, l.latest[i].Content)
 	}
 	l.latest = layers
@@ -207,33 +219,37 @@ func (l *loader) readSaved(ctx context.Context, saved map[int]watch.Content) (la
 
 // withAssigned returns the assigned values after a change. A parameter has one, under whichever name.
 func (l *loader) withAssigned(changes map[string]*string) (map[string]string, error) {
-	schema := l.rules.Schema
+	schema := l.schema
 	assigned := map[string]string{}
 	maps.Copy(assigned, l.assigned)
 	for _, name := range slices.Sorted(maps.Keys(changes)) {
-		if _, _, isPart := schema.PartOf(param.FlatName(name)); isPart && schema.Find(name) == nil {
-			delete(assigned, param.FlatName(name))
+		if schema.Find(name) == nil && schema.Sets(name) {
+			maps.DeleteFunc(assigned, func(other, _ string) bool { return param.Normal(other) == param.Normal(name) })
 			continue
 		}
 		index, err := schema.IndexOf(name)
 		if err != nil {
 			return l.assigned, err
 		}
-		maps.DeleteFunc(assigned, func(other, _ string) bool { return schema.Find(other) == schema.Params[index] })
+		// A whole value also replaces the parts that were set singly.
+		maps.DeleteFunc(assigned, func(other, _ string) bool {
+			setting, _ := (&source.Entry{Name: other}).Setting(schema)
+			return int(setting.Index) == index
+		})
 	}
 	for name, value := range changes {
 		if value != nil {
-			assigned[param.FlatName(name)] = *value
+			assigned[name] = *value
 		}
 	}
 	return assigned, nil
 }
 
 // ranked returns the layers to resolve, weakest first. The assigned values rank above all but the overrides.
-func (l *loader) ranked(layers []*source.Layer, assigned map[string]string, readLinked source.LinkedFileReader) []*source.Layer {
+func (l *loader) ranked(schema *param.Schema, layers []*source.Layer, assigned map[string]string, readLinked source.LinkedFileReader) []*source.Layer {
 	var ordinary, overrides []*source.Layer
 	for i, layer := range layers {
-		parts := layer.WithLinkedFiles(l.rules.Schema, readLinked).Split()
+		parts := layer.WithLinkedFiles(schema, readLinked).Split()
 		if l.sources[i].Origin().Kind == problem.KindOverride {
 			overrides = append(overrides, parts...)
 		} else {

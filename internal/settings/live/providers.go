@@ -29,7 +29,7 @@ const (
 // watchProviders is called after the first load, since some providers can only watch what they have read.
 func (w *watcher) watchProviders() {
 	for _, s := range w.store.loader.sources {
-		if provider, canWatch := s.Provider().(watchingProvider); canWatch {
+		if provider, canWatch := s.Provider().(watchingProvider); canWatch && w.sources {
 			w.watchProvider(s.Origin(), provider)
 		}
 	}
@@ -76,16 +76,18 @@ func (w *watcher) followProvider(changed, failed <-chan struct{}) {
 	defer timer.Stop()
 	polling := false
 	for {
+		routine := false
 		select {
 		case <-changed:
 			polling = false
 		case <-failed:
 			polling = true
 		case <-timer.C:
+			routine = true
 		case <-w.store.life.Done():
 			return
 		}
-		w.request(Request{kind: readSaved})
+		w.request(Request{kind: readSaved, routine: routine})
 		if polling {
 			timer.Reset(pollInterval)
 		}

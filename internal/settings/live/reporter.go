@@ -51,12 +51,17 @@ func (c *Candidate) readSources() bool {
 	return c.request.kind != assign && c.request.kind != readNothing
 }
 
-func (r *reporter) applied(c *Candidate) {
+func (r *reporter) applied(c *Candidate, modules []ModuleChange) {
 	if c.before == nil {
 		r.stats.Store(&Stats{LastSuccess: time.Now()})
 		return
 	}
+	if c.request.IsZero() {
+		r.subscribers.publish(Event{Time: time.Now(), Snapshot: c.Snapshot, Modules: modules, before: c.before})
+		return
+	}
 	event := newEvent(c.before, c.Snapshot)
+	event.Modules = modules
 	stats := *r.stats.Load()
 	recovered := stats.Err != nil && c.readSources()
 	if recovered {
@@ -65,7 +70,7 @@ func (r *reporter) applied(c *Candidate) {
 	if stats.Err == nil {
 		stats.LastSuccess = event.Time
 	}
-	if event.changesSettings() {
+	if event.changesSettings() || len(modules) > 0 {
 		stats.Applied++
 	}
 	r.stats.Store(&stats)
@@ -74,13 +79,13 @@ func (r *reporter) applied(c *Candidate) {
 	switch {
 	case len(event.Pending)+len(event.Outranked) > 0:
 		r.outcomes.Warn().Str(LogKindField, "reload").Msg("settings " + event.String())
-	case len(event.Changes) > 0:
+	case len(event.Changes)+len(modules) > 0:
 		r.outcomes.Info().Str(LogKindField, "reload").Msg("settings " + event.String())
 	case recovered:
 		r.outcomes.Info().Str(LogKindField, "recovery").Msg("settings are valid again, and unchanged")
 	}
 	// A quiet store has no other way to tell of a new warning.
-	if event.changesSettings() || r.quiet && len(event.Warnings) > 0 {
+	if event.changesSettings() || len(modules) > 0 || r.quiet && len(event.Warnings) > 0 {
 		r.subscribers.publish(event)
 	}
 }

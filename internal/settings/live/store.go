@@ -31,9 +31,9 @@ var ErrClosed = errors.New("the settings are closed")
 type Options struct {
 	Rules resolve.Rules
 	// Sources are ranked in order: later ones win, and overrides win over all.
-	Sources []source.Source
-	Watch   bool
-	Log     zerolog.Logger
+	Sources               []source.Source
+	Watch, ReloadOnSIGHUP bool
+	Log                   zerolog.Logger
 	// Quiet keeps the warnings about settings, and the line for each reload, out of the log.
 	Quiet bool
 }
@@ -54,9 +54,11 @@ type Store struct {
 	// lock is held during a change, and guards loader. It is a channel so that waiting can be cancelled.
 	lock   chan struct{}
 	loader *loader
+	// urgent counts the changes that are under way or waiting, apart from polls and retries.
+	urgent atomic.Int32
 
 	reporter *reporter
-	watcher  *watcher // nil unless the sources are watched
+	watcher  *watcher
 
 	// life ends when closing begins.
 	life   context.Context
@@ -76,9 +78,7 @@ type Applier func(context.Context, Request) error
 func New(opts Options) *Store {
 	opts.Rules.SkipOtherTables = !opts.Rules.Strict
 	s := &Store{lock: make(chan struct{}, 1), loader: newLoader(opts), reporter: newReporter(opts)}
-	if opts.Watch {
-		s.watcher = &watcher{store: s, log: opts.Log}
-	}
+	s.watcher = &watcher{store: s, log: opts.Log, sources: opts.Watch, hangUps: opts.ReloadOnSIGHUP}
 	s.closed = sync.OnceValue(s.shutDown)
 	return s
 }
@@ -95,10 +95,8 @@ func (s *Store) Start(ctx context.Context, apply Applier) error {
 		}
 		_ = s.release() // the caller needs to know why opening failed, and no more
 	}()
-	if s.watcher == nil {
-		return apply(ctx, Reload())
-	}
 	s.watcher.apply = apply
+	s.watcher.watchHangUps()
 	s.watcher.watchSourceFiles()
 	if err := apply(ctx, Reload()); err != nil {
 		return err
@@ -109,6 +107,12 @@ func (s *Store) Start(ctx context.Context, apply Applier) error {
 
 // Locked runs change when no other change does. Its context also ends with the store.
 func (s *Store) Locked(ctx context.Context, change func(context.Context) error) error {
+	s.urgent.Add(1)
+	defer s.urgent.Add(-1)
+	return s.locked(ctx, change)
+}
+
+func (s *Store) locked(ctx context.Context, change func(context.Context) error) error {
 	select {
 	case s.lock <- struct{}{}:
 		defer func() { <-s.lock }()
@@ -148,8 +152,8 @@ func (s *Store) Publish(c *Candidate) {
 	s.followLinkedFiles()
 }
 
-// Announce counts, logs and delivers what a published candidate changed.
-func (s *Store) Announce(c *Candidate) { s.reporter.applied(c) }
+// Announce counts, logs and delivers what a published candidate changed, and the modules with it.
+func (s *Store) Announce(c *Candidate, modules ...ModuleChange) { s.reporter.applied(c, modules) }
 
 // Reject counts, logs and delivers why a candidate is not published, and returns err.
 func (s *Store) Reject(c *Candidate, err error) error {
@@ -161,7 +165,7 @@ func (s *Store) Reject(c *Candidate, err error) error {
 }
 
 func (s *Store) followLinkedFiles() {
-	if s.watcher != nil {
+	if s.watcher.sources {
 		s.watcher.watchLinkedFiles(s.loader.latestLinked.paths())
 	}
 }
@@ -188,8 +192,5 @@ func (s *Store) shutDown() error {
 func (s *Store) release() error {
 	s.end()
 	defer s.reporter.subscribers.close()
-	if s.watcher == nil {
-		return nil
-	}
 	return s.watcher.stop()
 }

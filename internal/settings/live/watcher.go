@@ -3,8 +3,11 @@ package live
 import (
 	"context"
 	"errors"
+	"os"
+	"os/signal"
 	"slices"
 	"sync"
+	"syscall"
 
 	"github.com/rs/zerolog"
 
@@ -12,11 +15,13 @@ import (
 	"github.com/mca/mca/internal/settings/watch"
 )
 
-// A watcher turns each save of a file, and each signal of a provider, into a request.
+// A watcher turns each save of a file, and each signal of a provider or to the process, into a request.
 type watcher struct {
 	store *Store
 	log   zerolog.Logger
 	apply Applier
+	// sources and hangUps say what is watched.
+	sources, hangUps bool
 
 	// linked are the linked files that are watched. The store's lock guards it.
 	linked []string
@@ -33,7 +38,7 @@ func (w *watcher) watchSourceFiles() {
 	var targets []watch.Target
 	var sourceOfTarget []int
 	for i, s := range w.store.loader.sources {
-		if s.Target() != nil {
+		if w.sources && s.Target() != nil {
 			targets, sourceOfTarget = append(targets, *s.Target()), append(sourceOfTarget, i)
 			w.warnIfMountedAlone(s.Target().Path)
 		}
@@ -52,6 +57,26 @@ func (w *watcher) watchSourceFiles() {
 			}
 			w.request(Request{kind: readSaved, saved: saved})
 		})
+	})
+}
+
+// watchHangUps is called before the first load, so that a signal during it does not end the process.
+func (w *watcher) watchHangUps() {
+	if !w.hangUps {
+		return
+	}
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGHUP)
+	w.running.Go(func() {
+		defer signal.Stop(signals)
+		for {
+			select {
+			case <-signals:
+				w.request(Reload())
+			case <-w.store.life.Done():
+				return
+			}
+		}
 	})
 }
 
@@ -97,8 +122,12 @@ func (w *watcher) warn(origin problem.Origin, message string) {
 }
 
 func (w *watcher) request(request Request) {
+	if !request.routine {
+		w.store.urgent.Add(1)
+		defer w.store.urgent.Add(-1)
+	}
 	// The outcome is announced, and there is no caller to return it to.
-	_ = w.store.Locked(w.store.life, func(ctx context.Context) error { return w.apply(ctx, request) })
+	_ = w.store.locked(w.store.life, func(ctx context.Context) error { return w.apply(ctx, request) })
 }
 
 // stop is called once the store's life has ended.

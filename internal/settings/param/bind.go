@@ -19,6 +19,8 @@ type Struct struct {
 	Fields  []*Builder
 	// Validators are the struct and the structs inside it that have a method Validate.
 	Validators []Validator
+
+	place string
 }
 
 // A Member is a parameter's place in a [Struct].
@@ -27,6 +29,17 @@ type Member struct {
 	// Keys are the names that the tags give to the field and to the structs around it.
 	Keys []string
 	path []codec.Field
+}
+
+// GoKeys is Keys with the Go name, in lower case, of each field that no tag names.
+func (m *Member) GoKeys() []string {
+	keys := slices.Clone(m.Keys)
+	for i, f := range m.path {
+		if f.Key == codec.SnakeCase(f.Name) {
+			keys[i] = strings.ToLower(f.Name)
+		}
+	}
+	return keys
 }
 
 // In returns the member's field of a value of the struct.
@@ -57,11 +70,11 @@ func (v Validator) Validate(whole reflect.Value) error {
 
 // Bind declares a parameter for each field of a struct, and for those of the structs inside it.
 // It panics on a wrong tag.
-func Bind(prefix string, defaults reflect.Value) *Struct {
+func Bind(prefix string, defaults reflect.Value, place string) *Struct {
 	if defaults.Kind() != reflect.Struct || codec.For(defaults.Type()) != nil {
 		panic("config: Bind needs a struct of settings, not a " + defaults.Type().String())
 	}
-	s := &Struct{ID: lastID.Add(1), Default: codec.DeepCopy(defaults)}
+	s := &Struct{ID: lastID.Add(1), Default: codec.DeepCopy(defaults), place: place}
 	s.bindFields(binding{name: strings.TrimSuffix(prefix, "_"), goName: defaults.Type().Name()}, s.Default)
 	return s
 }
@@ -130,7 +143,13 @@ func (s *Struct) bindLeaf(outer, b binding, f codec.Field, def reflect.Value) {
 			d.Info.Synonyms = append(d.Info.Synonyms, name)
 		}
 	}
+	d.Place = s.place
 	d.applyTags(f.Tag, b.level)
+	if d.Structured() {
+		rules := innerRules{}
+		rules.collect(f.Type)
+		d.Checks = append(d.Checks, func(v reflect.Value) error { return rules.check(v, nil) })
+	}
 	for _, option := range b.options {
 		// An outer struct's merge is for the tables among its fields.
 		if option != "merge" || f.HasOption("merge") || f.Type.Kind() == reflect.Map {

@@ -3,6 +3,7 @@ package param
 import (
 	"fmt"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -51,6 +52,12 @@ func declare(h Holder, name string, def reflect.Value, help string, newValue fun
 		d.Codec = codec.Structured(d.Default.Value)
 	}
 	return d.ID
+}
+
+// CallerPlace returns the file and line that called the caller, through so many functions in between.
+func CallerPlace(between int) string {
+	_, file, line, _ := runtime.Caller(2 + between)
+	return fmt.Sprintf("%s:%d", file, line)
 }
 
 // NameOf returns the parameter's name, and leaves its declaration open to change.

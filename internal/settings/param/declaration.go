@@ -26,6 +26,16 @@ type Declaration struct {
 	Checks      []func(reflect.Value) error
 	// HasContent says that the value names files, whose bytes it gets.
 	HasContent bool
+	// Converters are for some of the deprecated names.
+	Converters map[string]*Converter
+	// Advice, unless it is empty, says that the name is retired, and what to do instead.
+	Advice string
+	// Unlisted keeps it out of listings unless a source sets it.
+	Unlisted bool
+	// Place is the file and line of the declaration.
+	Place string
+	// Template, for the parameter of an instance, is the one that it is a copy of.
+	Template *Declaration
 	// Member is its place in a bound struct, or nil.
 	Member *Member
 

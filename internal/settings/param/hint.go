@@ -43,6 +43,9 @@ func (s *Schema) Hint(name string) (hint string, nearMiss bool) {
 	if near := s.suggestions().Nearest(plain); near != "" {
 		return "; did you mean " + near + "?", len(near) >= shortestMissed
 	}
+	if hint, nearMiss := s.instanceHint(plain); hint != "" {
+		return hint, nearMiss
+	}
 	if len(s.structured) == 0 {
 		return "", false
 	}

@@ -15,6 +15,8 @@ const (
 // Info describes a parameter. Its slices are shared, so do not change them.
 type Info struct {
 	Name string `json:"name"`
+	// Instance names the instance of a component to which the parameter belongs, if it belongs to one.
+	Instance string `json:"instance,omitempty"`
 	// Type is bool, auto-bool, int, unsigned, float, size, duration, mode, string, bytes, content, text,
 	// list, enum, flags, verbosity, filter or structured.
 	Type string `json:"type"`

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/mca/mca/internal/settings/codec"
+	"github.com/mca/mca/internal/settings/problem"
 	"github.com/mca/mca/internal/settings/suggest"
 )
 
@@ -19,6 +20,11 @@ type Namespace struct {
 	Prefix string
 	// Aliases are prefixes that can stand for it in any name.
 	Aliases []string
+	// Deprecated are such prefixes that draw a warning.
+	Deprecated []string
+	// Templates are the parameters under the prefix of which each instance has a copy. Without any,
+	// the namespace has no instances.
+	Templates []*Declaration
 }
 
 // A Role is what a name means for the parameter that it spells.
@@ -36,6 +42,8 @@ const (
 type Meaning struct {
 	Index int32 // in [Schema.Params]
 	Role  Role
+	// Convert, unless it is nil, is for the text of a deprecated name.
+	Convert *Converter
 }
 
 // A Schema is the parameters of one store, with every name that sets one. It never changes.
@@ -49,6 +57,11 @@ type Schema struct {
 	meanings   map[string]Meaning
 	namespaces map[string]bool
 	structured []*Declaration
+	faults     []problem.Problem
+	named      map[string]*Namespace  // those with templates, by prefix and alias
+	templates  map[uint32]string      // the prefix for each template's ID
+	instances  map[string][]*Instance // by prefix
+	copies     map[uint32]int32       // the index of each instance's parameter, by ID
 
 	// These are needed only for names that are unknown, so they are built on first use.
 	tables, endings func() map[string]bool
@@ -56,9 +69,10 @@ type Schema struct {
 	suggestions     func() *suggest.Index
 }
 
-// NewSchema panics if two parameters share a name. A parameter may be listed twice.
-func NewSchema(params []*Declaration, namespaces []Namespace) *Schema {
-	s := &Schema{meanings: make(map[string]Meaning, len(params)), namespaces: map[string]bool{}}
+// NewSchema returns a usable schema even with an error, which is a *[problem.Error] about two parameters
+// that share a name, or about a wrong default. A parameter may be listed twice.
+func NewSchema(params []*Declaration, namespaces []Namespace, defaults map[string]string) (*Schema, error) {
+	s := &Schema{meanings: make(map[string]Meaning, len(params)), namespaces: map[string]bool{}, named: map[string]*Namespace{}, templates: map[uint32]string{}}
 	s.Params = make([]*Declaration, 0, len(params))
 	for _, d := range params {
 		s.add(d)
@@ -66,10 +80,24 @@ func NewSchema(params []*Declaration, namespaces []Namespace) *Schema {
 	for _, space := range namespaces {
 		s.addNamespace(space)
 	}
+	s.prepareHints()
+	s.faults = append(s.faults, s.replaceDefaults(defaults)...)
+	// Instances inherit the program's defaults too.
+	for _, space := range s.named {
+		for i, template := range space.Templates {
+			space.Templates[i] = s.Find(template.Info.Name)
+		}
+	}
+	return s, problem.ErrorOf(s.faults)
+}
+
+func (s *Schema) prepareHints() {
 	s.tables, s.endings = sync.OnceValue(s.findTables), sync.OnceValue(s.findEndings)
 	s.runTogether = sync.OnceValue(s.findRunTogether)
-	s.suggestions = sync.OnceValue(func() *suggest.Index { return suggest.New(slices.Collect(maps.Keys(s.meanings))) })
-	return s
+	s.suggestions = sync.OnceValue(func() *suggest.Index {
+		isRetired := func(name string) bool { return s.Find(name).Advice != "" }
+		return suggest.New(slices.DeleteFunc(slices.Collect(maps.Keys(s.meanings)), isRetired))
+	})
 }
 
 func (s *Schema) add(d *Declaration) {
@@ -85,46 +113,63 @@ func (s *Schema) add(d *Declaration) {
 		s.Structs = append(s.Structs, d.Member.Struct)
 	}
 	s.HasSecret = s.HasSecret || d.Confidential()
-	s.addName(name, Meaning{index, RoleValue})
+	s.addName(name, Meaning{Index: index, Role: RoleValue})
 	for _, synonym := range d.Info.Synonyms {
-		s.addName(synonym, Meaning{index, RoleValue})
+		s.addName(synonym, Meaning{Index: index, Role: RoleValue})
 	}
 	for _, old := range d.Info.Deprecated {
-		s.addName(old, Meaning{index, RoleDeprecated})
+		s.addName(old, Meaning{Index: index, Role: RoleDeprecated, Convert: d.Converters[old]})
 	}
 	if d.IsFilter() {
-		for _, stem := range []string{name, name + "_base"} {
-			s.addName(stem+"_include", Meaning{index, RoleValue})
-			s.addName(stem+"_exclude", Meaning{index, RoleExclude})
+		for _, stem := range append([]string{name, name + "_base"}, d.Info.Synonyms...) {
+			s.addName(stem+"_include", Meaning{Index: index, Role: RoleValue})
+			s.addName(stem+"_exclude", Meaning{Index: index, Role: RoleExclude})
 		}
 	}
 }
 
 func (s *Schema) addName(name string, meaning Meaning) {
 	if known, taken := s.meanings[name]; taken && known != meaning {
-		panic(fmt.Sprintf("config: the name %q is declared twice", name))
+		first, second := s.Params[known.Index], s.Params[meaning.Index]
+		message := fmt.Sprintf("the name %s is declared twice, at %s and at %s", name, first.Place, second.Place)
+		s.faults = append(s.faults, problem.New(problem.SeverityError, name, problem.Origin{Kind: problem.KindDefault}, message))
+		return
 	}
 	s.meanings[name] = meaning
 }
 
 func (s *Schema) addNamespace(space Namespace) {
 	s.namespaces[space.Prefix] = true
-	for _, alias := range space.Aliases {
+	for _, template := range space.Templates {
+		s.templates[template.ID] = space.Prefix
+		for _, prefix := range slices.Concat([]string{space.Prefix}, space.Aliases, space.Deprecated) {
+			s.named[prefix] = &space
+		}
+	}
+	for _, alias := range slices.Concat(space.Aliases, space.Deprecated) {
 		s.namespaces[alias] = true
 		for name, meaning := range maps.Clone(s.meanings) {
 			if rest, ok := strings.CutPrefix(name, space.Prefix+"_"); ok {
-				s.addName(alias+"_"+rest, meaning)
+				s.addName(alias+"_"+rest, space.under(alias, meaning))
 			}
 		}
 	}
 }
 
+// under returns what a name means when it starts with one of the namespace's other prefixes.
+func (space *Namespace) under(alias string, meaning Meaning) Meaning {
+	if slices.Contains(space.Deprecated, alias) && meaning.Role == RoleValue {
+		meaning.Role = RoleDeprecated
+	}
+	return meaning
+}
+
 // FlatName spells a name that may have dots and capitals as parameters are declared.
 func FlatName(name string) string { return strings.ReplaceAll(strings.ToLower(name), ".", "_") }
 
-var otherSeparators = strings.NewReplacer("__", "_", "-", "_")
+var otherSeparators = strings.NewReplacer("__", "_", "-", "_", ".", "_", "/", "_")
 
-// Normal spells a flat name in lower case, and with one underscore for a dash or for two.
+// Normal spells a flat name in lower case, and with one underscore for two, or for any other separator.
 func Normal(name string) string { return otherSeparators.Replace(strings.ToLower(name)) }
 
 // MeaningOf returns what a name sets, in any letter case and with any separator.
@@ -156,7 +201,7 @@ func (s *Schema) TakesTable(path []string) bool {
 		return false
 	}
 	d := s.Find(strings.Join(path, "_"))
-	return d != nil && d.Structured()
+	return d != nil && d.Structured() || s.takesTableInInstance(path)
 }
 
 // HasTable reports whether some name is declared as, or under, the table with this flat name.
@@ -164,6 +209,9 @@ func (s *Schema) HasTable(name string) bool { return s.tables()[Normal(name)] }
 
 // HasKey reports whether some parameter's name is key, or ends in it as a key in a table would.
 func (s *Schema) HasKey(key string) bool { return s.endings()[Normal(key)] }
+
+// NamespaceOf returns the prefix of the namespace of which d is a template, or "".
+func (s *Schema) NamespaceOf(d *Declaration) string { return s.templates[d.ID] }
 
 // InNamespace reports whether a name starts with the prefix of a [Namespace].
 func (s *Schema) InNamespace(name string) bool {
@@ -238,7 +286,7 @@ func (s *Schema) PartOf(name string) (meaning Meaning, part string, ok bool) {
 		owner, known := s.meanings[table]
 		rest := name[len(table)+1:]
 		if known && rest != "" && s.Params[owner.Index].Structured() && codec.HasPart(s.Params[owner.Index].Type(), rest) {
-			meaning, part, ok = Meaning{owner.Index, RolePart}, rest, true
+			meaning, part, ok = Meaning{Index: owner.Index, Role: RolePart}, rest, true
 		}
 	}
 	return meaning, part, ok

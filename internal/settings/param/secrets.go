@@ -18,7 +18,9 @@ func (d *Declaration) Confidential() bool { return d.Info.Secret || len(d.secret
 
 // ShowText hides the secrets in a text that was given for the parameter, and may be no valid value.
 func (d *Declaration) ShowText(text string) string {
-	if d.Confidential() && text != "" {
+	// A key may have been given where its path belongs.
+	isFilesContent := d.HasContent && (strings.Contains(text, "\n") || strings.Contains(text, "-----BEGIN"))
+	if d.Confidential() && text != "" || isFilesContent {
 		return mask.Hidden
 	}
 	return mask.Passwords(text)

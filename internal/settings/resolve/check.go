@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/mca/mca/internal/printable"
 	"github.com/mca/mca/internal/settings/param"
@@ -15,17 +16,19 @@ type Check struct{ check }
 
 type check struct {
 	rule     func(*Snapshot) error
-	params   []param.Holder
+	params   func() []*param.Declaration // completes them only when the check first runs
 	severity problem.Severity
 }
 
 // NewCheck returns a check whose error fails a load.
 func NewCheck[H param.Holder](rule func(*Snapshot) error, params []H) Check {
-	c := Check{check{rule: rule, severity: problem.SeverityError}}
-	for _, p := range params {
-		c.params = append(c.params, p)
-	}
-	return c
+	params = slices.Clone(params)
+	return Check{check{rule, sync.OnceValue(func() []*param.Declaration { return param.AllOf(params) }), problem.SeverityError}}
+}
+
+// NewCheckOf is [NewCheck] for declarations that are complete.
+func NewCheckOf(rule func(*Snapshot) error, params []*param.Declaration) Check {
+	return Check{check{rule, func() []*param.Declaration { return params }, problem.SeverityError}}
 }
 
 // AsWarning returns a check whose error is only a warning.
@@ -46,16 +49,18 @@ func Checks[C ~struct{ check }](checks []C) []Check {
 func runChecks(checks []Check, s *Snapshot) []problem.Problem {
 	var problems []problem.Problem
 	for _, c := range slices.Concat(validations(s.schema.Structs, s), checks) {
-		if p, found := c.run(s); found {
-			problems = append(problems, p)
+		for _, view := range s.viewsFor(c.params()) {
+			if p, found := c.run(view); found {
+				problems = append(problems, p)
+			}
 		}
 	}
-	return problems
+	return slices.Compact(problems) // instances that inherit a fault all have the same one
 }
 
 // run returns the check's problem with s, at the place of the strongest setting involved.
 func (c Check) run(s *Snapshot) (problem.Problem, bool) {
-	params := param.AllOf(c.params)
+	params := c.params()
 	for _, d := range params {
 		if v := s.valueOf(d); v.refused != nil || v.missing != nil {
 			return problem.Problem{}, false

@@ -8,7 +8,8 @@ import (
 )
 
 // Change is a parameter's step from one value to another, spelled as [Setting.Value] is.
-// If only a hidden part changed, Old and New read alike.
+// If only a hidden part changed, Old and New read alike. The setting of an instance that is added
+// has no Old, and that of one that is removed has no New.
 type Change struct {
 	Name   string         `json:"name"`
 	Old    string         `json:"old"`
@@ -32,12 +33,20 @@ type Difference struct {
 func Compare(before, after *Snapshot) Difference {
 	diff := Difference{Warnings: newWarnings(before, after)}
 	for i, d := range after.schema.Params {
-		was, is := before.valueOf(d), &after.values[i]
+		is := &after.values[i]
+		if !before.Has(d) {
+			if setByItself(after, d) {
+				diff.Changes = append(diff.Changes, Change{Name: d.Info.Name, New: after.show(d, is.Text), Source: *is.origin})
+			}
+			continue
+		}
+		was := before.valueOf(d)
 		change := func(text string, at *problem.Origin) Change {
 			return Change{Name: d.Info.Name, Old: showAcross(before, after, d, was.Text), New: showAcross(before, after, d, text), Source: *at}
 		}
 		wanted := is.afterRestart()
 		switch {
+		case d.Template != nil && !setByItself(before, d) && !setByItself(after, d): // the template shows it
 		case !was.Equal(is.Reading):
 			diff.Changes = append(diff.Changes, change(is.Text, is.origin))
 		case !was.afterRestart().Equal(wanted.Reading):
@@ -55,7 +64,17 @@ func Compare(before, after *Snapshot) Difference {
 			}
 		}
 	}
+	for _, d := range before.schema.Params[len(before.schema.Declared()):] {
+		if !after.Has(d) && setByItself(before, d) {
+			diff.Changes = append(diff.Changes, Change{Name: d.Info.Name, Old: before.show(d, before.valueOf(d).Text), Source: defaultOrigin})
+		}
+	}
 	return diff
+}
+
+// setByItself reports whether an instance's parameter has a value that it does not inherit.
+func setByItself(s *Snapshot, d *param.Declaration) bool {
+	return s.valueOf(d).origin != s.valueOf(d.Template).origin
 }
 
 // showAcross hides the secrets of both snapshots in a value of d.

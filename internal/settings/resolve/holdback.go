@@ -13,7 +13,7 @@ func (rules *Rules) HoldBack(report Report, before *Snapshot, alsoFixed map[uint
 	wanted := report.Snapshot
 	var values []value
 	for i, d := range wanted.schema.Params {
-		if d.Info.Applies != param.AppliesAtRestart && !alsoFixed[d.ID] {
+		if d.Info.Applies != param.AppliesAtRestart && !alsoFixed[d.ID] || !before.Has(d) {
 			continue
 		}
 		old := before.valueOf(d)

@@ -65,6 +65,10 @@ func (x *entryIndex) appendCandidates(candidates []candidate, index int) []candi
 		l := x.links[number-1]
 		layer := x.layers[l.rank-1]
 		c := candidate{Entry: &layer.Entries[l.entry], layer: layer, rank: l.rank, role: l.role}
+		if l.role == param.RoleDeprecated {
+			meaning, _ := x.schema.MeaningOf(c.Name)
+			c.convert = meaning.Convert
+		}
 		if l.role == param.RolePart {
 			_, c.part, _ = x.schema.PartOf(c.Name)
 		}

@@ -8,7 +8,6 @@ import (
 	"github.com/knadh/koanf/v2"
 
 	"github.com/mca/mca/internal/settings/codec"
-	"github.com/mca/mca/internal/settings/param"
 )
 
 // Koanf returns a new instance that holds each value under its name, and each field of a bound
@@ -16,12 +15,20 @@ import (
 func (s *Snapshot) Koanf() *koanf.Koanf {
 	tree := map[string]any{}
 	for _, d := range s.schema.Params {
-		s.Pointer(d.ID, nil) // a recording snapshot notes the read
-		tree[d.Info.Name] = plainValue(codec.TreeOf(s.valueOf(d).Value))
+		if d.Template == nil {
+			s.Pointer(d.ID, nil) // a recording snapshot notes the read
+		}
+		if d.Advice == "" {
+			tree[d.Info.Name] = plainValue(codec.TreeOf(s.valueOf(d).Value))
+		}
 	}
 	for _, d := range s.schema.Params {
-		if d.Member != nil {
-			nest(tree, d, plainValue(codec.TreeOf(s.valueOf(d).Value)))
+		if d.Member == nil {
+			continue
+		}
+		// Unmarshal finds a field without a tag by its Go name.
+		for _, keys := range [][]string{d.Member.Keys, d.Member.GoKeys()} {
+			nest(tree, keys, plainValue(codec.TreeOf(s.valueOf(d).Value)))
 		}
 	}
 	k := koanf.New(".")
@@ -30,8 +37,7 @@ func (s *Snapshot) Koanf() *koanf.Koanf {
 }
 
 // nest leaves a value out where a parameter has the name of one of its tables.
-func nest(table map[string]any, d *param.Declaration, value any) {
-	keys := d.Member.Keys
+func nest(table map[string]any, keys []string, value any) {
 	for _, key := range keys[:len(keys)-1] {
 		if _, taken := table[key]; !taken {
 			table[key] = map[string]any{}

@@ -23,11 +23,11 @@ type lostSetting struct {
 // MistypedEdits compares each source's layer before and after an edit. It returns an error for
 // each new, unknown name that stands for a setting which the edit takes away. Unknown names that
 // were there before do not count, or another program's name could keep a line from being deleted.
-func (rules *Rules) MistypedEdits(before, after []*source.Layer) []problem.Problem {
+func (rules *Rules) MistypedEdits(oldSchema, newSchema *param.Schema, before, after []*source.Layer) []problem.Problem {
 	var lost []lostSetting
 	for i := range before {
 		if before[i] != after[i] && !after[i].Broken() {
-			lost = append(lost, lostSettings(rules.Schema, before[i], after[i])...)
+			lost = append(lost, lostSettings(oldSchema, before[i], after[i])...)
 		}
 	}
 	var problems []problem.Problem
@@ -36,7 +36,7 @@ func (rules *Rules) MistypedEdits(before, after []*source.Layer) []problem.Probl
 			continue
 		}
 		ownSource := !rules.Lenient && !after[i].Shared
-		for _, e := range newUnknownEntries(rules.Schema, before[i], after[i]) {
+		for _, e := range newUnknownEntries(newSchema, before[i], after[i]) {
 			at := slices.IndexFunc(lost, func(l lostSetting) bool { return l.mistypedAs(e) })
 			// Where no other program's names are expected, any new one is suspect.
 			if at < 0 && ownSource {

@@ -17,10 +17,11 @@ import (
 // A candidate is an entry that may become a parameter's value.
 type candidate struct {
 	*source.Entry
-	layer *source.Layer
-	rank  int32
-	role  param.Role
-	part  string // of a structured value, for [param.RolePart]
+	layer   *source.Layer
+	rank    int32
+	role    param.Role
+	convert *param.Converter
+	part    string // of a structured value, for [param.RolePart]
 
 	param.Reading
 	err       error
@@ -37,11 +38,7 @@ func (c *candidate) read(d *param.Declaration) {
 		c.complaint = cmp.Or(c.Variable, c.name()) + " " + fault
 		return
 	}
-	raw := c.Raw
-	if c.role == param.RoleExclude {
-		raw = codec.Excluding{Raw: raw}
-	}
-	c.refuseIf(d, d.Parse(raw, &c.Reading))
+	c.refuseIf(d, d.ParseAs(param.Meaning{Role: c.role, Convert: c.convert}, c.Raw, &c.Reading))
 }
 
 func (c *candidate) refuseIf(d *param.Declaration, err error) {
@@ -75,12 +72,27 @@ type ranker struct {
 	before     *Snapshot // nil at the start
 	found      *findings
 	readLinked source.LinkedFileReader
-	buffer     []candidate
+	// template is the value that the parameter at hand inherits, if it is an instance's.
+	template *value
+	buffer   []candidate
 }
 
 // decide sets v to the strongest source's value, and records the values that it outranks.
 func (r *ranker) decide(v *value, index int, d *param.Declaration) {
 	r.buffer = r.entries.appendCandidates(r.buffer[:0], index)
+	if d.Advice != "" {
+		for i := range r.buffer {
+			r.warn(d, &r.buffer[i], "%s has no effect any more: %s", r.buffer[i].name(), d.Advice)
+		}
+		r.buffer = r.buffer[:0]
+	}
+	if r.template != nil {
+		if len(r.buffer) == 0 {
+			v.inherit(r.template)
+			return
+		}
+		defer r.outrankTemplate(v)
+	}
 	if len(r.buffer) == 0 {
 		v.Reading, v.origin = d.CopyOfDefault(), &defaultOrigin
 		if d.HasContent {
@@ -108,6 +120,12 @@ func (r *ranker) decide(v *value, index int, d *param.Declaration) {
 	r.accept(v, d, winner)
 	if v.refused == nil {
 		r.checkExcluded(d, winner)
+	}
+}
+
+func (r *ranker) outrankTemplate(v *value) {
+	if r.template.rank > 0 && r.template.refused == nil {
+		v.outranked = append(v.outranked, outrankedValue{text: r.template.Text, origin: *r.template.origin})
 	}
 }
 
@@ -161,7 +179,7 @@ func (r *ranker) checkExcluded(d *param.Declaration, c *candidate) {
 		return
 	}
 	letInByMistake := func(name string) bool {
-		excludedNow := r.before != nil && !r.before.valueOf(d).Value.Interface().(codec.Filter).Allows(name)
+		excludedNow := r.before != nil && r.before.Has(d) && !r.before.valueOf(d).Value.Interface().(codec.Filter).Allows(name)
 		return filter.Allows(name) && (excludedNow || !c.layer.Shared)
 	}
 	severity := problem.SeverityWarning
@@ -196,9 +214,7 @@ func (r *ranker) chooseInLayer(d *param.Declaration, candidates []candidate) *ca
 			continue
 		}
 		c.read(d)
-		if c.role == param.RoleDeprecated {
-			r.warn(d, c, "%s is deprecated; use %s", c.Name, d.Info.Name)
-		}
+		r.warnIfDeprecated(d, c)
 		if chosen == nil {
 			chosen = c
 		} else {
@@ -206,6 +222,21 @@ func (r *ranker) chooseInLayer(d *param.Declaration, candidates []candidate) *ca
 		}
 	}
 	return chosen
+}
+
+func (r *ranker) warnIfDeprecated(d *param.Declaration, c *candidate) {
+	switch {
+	case c.convert != nil && c.complaint == "":
+		r.warn(d, c, "%s is deprecated; write %s = %s", c.describe(d), d.Info.Name, printable.Quote(d.ShowValue(c.Text)))
+	case c.role == param.RoleDeprecated:
+		r.warn(d, c, "%s is deprecated; use %s", c.Name, d.Info.Name)
+	}
+	if !d.IsFilter() {
+		return
+	}
+	if old, current := d.Codec.OldNameIn(c.Raw); old != "" {
+		r.warn(d, c, "the name %s is deprecated; use %s", old, current)
+	}
 }
 
 // repeatOf returns the candidate that replaces candidates[i], in a layer where the last line wins.

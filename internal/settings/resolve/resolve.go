@@ -57,9 +57,10 @@ func (r Report) With(errs []problem.Problem) Report {
 	return r
 }
 
-// Resolve ranks layers, of which later ones win. Before is the snapshot in effect, or nil.
-func (rules *Rules) Resolve(layers []*source.Layer, before *Snapshot, readLinked source.LinkedFileReader) Report {
-	layers = append([]*source.Layer{fallbackVariables(rules.Schema, layers)}, layers...)
+// Resolve ranks layers, of which later ones win. The schema is that of [Rules.SchemaFor], and
+// before is the snapshot in effect, or nil.
+func (rules *Rules) Resolve(schema *param.Schema, layers []*source.Layer, before *Snapshot, readLinked source.LinkedFileReader) Report {
+	layers = append([]*source.Layer{fallbackVariables(schema, layers)}, layers...)
 	found := &findings{strict: rules.Strict}
 	var files []source.FileStatus
 	complete := true
@@ -72,24 +73,29 @@ func (rules *Rules) Resolve(layers []*source.Layer, before *Snapshot, readLinked
 		complete = complete && !layer.Broken()
 	}
 
-	entries := indexEntries(rules.Schema, layers)
-	found.add(rules.judgeUnknown(entries.unknown)...)
+	entries := indexEntries(schema, layers)
+	found.add(rules.judgeUnknown(schema, entries.unknown)...)
 	ranking := ranker{entries: entries, before: before, found: found, readLinked: readLinked}
-	values := make([]value, len(rules.Schema.Params))
+	values := make([]value, len(schema.Params))
 	var required []*param.Declaration
-	for i, d := range rules.Schema.Params {
+	for i, d := range schema.Params {
 		v := &values[i]
+		ranking.template = nil
+		if d.Template != nil {
+			meaning, _ := schema.MeaningOf(d.Template.Info.Name)
+			ranking.template = &values[meaning.Index]
+		}
 		ranking.decide(v, i, d)
 		if !d.Info.Required {
 			continue
 		}
 		v.missing = checkRequired(v, d, layers)
-		if !rules.RequiredLater[d.ID] {
+		if !rules.RequiredLater[d.ID] && d.Template == nil {
 			required = append(required, d)
 		}
 	}
 
-	snapshot := newSnapshot(rules.Schema, values, layers, before)
+	snapshot := newSnapshot(schema, values, layers, before)
 	snapshot.files, snapshot.incomplete = files, !complete
 	found.add(snapshot.Missing(required)...)
 	// With a source unread, a check would judge values that are not the user's.
@@ -139,7 +145,7 @@ func fallbackVariables(schema *param.Schema, layers []*source.Layer) *source.Lay
 			for _, layer := range slices.Backward(layers) {
 				if text, set := layer.Environ[variable]; set && (text != "" || !layer.SkipsEmpty) {
 					origin := problem.Origin{Kind: problem.KindEnvironment, Name: variable}
-					fallbacks.Entries = append(fallbacks.Entries, source.Entry{Name: d.Info.Name, Raw: text, Origin: origin})
+					fallbacks.Entries = append(fallbacks.Entries, source.Entry{Name: d.Info.Name, Raw: text, Origin: origin, Fault: layer.EnvironFaults[variable]})
 					break
 				}
 			}

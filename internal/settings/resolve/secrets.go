@@ -88,8 +88,8 @@ func (s *Snapshot) show(d *param.Declaration, text string) string {
 
 // showUnchecked is show for a text that need not be valid, so that its secret fields cannot be told.
 func (s *Snapshot) showUnchecked(d *param.Declaration, text string) string {
-	if d.Confidential() {
-		return d.ShowText(text)
+	if shown := d.ShowText(text); shown == mask.Hidden {
+		return shown
 	}
 	return s.show(d, text)
 }

@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -69,7 +70,7 @@ func (s *Snapshot) setting(index int) Setting {
 	}
 	setting.Default = s.show(d, d.Default.Text)
 	if setting.Applies != param.AppliesAtRestart {
-		setting.Applies = cmp.Or(s.applies[d.ID], param.AppliesLive)
+		setting.Applies = cmp.Or(s.applies[cmp.Or(d.Template, d).ID], param.AppliesLive)
 	}
 	for _, lost := range v.outranked {
 		setting.Shadowed = append(setting.Shadowed, Candidate{s.showUnchecked(d, lost.text), lost.origin, lost.dropped})
@@ -86,20 +87,30 @@ func (s *Snapshot) setting(index int) Setting {
 // SettingOf returns the setting of a parameter that the snapshot has.
 func (s *Snapshot) SettingOf(d *param.Declaration) Setting { return s.setting(s.indexOf(d)) }
 
+// NameOf returns the name by which users know a parameter.
+func (s *Snapshot) NameOf(d *param.Declaration) string {
+	return s.schema.Params[s.indexOf(d)].Info.Name
+}
+
 // Lookup finds a setting by any of its names.
 func (s *Snapshot) Lookup(name string) (Setting, error) {
 	index, err := s.schema.IndexOf(name)
 	if err != nil {
 		return Setting{}, err
 	}
+	if d := s.schema.Params[index]; d.Advice != "" {
+		return Setting{}, fmt.Errorf("%w %s, which has no effect any more: %s", param.ErrUnknown, d.Info.Name, d.Advice)
+	}
 	return s.setting(index), nil
 }
 
 // Settings returns every setting, sorted by name.
 func (s *Snapshot) Settings() []Setting {
-	settings := make([]Setting, len(s.values))
-	for i := range settings {
-		settings[i] = s.setting(i)
+	settings := make([]Setting, 0, len(s.values))
+	for i, v := range s.values {
+		if !s.schema.Params[i].Unlisted || v.rank > 0 {
+			settings = append(settings, s.setting(i))
+		}
 	}
 	slices.SortFunc(settings, func(a, b Setting) int { return cmp.Compare(a.Name, b.Name) })
 	return settings

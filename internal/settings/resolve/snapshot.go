@@ -64,17 +64,22 @@ type outrankedValue struct {
 }
 
 func newSnapshot(schema *param.Schema, values []value, layers []*source.Layer, before *Snapshot) *Snapshot {
-	size := uint32(1) << bits.Len(uint(2*(len(values)+len(schema.Structs))))
+	size := uint32(1) << bits.Len(uint(2*(len(schema.Declared())+len(schema.Structs))))
 	s := &Snapshot{slots: make([]slot, size), mask: size - 1, indexes: make([]int32, size), schema: schema, values: values}
-	for i, d := range schema.Params {
-		at := s.slotOf(d.ID)
-		s.slots[at], s.indexes[at] = slot{id: d.ID, value: values[i].Value.Addr().UnsafePointer()}, int32(i)
+	// The parameters of instances get no slots, so that a view for one instance is cheap however many there are.
+	for i, d := range schema.Declared() {
+		s.fill(d.ID, i)
 	}
 	for _, bound := range schema.Structs {
 		s.fillStruct(bound)
 	}
 	s.secrets = newKnownSecrets(s, layers, before)
 	return s
+}
+
+func (s *Snapshot) fill(id uint32, index int) {
+	at := s.slotOf(id)
+	s.slots[at], s.indexes[at] = slot{id: id, value: s.values[index].Value.Addr().UnsafePointer()}, int32(index)
 }
 
 // slotOf returns the slot that holds id, or else the free one where it would go.
@@ -113,14 +118,29 @@ func undeclared(name string) string {
 }
 
 // Has reports whether the snapshot holds a parameter.
-func (s *Snapshot) Has(d *param.Declaration) bool { return s.slots[s.slotOf(d.ID)].id != 0 }
+func (s *Snapshot) Has(d *param.Declaration) bool {
+	_, has := s.find(d)
+	return has
+}
+
+func (s *Snapshot) find(d *param.Declaration) (index int32, has bool) {
+	if d.Template != nil {
+		return s.schema.IndexOfCopy(d)
+	}
+	at := s.slotOf(d.ID)
+	return s.indexes[at], s.slots[at].id != 0
+}
 
 func (s *Snapshot) indexOf(d *param.Declaration) int {
-	if !s.Has(d) {
+	index, has := s.find(d)
+	if !has {
 		panic(undeclared(d.Info.Name))
 	}
-	return int(s.indexes[s.slotOf(d.ID)])
+	return int(index)
 }
+
+// Schema returns the snapshot's parameters, those of its instances included.
+func (s *Snapshot) Schema() *param.Schema { return s.schema }
 
 func (s *Snapshot) valueOf(d *param.Declaration) *value { return &s.values[s.indexOf(d)] }
 
@@ -145,9 +165,9 @@ func (s *Snapshot) Recording() *Snapshot {
 func (s *Snapshot) Recorded() []*param.Declaration {
 	var read []*param.Declaration
 	wasRead := func(id uint32) bool { return atomic.LoadUint32(&s.slots[s.slotOf(id)].read) != 0 }
-	for _, d := range s.schema.Params {
+	for _, d := range s.schema.Declared() {
 		if wasRead(d.ID) || d.Member != nil && wasRead(d.Member.Struct.ID) {
-			read = append(read, d)
+			read = append(read, s.schema.Params[s.indexOf(d)])
 		}
 	}
 	return read

@@ -28,13 +28,19 @@ func (r *ranker) decideStructured(v *value, d *param.Declaration, candidates []c
 	for inLayer := range byLayer(candidates) {
 		var inOrder []*candidate
 		var tables []candidate
-		for i, c := range slices.Backward(inLayer) {
-			if c.role == param.RolePart {
-				inOrder = append(inOrder, &inLayer[i])
-			} else {
-				tables = slices.Insert(tables, 0, c)
+		parts := map[string]*candidate{}
+		for i := range inLayer {
+			c := &inLayer[i]
+			if c.role != param.RolePart {
+				tables = append(tables, *c)
+				continue
 			}
+			if other := parts[c.part]; other != nil && !c.layer.LastWins && codec.Spell(other.Raw) != codec.Spell(c.Raw) {
+				c.complaint = c.name() + " contradicts " + other.Origin.String() + "; keep one of them"
+			}
+			parts[c.part], inOrder = c, append(inOrder, c)
 		}
+		slices.Reverse(inOrder)
 		if len(tables) > 0 {
 			inOrder = append(inOrder, r.chooseInLayer(d, tables))
 		}
@@ -64,18 +70,23 @@ func (r *ranker) decideStructured(v *value, d *param.Declaration, candidates []c
 func (r *ranker) assemble(v *value, d *param.Declaration, used []*candidate) {
 	v.Reading = d.CopyOfDefault()
 	var given strings.Builder
+	if r.template != nil {
+		v.Value = codec.DeepCopy(r.template.Value)
+		given.WriteString(r.template.Text)
+	}
 	valid := true
+	decoder := codec.Decoder{Merge: d.Info.Merge}
 	for _, c := range slices.Backward(used) {
 		given.WriteString(c.part + codec.Spell(c.Raw))
-		decoder := codec.Decoder{Merge: d.Info.Merge}
+		decoder.Leaves, decoder.Faults = nil, nil
 		switch {
 		case c.role == param.RolePart && c.Fault != nil:
 			c.read(d)
-		case c.role == param.RolePart:
-			decoder.DecodePart(c.part, c.Raw, v.Value)
+		case c.role == param.RolePart && c.complaint == "":
+			decoder.DecodePart(c.part, c.spelledName(), c.Raw, v.Value)
 		case c.complaint == "" || errors.As(c.err, &decoder.Faults):
 			decoder.Faults, c.complaint = nil, ""
-			decoder.Decode(c.Raw, v.Value)
+			decoder.Decode(c.converted(), v.Value)
 		}
 		r.reportFaults(d, c, decoder.Faults)
 		valid = valid && c.complaint == "" && len(decoder.Faults) == 0
@@ -106,6 +117,22 @@ func (r *ranker) reportFaults(d *param.Declaration, c *candidate, faults codec.F
 		name := printable.Cut(strings.Join(append([]string{d.Info.Name}, fault.Given...), "."))
 		r.found.add(problem.New(problem.SeverityError, d.Info.Name, c.originOf(fault.Given), name+" "+fault.Complaint))
 	}
+}
+
+// spelledName ends with the part as a new key would be spelled. A variable's case means nothing.
+func (c *candidate) spelledName() string {
+	if c.Variable != "" || len(param.Normal(c.Name)) != len(c.Name) {
+		return c.part
+	}
+	return c.Name
+}
+
+// converted returns the value that a table stands for, which differs under a name with a converter.
+func (c *candidate) converted() any {
+	if c.convert != nil {
+		return c.Text
+	}
+	return c.Raw
 }
 
 // originOf returns the place of a part of the candidate's value.

@@ -15,12 +15,16 @@ import (
 //
 // A hint costs a pass over the known names. So only the problems that are printed get one, and the
 // search for near misses ends once there are enough errors to print.
-func (rules *Rules) judgeUnknown(entries []unknownEntry) []problem.Problem {
+func (rules *Rules) judgeUnknown(schema *param.Schema, entries []unknownEntry) []problem.Problem {
 	slices.SortStableFunc(entries, func(a, b unknownEntry) int { return problem.ComparePlaces(a.Origin, b.Origin) })
 	var problems []problem.Problem
 	count := map[problem.Severity]int{}
 	for _, e := range entries {
-		ours := rules.surelyOurs(e)
+		if retired := schema.RetiredAbove(e.Name); retired != nil {
+			problems = append(problems, problem.New(problem.SeverityWarning, e.Name, e.Origin, printable.Name(e.Name)+" has no effect any more: "+retired.Advice))
+			continue
+		}
+		ours := surelyOurs(schema, e)
 		if !ours && e.layer.Shared && (rules.Lenient || setByLauncher(e)) {
 			continue
 		}
@@ -29,13 +33,13 @@ func (rules *Rules) judgeUnknown(entries []unknownEntry) []problem.Problem {
 		var hint string
 		var nearMiss bool
 		if mayBeError && moreErrorsPrint || !mayBeError && moreWarningsPrint {
-			hint, nearMiss = rules.Schema.Hint(e.Name)
+			hint, nearMiss = schema.Hint(e.Name)
 		}
 		severity := problem.SeverityWarning
 		switch {
 		case ours || nearMiss && !e.layer.Shared:
 			severity = problem.SeverityError
-		case rules.Lenient, rules.SkipOtherTables && e.layer.Shared && hint == "" && rules.inOtherTable(e):
+		case rules.Lenient, rules.SkipOtherTables && e.layer.Shared && hint == "" && inOtherTable(schema, e):
 			continue
 		}
 		count[severity]++
@@ -49,16 +53,16 @@ func setByLauncher(e unknownEntry) bool {
 }
 
 // surelyOurs reports whether an entry is a TOML key that can only be meant for this program.
-func (rules *Rules) surelyOurs(e unknownEntry) bool {
+func surelyOurs(schema *param.Schema, e unknownEntry) bool {
 	if table, nested := strings.CutSuffix(e.Name[:e.TableBytes], "_"); nested {
-		return rules.Schema.HasTable(table)
+		return schema.HasTable(table)
 	}
-	return e.layer.TOML && rules.Schema.InNamespace(e.Name)
+	return e.layer.TOML && schema.InNamespace(e.Name)
 }
 
 // inOtherTable reports whether a TOML key is in a table, and neither the table's first word
 // nor the key is one of this program's.
-func (rules *Rules) inOtherTable(e unknownEntry) bool {
+func inOtherTable(schema *param.Schema, e unknownEntry) bool {
 	firstWord, _, _ := strings.Cut(e.Name, "_")
-	return e.TableBytes > 0 && !rules.Schema.HasTable(firstWord) && !rules.Schema.HasKey(e.Name[e.TableBytes:])
+	return e.TableBytes > 0 && !schema.HasTable(firstWord) && !schema.HasKey(e.Name[e.TableBytes:])
 }

@@ -2,11 +2,14 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
-	"fmt"
+	"maps"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/joho/godotenv"
 
@@ -33,58 +36,89 @@ type dotEnvParser struct {
 
 func (dotEnvParser) Marshal(map[string]any) ([]byte, error) { return nil, errors.ErrUnsupported }
 
-// unsetMark surrounds the name of a variable that is used and not set, for which godotenv would give nothing.
-const unsetMark = "\x00"
+// godotenv finds the names and the values. Its own escapes and expansion change values in silence: it
+// drops a variable that is not set, and reads \t as t. So it gets control characters in place of
+// backslashes and dollar signs, and those are dealt with afterwards.
+var (
+	hideEscapes = strings.NewReplacer(`\\`, "\x01\x01", `\"`, "\x01\x02", `\`, "\x01", "$", "\x03")
+	showEscapes = strings.NewReplacer("\x01", `\`, "\x02", `"`, "\x03", "$")
+
+	assignment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*(?:export\s+)?([\w.]+)\s*[=:](\s*)(.?)`) })
+	// $name in lower case is left alone, as godotenv does, since it is more often part of a password.
+	escapeOrReference = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\.|\$\{[^}]*\}?|\$[A-Z_][A-Z0-9_]*\b`) })
+)
+
+// An assignmentLine is where a variable is set, and how its value starts.
+type assignmentLine struct {
+	number    int
+	quote     string
+	isComment bool
+}
 
 func (p dotEnvParser) Unmarshal(text []byte) (map[string]any, error) {
-	if bytes.Count(text, []byte("\n")) > 4*limit.Settings || bytes.Count(text, []byte("$")) > limit.Settings {
+	if bytes.Count(text, []byte("\n")) > 4*limit.Settings {
 		return nil, limit.ErrSettings
 	}
-	assignment := regexp.MustCompile(`^\s*(?:export\s+)?([\w.]+)\s*[=:]`)
-	lines, number, doubtful := map[string]int{}, 0, 0
-	for line := range bytes.Lines(text) {
-		number++
-		if match := assignment.FindSubmatch(line); match != nil {
-			lines[string(match[1])] = number
-		} else if rest := bytes.TrimSpace(line); doubtful == 0 && len(rest) > 0 && rest[0] != '#' {
-			doubtful = number
-		}
-	}
-	variables, err := godotenv.UnmarshalBytes(append(referencedVariables(text), text...))
-	if _, nameless := variables[""]; err != nil || nameless {
+	lines, doubtful := findAssignments(text)
+	variables, err := godotenv.Unmarshal(hideEscapes.Replace(string(text)))
+	if _, nameless := variables[""]; err != nil || nameless || bytes.ContainsAny(text, "\x01\x02\x03") {
 		// The parser's own words quote the rest of the file, with any secret in it.
 		p.file.Line = doubtful
 		p.layer.fail(p.file, "is not a valid .env file; want NAME=value on each line, and every quote closed")
 		return nil, nil
 	}
-	for name := range variables {
-		if lines[name] == 0 {
-			delete(variables, name)
+	values, faults := map[string]string{}, map[string]*Fault{}
+	lookUp := func(name string) (string, bool) {
+		if value, isEarlier := values[name]; isEarlier {
+			return value, faults[name] == nil
 		}
+		return os.LookupEnv(name)
 	}
-	given := p.layer.takeVariables(p.schema, p.prefix, variables, func(variable string) problem.Origin {
-		return problem.Origin{Kind: p.file.Kind, Name: p.file.Name, Line: lines[variable]}
-	})
-	for i := range given {
-		if parts := strings.Split(given[i].Raw.(string), unsetMark); len(parts) > 2 {
-			given[i].Fault = unsetVariable(parts[1], bytes.Contains(text, []byte("${"+parts[1]+"}")), "or put the value in single quotes")
-		}
+	byLine := func(a, b string) int { return cmp.Compare(lines[a].number, lines[b].number) }
+	for _, name := range slices.SortedFunc(maps.Keys(variables), byLine) {
+		values[name], faults[name] = lines[name].finish(showEscapes.Replace(variables[name]), lookUp)
 	}
-	return given.Read()
+	p.layer.EnvironFaults = faults
+	return p.layer.takeVariables(p.schema, p.prefix, values, func(variable string) problem.Origin {
+		return problem.Origin{Kind: p.file.Kind, Name: p.file.Name, Line: lines[variable].number}
+	}).Read()
 }
 
-// referencedVariables returns lines that define each variable that the text uses, as the process has
-// it. The file's own lines come later and win.
-func referencedVariables(text []byte) []byte {
-	var lines []byte
-	for _, match := range regexp.MustCompile(`\$\{?([A-Z0-9_]+)`).FindAllSubmatch(text, -1) {
-		name := string(match[1])
-		value, isSet := os.LookupEnv(name)
-		// Such a value cannot stand between single quotes.
-		if !isSet || strings.Contains(value, "'") || strings.HasSuffix(value, `\`) {
-			value = unsetMark + name + unsetMark
+// findAssignments also returns the first line that is neither one nor a comment, or 0.
+func findAssignments(text []byte) (lines map[string]assignmentLine, doubtful int) {
+	lines, number := map[string]assignmentLine{}, 0
+	for line := range strings.Lines(string(text)) {
+		number++
+		if match := assignment().FindStringSubmatch(line); match != nil {
+			lines[match[1]] = assignmentLine{number, match[3], match[2] != "" && match[3] == "#"}
+		} else if rest := strings.TrimSpace(line); doubtful == 0 && rest != "" && rest[0] != '#' {
+			doubtful = number
 		}
-		lines = fmt.Appendf(lines, "%s='%s'\n", name, value)
 	}
-	return lines
+	return lines, doubtful
+}
+
+var doubleQuotedEscapes = map[string]string{`\n`: "\n", `\r`: "\r", `\t`: "\t", `\"`: `"`, `\\`: `\`}
+
+// finish replaces the escapes and the variables in a value.
+func (line assignmentLine) finish(value string, lookUp func(string) (string, bool)) (string, *Fault) {
+	switch {
+	case line.isComment:
+		return "", nil
+	case line.quote == "'":
+		return value, nil
+	}
+	x := expansion{lookUp: lookUp, escape: "put the value in single quotes"}
+	value = escapeOrReference().ReplaceAllStringFunc(value, func(match string) string {
+		switch {
+		case match == `\$`:
+			return "$"
+		case match[0] == '$':
+			return x.expand(match)
+		case line.quote == `"`:
+			return cmp.Or(doubleQuotedEscapes[match], match)
+		}
+		return match
+	})
+	return value, x.fault
 }

@@ -3,7 +3,6 @@ package source
 import (
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -13,42 +12,62 @@ import (
 
 // finish applies the options that work on a layer's values.
 func (s Source) finish(l *Layer) *Layer {
-	if s.expand {
-		l.Entries = slices.Clone(l.Entries)
-		for i := range l.Entries {
-			e := &l.Entries[i]
-			e.Raw = e.expandTree(e.Raw, 0)
+	if !s.expand && !s.skipEmpty {
+		return l
+	}
+	var entries []Entry
+	for _, e := range l.Entries {
+		x := expansion{lookUp: os.LookupEnv, escape: "write $$ for a dollar sign"}
+		var kept bool
+		e.Raw, kept = s.finishTree(&x, e.Raw, 0)
+		if x.fault != nil {
+			e.Fault = x.fault
+		}
+		if kept || e.Fault != nil {
+			entries = append(entries, e)
 		}
 	}
-	if s.skipEmpty {
-		l.Entries = slices.DeleteFunc(slices.Clone(l.Entries), func(e Entry) bool { return e.Fault == nil && (e.Raw == "" || e.Raw == nil) })
-		l.SkipsEmpty = true
-	}
+	l.Entries, l.SkipsEmpty = entries, s.skipEmpty
 	return l
 }
 
-// expandTree returns a copy with the variables replaced in each string. Keys stay as they are.
-func (e *Entry) expandTree(raw any, depth int) any {
+// finishTree returns a copy of a value, and false if it counts as not set. Keys stay as they are.
+func (s Source) finishTree(x *expansion, raw any, depth int) (any, bool) {
 	if depth > limit.Depth {
-		return raw
+		return raw, true
 	}
 	switch raw := raw.(type) {
+	case nil:
+		return nil, !s.skipEmpty || depth > 0 // inside a merged table, a null removes a key
 	case string:
-		return e.expand(raw)
+		if s.expand {
+			raw = x.expand(raw)
+		}
+		return raw, raw != "" || !s.skipEmpty
 	case []any:
 		items := make([]any, len(raw))
 		for i, item := range raw {
-			items[i] = e.expandTree(item, depth+1)
+			items[i], _ = s.finishTree(x, item, depth+1) // dropping one would move the others
 		}
-		return items
+		return items, true
 	case map[string]any:
 		table := make(map[string]any, len(raw))
 		for key, item := range raw {
-			table[key] = e.expandTree(item, depth+1)
+			if item, kept := s.finishTree(x, item, depth+1); kept {
+				table[key] = item
+			}
 		}
-		return table
+		return table, true
 	}
-	return raw
+	return raw, true
+}
+
+// An expansion replaces the variables in the texts of one value.
+type expansion struct {
+	lookUp func(string) (string, bool)
+	escape string // advice on how to write a dollar sign
+	added  int
+	fault  *Fault
 }
 
 // wellFormed matches a text whose every ${ starts ${NAME} or ${NAME:-default}. os.Expand would drop any other.
@@ -56,43 +75,41 @@ var wellFormed = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(?:[^$]|\$[^{]|\$$|\$\{[A-Za-z_]\w*(?::-[^${}]*)?\})*$`)
 })
 
-func (e *Entry) expand(text string) string {
+func (x *expansion) expand(text string) string {
 	if !strings.Contains(text, "$") || len(text) > limit.ValueBytes {
 		return text
 	}
-	const dollar = "write $$ for a dollar sign"
 	if !wellFormed().MatchString(text) {
-		e.Fault = &Fault{Discreet: "has a ${ that is neither ${NAME} nor ${NAME:-default}; " + dollar}
+		x.fault = &Fault{Discreet: "has a ${ that is neither ${NAME} nor ${NAME:-default}; " + x.escape}
 		return text
 	}
-	length := 0
 	return os.Expand(text, func(reference string) string {
 		if reference == "$" {
 			return "$"
 		}
 		name, fallback, hasFallback := strings.Cut(reference, ":-")
-		value, isSet := os.LookupEnv(name)
+		value, isSet := x.lookUp(name)
 		value = withoutReturn(value)
-		length += len(value)
+		x.added += len(value)
 		switch {
-		case length > limit.ValueBytes:
-			e.Fault = &Fault{Discreet: "has " + limit.ErrValue.Error()}
+		case x.added > limit.ValueBytes:
+			x.fault = &Fault{Discreet: "has " + limit.ErrValue.Error()}
 			return ""
 		case hasFallback && value == "":
 			return fallback
 		case !isSet:
-			e.Fault = unsetVariable(name, strings.Contains(text, "${"+name+"}"), "give it a default as in ${NAME:-default}, or "+dollar)
+			x.failUnset(name, strings.Contains(text, "${"+name+"}"))
 		}
 		return value
 	})
 }
 
-// unsetVariable names the variable unless the reference has no braces, and so may be part of a password.
-func unsetVariable(name string, inBraces bool, advice string) *Fault {
-	fault := &Fault{Discreet: "uses a variable that is not set; set it, " + advice}
-	fault.Detailed = "uses the variable " + printable.Cut(name) + ", which is not set; set it, " + advice
+// failUnset keeps the variable's name from a secret's message unless it is in braces: it may be part of a password.
+func (x *expansion) failUnset(name string, inBraces bool) {
+	advice := "set it, give it a default as in ${NAME:-default}, or " + x.escape
+	x.fault = &Fault{Discreet: "uses a variable that is not set; " + advice}
+	x.fault.Detailed = "uses the variable " + printable.Cut(name) + ", which is not set; " + advice
 	if inBraces {
-		fault.Discreet = fault.Detailed
+		x.fault.Discreet = x.fault.Detailed
 	}
-	return fault
 }

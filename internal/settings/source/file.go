@@ -1,9 +1,11 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -40,6 +42,12 @@ func (s Source) Parse(schema *param.Schema, content watch.Content) *Layer {
 
 func isMissing(err error) bool { return errors.Is(err, fs.ErrNotExist) }
 
+// isHidden reports whether a folder on the way to path keeps this user from seeing if it exists.
+func isHidden(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrPermission)
+}
+
 func (s Source) reportUnread(l *Layer, path string, err error) {
 	if advice := unexpanded(path); advice != "" && isMissing(err) {
 		l.fail(s.origin, "cannot be read: "+advice)
@@ -53,8 +61,14 @@ func (s Source) reportUnread(l *Layer, path string, err error) {
 		// An error would let any user keep the program from starting.
 		l.File.Found = false
 		l.Notices = []problem.Problem{problem.New(problem.SeverityWarning, "", s.origin, "is not applied: "+err.Error())}
+	case s.skipIfHidden && isHidden(s.origin.Name):
+		l.File.Found = false
 	case !isMissing(err) || !s.optional:
-		l.fail(s.origin, "cannot be read: "+err.Error())
+		reason := err.Error()
+		if isHidden(path) {
+			reason = "this user may not look into its folder"
+		}
+		l.fail(s.origin, "cannot be read: "+reason)
 	}
 }
 
@@ -80,7 +94,7 @@ func (s Source) parseFile(l *Layer, schema *param.Schema, data []byte) {
 	}
 	l.Content = text
 	var parser koanf.Parser
-	switch extension := strings.ToLower(filepath.Ext(s.origin.Name)); {
+	switch extension := strings.ToLower(cmp.Or(s.format, filepath.Ext(s.origin.Name))); {
 	case s.dotEnvPrefix != nil:
 		parser = dotEnvParser{l, schema, *s.dotEnvPrefix, s.origin}
 	case s.parser != nil:
@@ -93,8 +107,7 @@ func (s Source) parseFile(l *Layer, schema *param.Schema, data []byte) {
 	default:
 		parser, l.LastWins = confParser{l, s.origin}, true
 	}
-	l.Entries, err = load(schema, rawbytes.Provider(text), parser, s.origin)
-	if err != nil {
+	if err := l.load(schema, rawbytes.Provider(text), parser, s.origin); err != nil {
 		l.failParse(schema, s.origin, err)
 	}
 }
@@ -106,8 +119,11 @@ func (s Source) parseFolder(l *Layer, schema *param.Schema, content watch.Conten
 		name := param.FlatName(keySeparators.Replace(file.Name))
 		at := problem.Origin{Kind: s.origin.Kind, Name: filepath.Join(s.origin.Name, file.Name)}
 		value := valueOfFile(schema.Find(name), file.Data)
-		given = append(given, Entry{Name: name, Raw: value, Origin: at})
 		l.Content = fmt.Appendf(l.Content, "%q=%q", file.Name, value)
+		if d := schema.Find(name); d != nil && d.Codec.Name == codec.ContentType {
+			value = filepath.Join(s.target.Path, file.Name) // the file is the content
+		}
+		given = append(given, Entry{Name: name, Raw: value, Origin: at})
 		l.emptyFiles[file.Name] = len(file.Data) == 0
 	}
 	given.loadInto(l, schema, s.origin)

@@ -47,7 +47,7 @@ func (s Source) forMatch(path string) Source {
 
 func (l *Layer) addPart(part *Layer) {
 	l.parts = append(l.parts, part)
-	l.Entries = append(l.Entries, part.Entries...)
+	l.Entries, l.Subtables = append(l.Entries, part.Entries...), append(l.Subtables, part.Subtables...)
 	l.Content = fmt.Appendf(l.Content, "%q=%q", part.File.Path, part.Content)
 }
 

@@ -17,7 +17,7 @@ func (s Source) KeepLastValues(schema *param.Schema, read, applied *Layer) *Laye
 	switch {
 	case read.unread != nil && (applied.unread == nil || read.Broken()):
 		cause = fmt.Sprintf("cannot be read (%v)", read.unread)
-	case read.blank && (len(applied.Entries) > 0 || read.Broken()):
+	case read.blank && (len(applied.Entries)+len(applied.Subtables) > 0 || read.Broken()):
 		cause = "is empty"
 	case len(read.parts) > 0:
 		return s.keepLastParts(schema, read, applied)
@@ -69,7 +69,7 @@ func keepLastFiles(schema *param.Schema, read, applied *Layer) *Layer {
 		}
 	}
 	for _, e := range empty {
-		if schema.Find(e.Name) != nil && !keptFiles[e.Origin.Name] {
+		if schema.Sets(e.Name) && !keptFiles[e.Origin.Name] {
 			warn(e, "is empty, and is not applied (to set an empty value, write a line break)")
 		}
 	}

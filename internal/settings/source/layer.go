@@ -27,6 +27,12 @@ type Entry struct {
 	order int32 // among those of its source
 }
 
+// A Subtable is a table directly inside that of a component with instances.
+type Subtable struct {
+	param.InstanceName
+	Origin problem.Origin
+}
+
 // A Fault completes the phrase "name ...". Detailed may be empty, and is not shown for a secret.
 type Fault struct{ Discreet, Detailed string }
 
@@ -39,8 +45,10 @@ type FileStatus struct {
 
 // A Layer is one reading of one source. It does not change once it is built.
 type Layer struct {
-	Entries  []Entry
-	Problems []problem.Problem
+	Entries []Entry
+	// Subtables are the tables that may name instances, even if they are empty.
+	Subtables []Subtable
+	Problems  []problem.Problem
 	// Notices are warnings about the state of the source, such as that its entries are the last
 	// ones known. Even a strict store only warns of them.
 	Notices []problem.Problem
@@ -55,6 +63,8 @@ type Layer struct {
 	// Environ holds all the variables of an environment, and Prefix starts those that are entries.
 	Environ map[string]string
 	Prefix  string
+	// EnvironFaults says why some of the variables have no value.
+	EnvironFaults map[string]*Fault
 	// SkipsEmpty says that an empty variable counts as not set.
 	SkipsEmpty bool
 
@@ -96,9 +106,16 @@ func (l *Layer) Unreadable() bool {
 	return l.unread != nil && l.Broken() && !isMissing(l.unread)
 }
 
+// A Setting is what an entry sets. It is the same for all of a parameter's synonyms.
+type Setting struct {
+	Index   int32 // of the parameter
+	exclude bool
+	part    string
+}
+
 // Settings returns an entry for each declared setting that the layer gives, under any of its names.
-func (l *Layer) Settings(schema *param.Schema) map[param.Meaning]*Entry {
-	settings := make(map[param.Meaning]*Entry, len(l.Entries))
+func (l *Layer) Settings(schema *param.Schema) map[Setting]*Entry {
+	settings := make(map[Setting]*Entry, len(l.Entries))
 	for i := range l.Entries {
 		if setting, known := l.Entries[i].Setting(schema); known {
 			settings[setting] = &l.Entries[i]
@@ -107,11 +124,11 @@ func (l *Layer) Settings(schema *param.Schema) map[param.Meaning]*Entry {
 	return settings
 }
 
-// Setting returns what the entry sets. That is the same for all of a parameter's synonyms.
-func (e *Entry) Setting(schema *param.Schema) (param.Meaning, bool) {
-	meaning, known := schema.MeaningOf(e.Name)
-	if meaning.Role == param.RoleDeprecated {
-		meaning.Role = param.RoleValue
+// Setting returns what the entry sets.
+func (e *Entry) Setting(schema *param.Schema) (Setting, bool) {
+	if meaning, known := schema.MeaningOf(e.Name); known {
+		return Setting{Index: meaning.Index, exclude: meaning.Role == param.RoleExclude}, true
 	}
-	return meaning, known
+	meaning, part, isPart := schema.PartOf(e.Name)
+	return Setting{Index: meaning.Index, part: part}, isPart
 }

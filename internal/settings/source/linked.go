@@ -48,9 +48,11 @@ func linkedName(schema *param.Schema, name string) string {
 	if !isLink || schema.Find(name) != nil || !schema.Sets(stem) {
 		return ""
 	}
-	// A map of plain values would take any name for a key.
-	if owner, _, isPart := schema.PartOf(name); isPart {
-		if t := schema.Params[owner.Index].Type(); t.Kind() != reflect.Map || codec.For(t.Elem()) == nil {
+	// A map of plain values takes any name for a key, such as log_file. That is a link only in a map of secrets.
+	if owner, part, isPart := schema.PartOf(name); isPart {
+		d := schema.Params[owner.Index]
+		takesAnyKey := d.Type().Kind() == reflect.Map && codec.For(d.Type().Elem()) != nil
+		if !takesAnyKey || part != "file" && !d.Info.Secret {
 			return ""
 		}
 	}
@@ -59,7 +61,7 @@ func linkedName(schema *param.Schema, name string) string {
 
 func (e *Entry) readLinkedFile(schema *param.Schema, read LinkedFileReader) {
 	d := schema.Find(e.Name)
-	if e.Fault != nil || d != nil && d.Codec.Name == "content" { // that takes a path anyway
+	if e.Fault != nil || d != nil && d.Codec.Name == codec.ContentType { // that takes a path anyway
 		return
 	}
 	path := codec.Spell(e.Raw)

@@ -15,31 +15,28 @@ import (
 	"github.com/mca/mca/internal/settings/tomlfile"
 )
 
-// load has koanf read a provider, through the parser if there is one, and returns the settings.
+// load has koanf read a provider, through the parser if there is one, and gives the layer the settings.
 // Those that do not know their own place get origin.
 //
 // The merge step is ours. Koanf's own loses each value's place, splits names at its delimiter,
 // and lets the list btl erase the table btl.
-func load(schema *param.Schema, provider koanf.Provider, parser koanf.Parser, origin problem.Origin) (entries []Entry, err error) {
+func (l *Layer) load(schema *param.Schema, provider koanf.Provider, parser koanf.Parser, origin problem.Origin) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			entries, err = nil, panicError{cause}
+			err = panicError{cause}
 		}
 	}()
 	merge := func(tree, _ map[string]any) error {
+		f := flattener{schema: schema, origin: origin}
 		if toml, ok := parser.(*tomlfile.Parser); ok {
-			entries = flattenTOML(schema, toml.Document, origin)
-			return nil
-		}
-		f := flattener{schema: schema, origin: origin, entries: make([]Entry, 0, min(len(tree), limit.Settings))}
-		if err := f.addTable(tree, nil); err != nil {
+			f.addDocument(toml.Document)
+		} else if err := f.addTree(tree); err != nil {
 			return syntaxError{err}
 		}
-		entries = f.sorted()
+		l.Entries, l.Subtables = f.entries, f.subtables
 		return nil
 	}
-	err = koanf.New("").Load(provider, parser, koanf.WithMergeFunc(merge))
-	return entries, err
+	return koanf.New("").Load(provider, parser, koanf.WithMergeFunc(merge))
 }
 
 // A panicError is the panic of a program's own provider or parser.
@@ -69,18 +66,37 @@ func (list entryList) Read() (map[string]any, error) {
 
 // loadInto loads the list as the entries of a layer.
 func (list entryList) loadInto(l *Layer, schema *param.Schema, origin problem.Origin) {
-	var err error
-	l.Entries, err = load(schema, list, nil, origin)
-	if err != nil {
+	if err := l.load(schema, list, nil, origin); err != nil {
 		l.fail(origin, err.Error())
 	}
 }
 
 // A flattener joins the keys of a tree's tables into flat names.
 type flattener struct {
-	schema  *param.Schema
-	origin  problem.Origin
-	entries []Entry
+	schema    *param.Schema
+	origin    problem.Origin
+	entries   []Entry
+	subtables []Subtable
+}
+
+// takesWhole reports whether a table is one value. If not, it notes a table that may name an instance.
+func (f *flattener) takesWhole(path []string, line int) bool {
+	if f.schema.TakesTable(path) {
+		return true
+	}
+	if name, mayBeInstance := f.schema.InstanceAt(path); mayBeInstance {
+		f.subtables = append(f.subtables, Subtable{name, problem.Origin{Kind: f.origin.Kind, Name: f.origin.Name, Line: line}})
+	}
+	return false
+}
+
+func (f *flattener) addTree(tree map[string]any) error {
+	f.entries = make([]Entry, 0, min(len(tree), limit.Settings))
+	if err := f.addTable(tree, nil); err != nil {
+		return err
+	}
+	f.sort()
+	return nil
 }
 
 func (f *flattener) addTable(table map[string]any, path []string) error {
@@ -107,11 +123,11 @@ func (f *flattener) add(key string, raw any, path []string) error {
 		f.entries = append(f.entries, list...)
 		return nil
 	}
-	path = append(slices.Clip(path), keySeparators.Replace(strings.Trim(key, "/")))
-	if table, ok := raw.(map[string]any); ok && !f.schema.TakesTable(path) {
+	path = append(slices.Clip(path), strings.Trim(key, "/"))
+	if table, ok := raw.(map[string]any); ok && !f.takesWhole(path, 0) {
 		return f.addTable(table, path)
 	}
-	name := strings.Join(path, "_")
+	name := keySeparators.Replace(strings.Join(path, "_"))
 	// In YAML, a section whose lines are all commented out is a null. A filter's name is a section's too.
 	if raw == nil && f.schema.HasTable(name) {
 		if d := f.schema.Find(name); d == nil || d.IsFilter() {
@@ -122,24 +138,24 @@ func (f *flattener) add(key string, raw any, path []string) error {
 	return nil
 }
 
-// sorted gives the entries an order, which a tree lacks, so that the messages of two loads read alike.
-func (f *flattener) sorted() []Entry {
+// sort gives the entries an order, which a tree lacks, so that the messages of two loads read alike.
+func (f *flattener) sort() {
 	slices.SortFunc(f.entries, func(a, b Entry) int {
 		if a.order != b.order || a.Name != b.Name {
 			return cmp.Or(cmp.Compare(a.order, b.order), strings.Compare(a.Name, b.Name))
 		}
 		return strings.Compare(codec.Spell(a.Raw), codec.Spell(b.Raw))
 	})
-	return f.entries
 }
 
-// flattenTOML follows the document and not its tree, which has neither lines nor order.
-func flattenTOML(schema *param.Schema, document tomlfile.Document, origin problem.Origin) []Entry {
+// addDocument follows the document and not its tree, which has neither lines nor order.
+func (f *flattener) addDocument(document tomlfile.Document) {
 	keys, nameBytes := document.Size()
-	entries := make([]Entry, 0, keys)
+	f.entries = make([]Entry, 0, keys)
+	origin := f.origin
 	var names strings.Builder // one allocation backs them all
 	names.Grow(nameBytes)
-	for key := range document.Keys(schema.TakesTable) {
+	for key := range document.Keys(f.takesWhole) {
 		start, last := names.Len(), len(key.Path)-1
 		for _, table := range key.Path[:last] {
 			names.WriteString(table)
@@ -148,7 +164,6 @@ func flattenTOML(schema *param.Schema, document tomlfile.Document, origin proble
 		tableBytes := uint16(names.Len() - start)
 		names.WriteString(key.Path[last])
 		origin.Line = key.Line
-		entries = append(entries, Entry{Name: names.String()[start:], TableBytes: tableBytes, Raw: key.Value, Origin: origin, LineOf: key.LineOf})
+		f.entries = append(f.entries, Entry{Name: names.String()[start:], TableBytes: tableBytes, Raw: key.Value, Origin: origin, LineOf: key.LineOf})
 	}
-	return entries
 }

@@ -16,11 +16,11 @@ func (s Source) readProvider(schema *param.Schema) *Layer {
 		parser = checkedParser{s.parser}
 	}
 	recorder := &recordingProvider{Provider: s.provider, schema: schema}
-	entries, err := load(schema, recorder, parser, s.origin)
-	l := &Layer{Entries: entries}
+	l := &Layer{}
+	err := l.load(schema, recorder, parser, s.origin)
 	switch {
 	case err == nil:
-		l.blank = len(entries) == 0 && isBlank(recorder.data)
+		l.blank = len(l.Entries)+len(l.Subtables) == 0 && isBlank(recorder.data)
 	case errors.As(err, new(syntaxError)), errors.As(err, new(panicError)):
 		l.failParse(schema, s.origin, err)
 	default:

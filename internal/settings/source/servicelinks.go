@@ -17,12 +17,13 @@ func (l *Layer) withoutServiceLinks(schema *param.Schema, given entryList) entry
 		service, isPort := strings.CutSuffix(e.Variable, "PORT")
 		protocol, address, _ := strings.Cut(l.Environ[e.Variable], "://")
 		_, notAddress := netip.ParseAddrPort(address)
-		if !isPort || notAddress != nil || !slices.Contains([]string{"tcp", "udp", "sctp"}, protocol) {
+		if !isPort || !strings.HasSuffix(service, "_") || notAddress != nil || !slices.Contains([]string{"tcp", "udp", "sctp"}, protocol) {
 			continue
 		}
-		// A string could be meant to hold such an address, so it takes a second sign.
+		// Anything but a number could be meant to hold such an address, so it takes a second sign.
 		d := schema.Find(e.Name)
-		if _, hasHost := l.Environ[service+"SERVICE_HOST"]; !hasHost && d != nil && (d.Codec.Name == "string" || d.Codec.Name == "text") {
+		isNumber := d != nil && (d.Codec.Name == "int" || d.Codec.Name == "unsigned")
+		if _, hasHost := l.Environ[service+"SERVICE_HOST"]; !hasHost && !isNumber {
 			continue
 		}
 		services = append(services, service)

@@ -4,6 +4,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"strings"
@@ -19,11 +20,13 @@ import (
 type Source struct{ spec }
 
 type spec struct {
-	origin            problem.Origin
-	optional          bool
-	shared            bool
-	parser            koanf.Parser
-	expand, skipEmpty bool
+	origin                          problem.Origin
+	optional                        bool
+	shared                          bool
+	parser                          koanf.Parser
+	expand, skipEmpty, skipIfHidden bool
+	// format, unless it is empty, is the extension that decides the syntax in place of the file's own.
+	format string
 	// dotEnvPrefix, unless it is nil, makes the file one of variables.
 	dotEnvPrefix *string
 
@@ -56,6 +59,18 @@ func constant(read func(*param.Schema) *Layer) Source { return Source{spec{const
 // Optional returns a source that may be absent.
 func (s Source) Optional() Source {
 	s.optional = true
+	return s
+}
+
+// SkipIfHidden returns a source that counts as absent if the user may not look into its folder.
+func (s Source) SkipIfHidden() Source {
+	s.skipIfHidden = true
+	return s
+}
+
+// WithFormat returns a file that is read as one with this extension would be.
+func (s Source) WithFormat(extension string) Source {
+	s.format = extension
 	return s
 }
 
@@ -100,6 +115,24 @@ func (s Source) Absolute() Source {
 		s.target.Path = path
 	}
 	return s
+}
+
+// ReadFrom returns a file source that reads another path, which must exist. A name such as app.toml.new,
+// whose extension says nothing, is read as the source's own file is.
+func (s Source) ReadFrom(path string) Source {
+	extension, own := strings.ToLower(filepath.Ext(path)), strings.ToLower(filepath.Ext(s.origin.Name))
+	if extension != own && (extension == ".toml" || extension == ".conf") {
+		s.parser, s.format = nil, ""
+	} else if s.format == "" {
+		s.format = cmp.Or(own, ".conf")
+	}
+	s.origin.Name, s.target, s.optional = path, &watch.Target{Path: path}, false
+	return s
+}
+
+// IsSettingsFile reports whether the source is one file, and not one of variables.
+func (s Source) IsSettingsFile() bool {
+	return s.target != nil && !s.target.Dir && s.dotEnvPrefix == nil
 }
 
 // Origin names the source.

@@ -30,7 +30,7 @@ func (l *Layer) takeVariables(schema *param.Schema, prefix string, variables map
 		if len(variable) <= len(prefix) || !strings.EqualFold(variable[:len(prefix)], prefix) {
 			continue
 		}
-		e := Entry{Name: variable[len(prefix):], Raw: variables[variable], Origin: originOf(variable), Variable: variable}
+		e := Entry{Name: variable[len(prefix):], Raw: variables[variable], Origin: originOf(variable), Variable: variable, Fault: l.EnvironFaults[variable]}
 		// Without a prefix, most variables are not meant for this program.
 		e.Incidental = prefix == "" || strings.EqualFold(e.Name, param.FileListName)
 		given = append(given, e)
@@ -57,7 +57,7 @@ func Values(values map[string]string) Source {
 	origin := problem.Origin{Kind: problem.KindSet}
 	var given entryList
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		given = append(given, Entry{Name: param.FlatName(name), Raw: values[name], Origin: origin})
+		given = append(given, Entry{Name: name, Raw: values[name], Origin: origin})
 	}
 	return constant(func(schema *param.Schema) *Layer {
 		l := &Layer{}

@@ -73,7 +73,7 @@ func (d Document) Size() (keys, pathBytes int) {
 // Keys returns the leaves in file order. A scalar or an array, of tables too, is one leaf.
 // A table is descended, unless whole reports true for its path: then it is one leaf,
 // a map[string]any. Whole must not keep or change the path.
-func (d Document) Keys(whole func(path []string) bool) iter.Seq[Key] {
+func (d Document) Keys(whole func(path []string, line int) bool) iter.Seq[Key] {
 	type table struct {
 		path   []string
 		values map[string]any
@@ -92,7 +92,7 @@ func (d Document) Keys(whole func(path []string) bool) iter.Seq[Key] {
 			}
 			path = append(append(path[:0], parent.path...), e.name)
 			value := parent.values[e.name]
-			if values, isTable := value.(map[string]any); isTable && !whole(path) {
+			if values, isTable := value.(map[string]any); isTable && !whole(path, int(e.line)) {
 				descended[int32(id)] = table{slices.Clone(path), values}
 				continue
 			}

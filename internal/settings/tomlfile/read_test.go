@@ -253,7 +253,7 @@ func BenchmarkRead(b *testing.B) {
 
 func readKeys(text []byte, whole func([]string) bool) (keys []Key, err error) {
 	document, err := Read(text)
-	for key := range document.Keys(whole) {
+	for key := range document.Keys(func(path []string, _ int) bool { return whole(path) }) {
 		key.Path = slices.Clone(key.Path)
 		keys = append(keys, key)
 	}

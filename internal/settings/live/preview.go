@@ -1,0 +1,57 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/mca/mca/internal/settings/problem"
+	"github.com/mca/mca/internal/settings/resolve"
+	"github.com/mca/mca/internal/settings/source"
+	"github.com/mca/mca/internal/settings/watch"
+)
+
+// Preview reads other sources than those that gave before, as a reload would. The candidate can be
+// compared with before, and not published.
+func Preview(ctx context.Context, opts Options, before *resolve.Snapshot) *Candidate {
+	return newLoader(opts).propose(ctx, Reload(), before)
+}
+
+// PreviewFile is what a reload would propose if path had been saved over the main file. It changes
+// nothing in the store, whose lock must be held.
+func (s *Store) PreviewFile(ctx context.Context, path string) (*Candidate, error) {
+	copied := *s.loader
+	var err error
+	copied.sources, err = WithMainFile(copied.sources, path)
+	copied.readFile = watch.Read
+	if err != nil {
+		return nil, err
+	}
+	return copied.propose(ctx, Reload(), s.Snapshot()), nil
+}
+
+// WithMainFile returns the sources with path read in place of the main file. That is the strongest
+// ordinary file that exists, or else the strongest that could.
+func WithMainFile(sources []source.Source, path string) ([]source.Source, error) {
+	main := -1
+	for i, s := range slices.Backward(sources) {
+		if !s.IsSettingsFile() || s.Origin().Kind != problem.KindFile {
+			continue
+		}
+		if _, err := os.Stat(s.Target().Path); err == nil {
+			main = i
+			break
+		}
+		main = max(main, i)
+	}
+	if main < 0 {
+		return nil, errors.New("this program reads no settings file that another could replace")
+	}
+	if _, err := os.Stat(path); err != nil {
+		return nil, err
+	}
+	sources = slices.Clone(sources)
+	sources[main] = sources[main].ReadFrom(path)
+	return sources, nil
+}
