@@ -48,12 +48,12 @@ func (c *Commands) refuseStrayBackend(cmd *cobra.Command) {
 	}
 	cmd.Args = cobra.MatchAll(func(cmd *cobra.Command, _ []string) error {
 		other, flags := c.backends()
-		switch heeded := cmd.Annotations[backend.Heeds]; {
+		switch accepted := cmd.Annotations[backend.AcceptsFlag]; {
 		case other == nil || cmd.Name() == "help":
 			return nil
 		case len(flags) > 1:
 			return fmt.Errorf("give --%s or --%s, not both", flags[0], flags[1])
-		case heeded != backend.Any && heeded != flags[0]:
+		case accepted != backend.Any && accepted != flags[0]:
 			return fmt.Errorf("%s cannot be used with --%s", cmd.Name(), flags[0])
 		case !other.ReadsSources() && len(c.files)+len(c.settings.given) > 0:
 			return fmt.Errorf("--file and --%s have no effect with --%s; leave them out", c.settings.name, flags[0])

@@ -49,7 +49,7 @@ func Mount(root *cobra.Command, opts framework.Options, components ...*framework
 		c.paramsCommand(), c.getCommand(), c.explainCommand(), c.componentsCommand(), c.checkCommand(), c.initCommand(), c.schemaCommand(),
 	}
 	for _, cmd := range commands {
-		cmd.Annotations = map[string]string{backend.Heeds: backend.Any}
+		cmd.Annotations = map[string]string{backend.AcceptsFlag: backend.Any}
 	}
 	for _, cmd := range append(commands, c.watchCommand()) {
 		cmd.Flags().VisitAll(markAsOurs)

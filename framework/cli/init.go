@@ -47,17 +47,17 @@ func (c *Commands) initCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		v, err := c.vocabulary(cmd)
+		d, err := c.declared(cmd)
 		if err != nil {
 			return err
 		}
-		if v.foreign && written != syntaxTOML {
+		if d.foreign && written != syntaxTOML {
 			return fmt.Errorf("%s is no .toml file; write one, and convert that", path)
 		}
-		if err := c.dropRefusedDefaults(cmd, v); err != nil {
+		if err := c.dropRefusedDefaults(cmd, d); err != nil {
 			return err
 		}
-		text := starter{v, c.root.CommandPath(), c.invocation(), *level, written}.text()
+		text := starter{d, c.root.CommandPath(), c.invocation(), *level, written}.text()
 		if path == "-" {
 			_, err = fmt.Fprint(cmd.OutOrStdout(), text)
 			return err
@@ -100,13 +100,13 @@ func (c *Commands) syntaxOf(path string) (syntax, error) {
 
 // dropRefusedDefaults notes the defaults that cannot be written, as when a check refuses the
 // empty text that stands for "not set".
-func (c *Commands) dropRefusedDefaults(cmd *cobra.Command, v vocabulary) error {
-	if v.foreign {
+func (c *Commands) dropRefusedDefaults(cmd *cobra.Command, d declaredParams) error {
+	if d.foreign {
 		return nil
 	}
 	defaults := map[string]string{}
-	for _, param := range v.params {
-		if !v.noDefault[param.Name] {
+	for _, param := range d.params {
+		if !d.noDefault[param.Name] {
 			defaults[param.Name] = param.Default
 		}
 	}
@@ -114,7 +114,7 @@ func (c *Commands) dropRefusedDefaults(cmd *cobra.Command, v vocabulary) error {
 	opts.Sources, opts.Strict = []config.Source{config.Values(defaults)}, false
 	report, err := framework.Load(cmd.Context(), opts, c.components...)
 	for _, problem := range errorsAmong(report.Problems) {
-		v.noDefault[problem.Name] = true
+		d.noDefault[problem.Name] = true
 	}
 	return err
 }

@@ -18,11 +18,11 @@ func (c *Commands) schemaCommand() *cobra.Command {
 		Example: c.examples("schema > settings.schema.json"),
 		Args:    cobra.NoArgs,
 		RunE: reporting(func(cmd *cobra.Command, _ []string) error {
-			v, err := c.vocabulary(cmd)
+			d, err := c.declared(cmd)
 			if err != nil {
 				return err
 			}
-			root := v.schema()
+			root := d.schema()
 			root.Title = "Settings for " + c.root.CommandPath()
 			return printJSON(cmd.OutOrStdout(), root, "  ")
 		}),
@@ -60,8 +60,8 @@ const capitals = "[A-Z]"
 
 // schema describes a file. A name can be split into tables at any of its underscores, so each
 // name and each start of one is defined once, and every table refers to all that lies under it.
-func (v vocabulary) schema() *rule {
-	values := v.spellings()
+func (d declaredParams) schema() *rule {
+	values := d.spellings()
 	root := &rule{
 		Dialect: "http://json-schema.org/draft-07/schema#", Type: []string{"object"},
 		Properties: map[string]*rule{}, Definitions: maps.Clone(values),
@@ -90,7 +90,7 @@ func (v vocabulary) schema() *rule {
 			tables[prefix].Properties[name[len(prefix)+1:]] = ref
 		}
 	}
-	root.PropertyNames = v.flatKeys(root.Properties)
+	root.PropertyNames = d.flatKeys(root.Properties)
 	return root
 }
 
@@ -105,14 +105,14 @@ func prefixesOf(name string) []string {
 }
 
 // flatKeys refuses an unknown key at the top that starts as a component's parameters do.
-func (v vocabulary) flatKeys(known map[string]*rule) *rule {
+func (d declaredParams) flatKeys(known map[string]*rule) *rule {
 	var starts []string
-	for _, c := range v.components {
+	for _, c := range d.components {
 		for _, name := range append([]string{c.Component}, c.Aliases...) {
 			starts = append(starts, regexp.QuoteMeta(c.Framework+"_"+name+"_"))
 		}
 	}
-	if v.foreign || starts == nil {
+	if d.foreign || starts == nil {
 		return nil
 	}
 	ours, listed := regexp.MustCompile("^("+strings.Join(starts, "|")+")"), &rule{}
@@ -125,10 +125,10 @@ func (v vocabulary) flatKeys(known map[string]*rule) *rule {
 }
 
 // spellings returns the rule for the value of every flat name.
-func (v vocabulary) spellings() map[string]*rule {
+func (d declaredParams) spellings() map[string]*rule {
 	values := map[string]*rule{}
-	for _, param := range v.params {
-		value := v.valueRule(param)
+	for _, param := range d.params {
+		value := d.valueRule(param)
 		for _, name := range append([]string{param.Name}, param.Synonyms...) {
 			values[name] = value
 		}
@@ -138,11 +138,11 @@ func (v vocabulary) spellings() map[string]*rule {
 			values[name] = &old
 		}
 	}
-	for _, param := range v.params {
+	for _, param := range d.params {
 		if param.Type != "filter" {
 			continue
 		}
-		include, exclude := v.filterRule(param), ofType("string", "array")
+		include, exclude := d.filterRule(param), ofType("string", "array")
 		include.Description, exclude.Description = "the only ones to choose from", "the ones to leave out"
 		exclude.Items = &rule{AnyOf: append(choiceRules(param.Choices), ofType("string"))}
 		for suffix, list := range map[string]*rule{"_include": include, "_exclude": exclude} {
@@ -153,7 +153,7 @@ func (v vocabulary) spellings() map[string]*rule {
 			}
 		}
 	}
-	for _, c := range v.components {
+	for _, c := range d.components {
 		for _, alias := range c.Aliases {
 			for name, value := range maps.Clone(values) {
 				if rest, ok := strings.CutPrefix(name, c.Framework+"_"+c.Component+"_"); ok {

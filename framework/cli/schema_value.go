@@ -11,7 +11,7 @@ import (
 
 // valueRule describes a parameter's values. The declared type decides how a value is read, so each
 // type also takes text. Its codec gives the pattern for that.
-func (v vocabulary) valueRule(param config.Info) *rule {
+func (d declaredParams) valueRule(param config.Info) *rule {
 	value, text := &rule{}, textRule(codec.TextPattern(param.Type))
 	switch param.Type {
 	case "bool":
@@ -20,7 +20,7 @@ func (v vocabulary) valueRule(param config.Info) *rule {
 		value.AnyOf = []*rule{{Enum: []any{true, false, "auto"}}, ofType("integer"), text}
 	case "int", "unsigned", "size", "float":
 		value = numberRule(param)
-		if v.foreign && param.Type != "size" && param.Type != "float" {
+		if d.foreign && param.Type != "size" && param.Type != "float" {
 			value.Type = append(value.Type, "boolean") // many of its switches are integers
 		}
 	case "duration":
@@ -32,7 +32,7 @@ func (v vocabulary) valueRule(param config.Info) *rule {
 	case "flags":
 		value = listRule(append(choiceRules(param.Choices), ofType("integer")), scalar.AnyCase(namesOf(param.Choices)...)+"|"+codec.TextPattern("unsigned"))
 	case "filter":
-		value = v.filterRule(param)
+		value = d.filterRule(param)
 	case "list":
 		value = &rule{Type: []string{"array", "string", "number", "boolean"}, Items: ofType("string", "number", "boolean")}
 		// A list of switches or verbosities has choices too, and takes more than those.
@@ -47,12 +47,12 @@ func (v vocabulary) valueRule(param config.Info) *rule {
 		value = ofType("object", "array", "string")
 	default:
 		value = ofType("string", "integer", "boolean")
-		if v.foreign {
+		if d.foreign {
 			value.Type = append(value.Type, "array") // its lists are declared as text
 		}
 	}
 	value.Description = param.Help
-	if !v.noDefault[param.Name] {
+	if !d.noDefault[param.Name] {
 		value.Default = typedDefault(param)
 	}
 	return value
@@ -76,9 +76,9 @@ func numberRule(param config.Info) *rule {
 }
 
 // filterRule takes the names of a framework's components, or any names after a ^.
-func (v vocabulary) filterRule(param config.Info) *rule {
+func (d declaredParams) filterRule(param config.Info) *rule {
 	choices := append([]config.Choice{}, param.Choices...)
-	for _, c := range v.components {
+	for _, c := range d.components {
 		for _, alias := range c.Aliases {
 			if c.Framework == param.Name {
 				choices = append(choices, config.Choice{Name: alias})

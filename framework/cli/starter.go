@@ -17,9 +17,9 @@ import (
 	"github.com/mca/mca/internal/printable"
 )
 
-// A starter is the file that init writes. Prose follows "##", and a setting follows "#".
+// A starter is the file that init writes. A comment follows "##", and a setting follows "#".
 type starter struct {
-	vocabulary
+	declaredParams
 	program string
 	// invocation starts a command that speaks of the same parameters.
 	invocation string
@@ -38,8 +38,8 @@ const (
 
 func (s starter) text() string {
 	var out strings.Builder
-	prose(&out, fmt.Sprintf("Settings for %s. To change one, remove the # before it and edit its value.", s.program))
-	prose(&out, fmt.Sprintf(`These are the parameters up to level %d. "%s params" lists all, and "%[2]s check" finds mistakes.`, s.level, s.invocation))
+	writeComment(&out, fmt.Sprintf("Settings for %s. To change one, remove the # before it and edit its value.", s.program))
+	writeComment(&out, fmt.Sprintf(`These are the parameters up to level %d. "%s params" lists all, and "%[2]s check" finds mistakes.`, s.level, s.invocation))
 	tables := s.tables()
 	sections := map[string][]config.Info{}
 	for _, param := range s.params {
@@ -105,7 +105,7 @@ func (s starter) entry(out *strings.Builder, param config.Info, table string) {
 	if table != "" {
 		key = strings.TrimPrefix(key, table+"_")
 	}
-	prose(out, param.Help)
+	writeComment(out, param.Help)
 	if param.Name == table {
 		key, param.Type = "include", "list"
 		if rest, excludes := strings.CutPrefix(param.Default, "^"); excludes || rest == "" {
@@ -115,19 +115,19 @@ func (s starter) entry(out *strings.Builder, param config.Info, table string) {
 		for _, choice := range param.Choices {
 			names = append(names, choice.Name)
 		}
-		prose(out, "Give either include or exclude a list of: "+strings.Join(names, ", ")+".")
+		writeComment(out, "Give either include or exclude a list of: "+strings.Join(names, ", ")+".")
 	} else if param.Min+param.Max != "" || len(param.Choices) > 0 && param.Type != "bool" || s.noDefault[param.Name] {
-		prose(out, "Takes "+param.Accepts+".")
+		writeComment(out, "Takes "+param.Accepts+".")
 	}
 	if param.Required {
-		prose(out, "It is required.")
+		writeComment(out, "It is required.")
 	}
 	line, writable := s.line(key, param)
 	switch {
 	case param.Secret:
-		prose(out, key+" is a secret: set it in a variable, or in a file that only you can read.")
+		writeComment(out, key+" is a secret: set it in a variable, or in a file that only you can read.")
 	case s.noDefault[param.Name] || !writable:
-		prose(out, "To set it, add a line for "+key+" here.")
+		writeComment(out, "To set it, add a line for "+key+" here.")
 	default:
 		out.WriteString("# " + line + "\n")
 	}
@@ -151,7 +151,7 @@ func (s starter) line(key string, param config.Info) (string, bool) {
 	return strings.TrimSuffix(line.String(), "\n"), err == nil && utf8.ValidString(param.Default)
 }
 
-func prose(out *strings.Builder, text string) {
+func writeComment(out *strings.Builder, text string) {
 	if text = strings.Join(strings.Fields(text), " "); text != "" {
 		for _, line := range wrap(printable.Escape(text), 97) {
 			out.WriteString("## " + line + "\n")

@@ -20,11 +20,11 @@ type box struct {
 	Name, Selected string
 	X, Y           int // of the middle of its top edge
 	row            int
-	needs          []need
+	needs          []dependency
 	parents        []*box
 }
 
-type need struct {
+type dependency struct {
 	name   string
 	active bool // a selected component has it
 }
@@ -51,9 +51,9 @@ func boxOf(statuses []framework.Status) *box {
 			selected = append(selected, status.Component)
 		}
 		for _, name := range status.Needs {
-			i := slices.IndexFunc(b.needs, func(n need) bool { return n.name == name })
+			i := slices.IndexFunc(b.needs, func(n dependency) bool { return n.name == name })
 			if i < 0 {
-				i, b.needs = len(b.needs), append(b.needs, need{name: name})
+				i, b.needs = len(b.needs), append(b.needs, dependency{name: name})
 			}
 			b.needs[i].active = b.needs[i].active || status.State == framework.Selected
 		}
@@ -73,7 +73,7 @@ func layOut(frameworks [][]framework.Status) (g graph) {
 	}
 	for _, b := range g.Boxes {
 		// A needed framework may have no components, and so no box.
-		b.needs = slices.DeleteFunc(b.needs, func(n need) bool { return byName[n.name] == nil })
+		b.needs = slices.DeleteFunc(b.needs, func(n dependency) bool { return byName[n.name] == nil })
 		for _, n := range b.needs {
 			byName[n.name].parents = append(byName[n.name].parents, b)
 		}

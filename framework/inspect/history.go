@@ -11,11 +11,11 @@ import (
 )
 
 const (
-	longestHistory = 50
-	// longestList bounds the changes or errors that one entry keeps.
-	longestList = 100
-	// longestValue bounds a remembered value, in characters.
-	longestValue = 1000
+	maxEntries = 50
+	// maxListLength bounds the changes or errors that one entry keeps.
+	maxListLength = 100
+	// maxValueLength bounds a remembered value, in characters.
+	maxValueLength = 1000
 )
 
 // history holds the latest outcomes of reloads, newest first. It keeps no snapshot alive.
@@ -29,16 +29,16 @@ func (h *history) record(event config.Event) {
 	defer h.mu.Unlock()
 	for _, entry := range shape.Entries(event) {
 		entry.Errors = firstProblems(entry.Errors)
-		entry.Changes = slices.Clone(entry.Changes[:min(len(entry.Changes), longestList)])
+		entry.Changes = slices.Clone(entry.Changes[:min(len(entry.Changes), maxListLength)])
 		for i := range entry.Changes {
-			entry.Changes[i].Old, entry.Changes[i].New = cut(entry.Changes[i].Old), cut(entry.Changes[i].New)
+			entry.Changes[i].Old, entry.Changes[i].New = truncate(entry.Changes[i].Old), truncate(entry.Changes[i].New)
 		}
-		h.entries = append([]shape.Entry{entry}, h.entries[:min(len(h.entries), longestHistory-1)]...)
+		h.entries = append([]shape.Entry{entry}, h.entries[:min(len(h.entries), maxEntries-1)]...)
 	}
 }
 
-func cut(value string) string {
-	if short := fmt.Sprintf("%.*s", longestValue, value); short != value {
+func truncate(value string) string {
+	if short := fmt.Sprintf("%.*s", maxValueLength, value); short != value {
 		return short + "..."
 	}
 	return value
@@ -46,7 +46,7 @@ func cut(value string) string {
 
 // firstProblems keeps the first few, and counts the rest in one more.
 func firstProblems(problems []config.Problem) []config.Problem {
-	first := append([]config.Problem{}, problems[:min(len(problems), longestList)]...)
+	first := append([]config.Problem{}, problems[:min(len(problems), maxListLength)]...)
 	if rest := len(problems) - len(first); rest > 0 {
 		nowhere := config.Origin{Kind: config.KindDefault}
 		first = append(first, config.Problem{Severity: first[0].Severity, Source: nowhere, Message: fmt.Sprintf("and %d more", rest)})

@@ -31,11 +31,11 @@ func Mount(root *cobra.Command, commands *cli.Commands) {
 	root.PersistentFlags().Var(in, flagName,
 		"speak of the Open MPI whose ompi_info --all --parsable is in `DUMP`; - is standard input, auto runs it; repeatable")
 	for _, cmd := range []*cobra.Command{in.convertCommand(), in.envCommand(), in.execCommand()} {
-		cmd.Annotations = map[string]string{backend.Heeds: flagName}
+		cmd.Annotations = map[string]string{backend.AcceptsFlag: flagName}
 		in.addAllow(cmd)
 		root.AddCommand(cmd)
 	}
-	if check, _, err := root.Find([]string{"check"}); err == nil && check.Annotations[backend.Heeds] == backend.Any {
+	if check, _, err := root.Find([]string{"check"}); err == nil && check.Annotations[backend.AcceptsFlag] == backend.Any {
 		in.addAllow(check)
 		check.Args = cobra.MatchAll(check.Args, func(*cobra.Command, []string) error {
 			if len(in.allow) > 0 && len(in.dumps) == 0 {

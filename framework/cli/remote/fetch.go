@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// patience is short: the handler answers from memory.
-	patience      = 3 * time.Second
-	longestAnswer = 32 << 20
+	// requestTimeout is short: the handler answers from memory.
+	requestTimeout   = 3 * time.Second
+	maxResponseBytes = 32 << 20
 )
 
 // fetch asks the program for one kind of JSON.
@@ -27,7 +27,7 @@ func fetch[T any](ctx context.Context, p *program, what, name string) (answer T,
 		query.Set("name", name)
 	}
 	address.RawQuery = query.Encode()
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("nothing came within %s", patience))
+	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, fmt.Errorf("nothing came within %s", requestTimeout))
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
@@ -44,7 +44,7 @@ func fetch[T any](ctx context.Context, p *program, what, name string) (answer T,
 	if response.Header.Get(shape.InspectHeader) == "" {
 		return answer, fmt.Errorf("%s answers with status %d, but is no inspection handler; give the whole path, such as /debug/mca/", p, response.StatusCode)
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, longestAnswer))
+	body, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxResponseBytes))
 	if err == nil && response.StatusCode == http.StatusOK {
 		err = json.Unmarshal(body, &answer)
 	} else if err == nil {

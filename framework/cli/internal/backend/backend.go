@@ -2,7 +2,7 @@
 //
 // A persistent flag whose pflag.Value implements [Backend] takes over params, get, explain,
 // check, components, init and schema when the user gives it. Two such flags at once are a usage
-// error, and so is one with a command that does not heed it.
+// error, and so is one with a command that does not accept it.
 package backend
 
 import (
@@ -12,10 +12,10 @@ import (
 	"github.com/mca/mca/framework"
 )
 
-// Heeds is the key of a command's annotation that names the backend's flag which it heeds, or [Any].
+// AcceptsFlag is the key of a command's annotation that names the backend's flag that it accepts, or [Any].
 const (
-	Heeds = "mca_backend"
-	Any   = "*"
+	AcceptsFlag = "mca_backend"
+	Any         = "*"
 )
 
 // Backend is where the commands get their data. Its methods may block until ctx ends.

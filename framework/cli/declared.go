@@ -11,8 +11,8 @@ import (
 	"github.com/mca/mca/internal/mask"
 )
 
-// A vocabulary is what init and schema describe: all that a file can say, whatever is set now.
-type vocabulary struct {
+// declaredParams is what init and schema describe: all that a file can say, whatever is set now.
+type declaredParams struct {
 	params     []config.Info // sorted by name
 	components []framework.Info
 	// noDefault holds the parameters whose default is a secret, does not count or is not known.
@@ -21,7 +21,7 @@ type vocabulary struct {
 	foreign bool
 }
 
-func (c *Commands) vocabulary(cmd *cobra.Command) (vocabulary, error) {
+func (c *Commands) declared(cmd *cobra.Command) (declaredParams, error) {
 	other, _ := c.backends()
 	all := backend.Inventory{Components: c.infos()}
 	var err error
@@ -33,12 +33,12 @@ func (c *Commands) vocabulary(cmd *cobra.Command) (vocabulary, error) {
 		all.Values, err = c.declarations(cmd.Context())
 	}
 	if err != nil {
-		return vocabulary{}, err
+		return declaredParams{}, err
 	}
-	v := vocabulary{components: all.Components, noDefault: map[string]bool{}, foreign: other != nil}
+	d := declaredParams{components: all.Components, noDefault: map[string]bool{}, foreign: other != nil}
 	for _, s := range all.Settings() {
-		v.params = append(v.params, s.Info)
-		v.noDefault[s.Name] = s.Secret || strings.Contains(s.Default, mask.Hidden) || s.Required || s.DefaultUnknown
+		d.params = append(d.params, s.Info)
+		d.noDefault[s.Name] = s.Secret || strings.Contains(s.Default, mask.Hidden) || s.Required || s.DefaultUnknown
 	}
-	return v, nil
+	return d, nil
 }
