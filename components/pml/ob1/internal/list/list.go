@@ -7,6 +7,9 @@ type Node[T any] struct {
 	item       *T
 }
 
+// Alone reports whether the node is the only one in its list.
+func (n *Node[T]) Alone() bool { return n.next == n }
+
 // A List is a queue of items. Its zero value is empty, and it may be copied.
 type List[T any] struct{ head *Node[T] }
 

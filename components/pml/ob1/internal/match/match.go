@@ -66,13 +66,15 @@ func (x *index[T]) push(k Key, n *list.Node[T], item *T) {
 }
 
 func (x index[T]) remove(k Key, n *list.Node[T]) {
+	// Most keys have one item, and this spares them a look-up.
+	if n.Alone() {
+		delete(x, k)
+		*n = list.Node[T]{}
+		return
+	}
 	queue := x[k]
 	queue.Remove(n)
-	if queue.First() == nil {
-		delete(x, k)
-	} else {
-		x[k] = queue
-	}
+	x[k] = queue
 }
 
 // A Receive is the place in [Posted] of the T that holds it.
