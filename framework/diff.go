@@ -45,7 +45,9 @@ func (rt *Runtime) Diff(ctx context.Context, path string) (diff Difference, err 
 	err = rt.settings.Locked(ctx, func(ctx context.Context) error {
 		candidate, err := rt.settings.PreviewFile(ctx, path)
 		if err == nil {
-			diff, err = rt.registry.diff(rt.state.Load(), candidate)
+			running := rt.state.Load()
+			rt.registry.fit(candidate, running, running.requested)
+			diff, err = rt.registry.diff(running, candidate)
 		}
 		return err
 	})
@@ -53,17 +55,56 @@ func (rt *Runtime) Diff(ctx context.Context, path string) (diff Difference, err 
 }
 
 // Diff says what would change for a program that runs under the sources of before, if it read those of
-// after. It opens nothing, and blocks while it reads. Running are that program's components. For nil, it
-// assumes that none has declined. Its error is about the declarations; see [Difference.Err].
+// after in their places. It opens nothing, and blocks while it reads. Running are that program's components.
+// For nil, it assumes that none has declined. Its error is about the declarations; see [Difference.Err].
 func Diff(ctx context.Context, before Options, after []config.Source, running []Status, components ...*Component) (Difference, error) {
 	r, requested, err := newRegistry(before, components)
 	if err != nil {
 		return Difference{}, err
 	}
-	settings := r.settingsOptions(before)
-	current := live.Load(ctx, settings).Snapshot
-	settings.Sources = source.All(after)
-	return r.diff(r.assumedState((*config.Snapshot)(current), requested, running), live.Preview(ctx, settings, current))
+	current, candidate := live.Preview(ctx, r.settingsOptions(before), source.All(after))
+	assumed := r.assumedState((*config.Snapshot)(current.Snapshot), requested, running)
+	current = current.With(r.unfit(assumed, requested, assumed.snapshot))
+	r.fit(candidate, assumed, requested)
+	if candidate.Report.Err() != nil {
+		excuseKnownErrors(candidate, subjectsOf(current.Problems), source.All(after))
+		candidate.HoldBack(r.heldBack(assumed, (*config.Snapshot)(candidate.Snapshot)))
+	}
+	diff, err := r.diff(assumed, candidate)
+	listed := subjectsOf(diff.Problems)
+	for _, p := range current.Problems {
+		if p.Severity == config.SeverityError && !listed[subject{p.Source, p.Name}] {
+			p.Severity, p.Message = config.SeverityWarning, "left out of the old settings: "+p.Message
+			diff.Problems = append(diff.Problems, p)
+		}
+	}
+	return diff, err
+}
+
+// excuseKnownErrors makes a warning of each error that is in no file and was there before. Whoever asks
+// seldom has the program's own environment, with its required secrets.
+func excuseKnownErrors(candidate *live.Candidate, known map[subject]bool, sources []source.Source) {
+	for i, p := range candidate.Problems {
+		inFile := slices.ContainsFunc(sources, func(s source.Source) bool { return s.Target() != nil && s.Origin().Name == p.Source.Name })
+		if !inFile && known[subject{p.Source, p.Name}] {
+			candidate.Problems[i].Severity = config.SeverityWarning
+		}
+	}
+	problem.Sort(candidate.Problems)
+}
+
+// A subject is what a problem is about. Its message may name the main file, and so differ.
+type subject struct {
+	source config.Origin
+	name   string
+}
+
+func subjectsOf(problems []config.Problem) map[subject]bool {
+	subjects := map[subject]bool{}
+	for _, p := range problems {
+		subjects[subject{p.Source, p.Name}] = true
+	}
+	return subjects
 }
 
 // assumedState has modules that were never opened.
@@ -95,7 +136,6 @@ func (r *registry) assumedState(s *config.Snapshot, requested frameworkSet, runn
 }
 
 func (r *registry) diff(running *state, candidate *live.Candidate) (Difference, error) {
-	r.fit(candidate, running, running.requested)
 	diff := Difference{Changes: []config.Change{}, Pending: []config.Change{}, Outranked: []config.Change{}, Modules: []ModulePlan{}}
 	diff.Problems = append([]config.Problem{}, candidate.Problems...)
 	if diff.Err() != nil {

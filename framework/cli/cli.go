@@ -1,4 +1,4 @@
-// Package cli adds the commands params, get, explain, components, check, watch, init and schema to a
+// Package cli adds the commands params, get, explain, components, check, diff, watch, init and schema to a
 // program built on cobra. They speak of that program's own components and parameters.
 //
 //	root := &cobra.Command{Use: "shop"}
@@ -51,7 +51,7 @@ func Mount(root *cobra.Command, opts framework.Options, components ...*framework
 	for _, cmd := range commands {
 		cmd.Annotations = map[string]string{backend.AcceptsFlag: backend.Any}
 	}
-	for _, cmd := range append(commands, c.watchCommand()) {
+	for _, cmd := range append(commands, c.diffCommand(), c.watchCommand()) {
 		cmd.Flags().VisitAll(markAsOurs)
 		c.refuseStrayBackend(cmd)
 		root.AddCommand(cmd)

@@ -45,7 +45,7 @@ func (p *page) components(statuses []framework.Status) {
 	rows := []row{heading("FRAMEWORK", "COMPONENT", "PRIORITY", "STATE", "REASON")}
 	for _, s := range statuses {
 		rows = append(rows, row{cells: []cell{
-			{printable.Escape(s.Framework), screen.Plain}, {printable.Escape(s.Component), screen.Plain}, {strconv.Itoa(s.Priority), screen.Plain},
+			{printable.Escape(s.Framework), screen.Plain}, {printable.Escape(strings.TrimPrefix(s.Name(), s.Framework+"/")), screen.Plain}, {strconv.Itoa(s.Priority), screen.Plain},
 			{printable.Escape(string(s.State)), stateColours[s.State]}, {printable.Escape(s.Reason), screen.Plain},
 		}})
 	}

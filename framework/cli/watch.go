@@ -102,7 +102,7 @@ func (printer eventPrinter) ready(statuses []framework.Status, files []config.Fi
 	var selected, found []string
 	for _, s := range statuses {
 		if s.State == framework.Selected {
-			selected = append(selected, s.Framework+"/"+s.Component)
+			selected = append(selected, s.Name())
 		}
 	}
 	for _, file := range files {

@@ -48,9 +48,9 @@ func boxOf(statuses []framework.Status) *box {
 	var selected []string
 	for _, status := range statuses {
 		if status.State == framework.Selected {
-			selected = append(selected, status.Component)
+			selected = append(selected, strings.TrimPrefix(status.Name(), status.Framework+"/"))
 		}
-		for _, name := range status.Needs {
+		for _, name := range slices.Concat(status.Needs, status.Uses) {
 			i := slices.IndexFunc(b.needs, func(n dependency) bool { return n.name == name })
 			if i < 0 {
 				i, b.needs = len(b.needs), append(b.needs, dependency{name: name})

@@ -30,6 +30,7 @@ func (h *history) record(event config.Event) {
 	for _, entry := range shape.Entries(event) {
 		entry.Errors = firstProblems(entry.Errors)
 		entry.Changes = slices.Clone(entry.Changes[:min(len(entry.Changes), maxListLength)])
+		entry.Modules = slices.Clone(entry.Modules[:min(len(entry.Modules), maxListLength)])
 		for i := range entry.Changes {
 			entry.Changes[i].Old, entry.Changes[i].New = truncate(entry.Changes[i].Old), truncate(entry.Changes[i].New)
 		}

@@ -29,12 +29,13 @@ func Explain(files []config.FileStatus, settings ...config.Setting) []Explanatio
 
 // An Entry is one thing that happened to a running program's settings.
 type Entry struct {
-	Event      string              `json:"event"`
-	Time       time.Time           `json:"time"`
-	Changes    []config.Change     `json:"changes,omitempty"`
-	Errors     []config.Problem    `json:"errors,omitempty"`
-	Components []framework.Status  `json:"components,omitempty"`
-	Files      []config.FileStatus `json:"files,omitempty"`
+	Event      string                `json:"event"`
+	Time       time.Time             `json:"time"`
+	Changes    []config.Change       `json:"changes,omitempty"`
+	Modules    []config.ModuleChange `json:"modules,omitempty"`
+	Errors     []config.Problem      `json:"errors,omitempty"`
+	Components []framework.Status    `json:"components,omitempty"`
+	Files      []config.FileStatus   `json:"files,omitempty"`
 
 	// Text says the same to people.
 	Text string `json:"-"`
@@ -51,6 +52,7 @@ const (
 	Applied   = "applied"
 	Pending   = "pending"
 	Outranked = "outranked"
+	Modules   = "modules"
 	Rejected  = "rejected"
 )
 
@@ -58,13 +60,14 @@ const (
 func Entries(e config.Event) []Entry {
 	var entries []Entry
 	add := func(event string, changes []config.Change, part config.Event) {
-		if len(changes) > 0 || part.Err != nil {
-			entries = append(entries, Entry{Event: event, Time: e.Time, Changes: changes, Errors: Errors(part.Err), Text: part.String()})
+		if len(changes)+len(part.Modules) > 0 || part.Err != nil {
+			entries = append(entries, Entry{Event: event, Time: e.Time, Changes: changes, Modules: part.Modules, Errors: Errors(part.Err), Text: part.String()})
 		}
 	}
 	add(Applied, e.Changes, config.Event{Changes: e.Changes})
 	add(Pending, e.Pending, config.Event{Pending: e.Pending})
 	add(Outranked, e.Outranked, config.Event{Outranked: e.Outranked})
+	add(Modules, nil, config.Event{Modules: e.Modules})
 	add(Rejected, nil, config.Event{Err: e.Err})
 	return entries
 }

@@ -12,10 +12,16 @@ import (
 	"github.com/mca/mca/internal/settings/watch"
 )
 
-// Preview reads other sources than those that gave before, as a reload would. The candidate can be
-// compared with before, and not published.
-func Preview(ctx context.Context, opts Options, before *resolve.Snapshot) *Candidate {
-	return newLoader(opts).propose(ctx, Reload(), before)
+// Preview loads the sources of opts, and then those of after as a reload would if each had taken the
+// place of its counterpart. The candidate can be compared with the report, and not published.
+func Preview(ctx context.Context, opts Options, after []source.Source) (resolve.Report, *Candidate) {
+	current := newLoader(opts).propose(ctx, Reload(), nil)
+	opts.Sources = after
+	next := newLoader(opts)
+	if len(after) == len(current.layers) {
+		next.schema, next.applied = current.Snapshot.Schema(), current.layers
+	}
+	return current.Report, next.propose(ctx, Reload(), current.Snapshot)
 }
 
 // PreviewFile is what a reload would propose if path had been saved over the main file. It changes

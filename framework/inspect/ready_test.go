@@ -1,0 +1,66 @@
+package inspect_test
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/mca/mca/config"
+	"github.com/mca/mca/framework"
+	"github.com/mca/mca/framework/inspect"
+)
+
+func TestReadyAndThePageFollowAFailure(t *testing.T) {
+	var broken atomic.Bool
+	stores := framework.NewOne[int]("store", "keeps things")
+	remote := stores.Component("remote", 2, func(context.Context, *framework.Host) (int, error) {
+		if broken.Load() {
+			return 0, errors.New("no route")
+		}
+		return 1, nil
+	}).Retry(time.Hour, time.Hour)
+	local := stores.Component("local", 1, func(context.Context, *framework.Host) (int, error) { return 2, nil })
+	rt, err := framework.Open(t.Context(), framework.Options{Sources: []config.Source{}, Logger: new(zerolog.Nop())}, remote, local)
+	if err != nil {
+		t.Fatal(err)
+	}
+	get := func(handler http.Handler, target string) (int, string) {
+		answer := httptest.NewRecorder()
+		handler.ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodGet, target, nil))
+		return answer.Code, answer.Body.String()
+	}
+	expect := func(status int, word string) {
+		t.Helper()
+		if code, body := get(inspect.Ready(rt), "/"); code != status || body != word+"\n" {
+			t.Errorf("got %d %q, want %d %s", code, body, status, word)
+		}
+	}
+	handler := inspect.Handler(rt)
+	expect(http.StatusOK, "healthy")
+
+	failed := make(chan struct{}, 8)
+	rt.Subscribe(func(config.Event) { failed <- struct{}{} })
+	broken.Store(true)
+	if err := rt.Fail(t.Context(), "store/remote", errors.New("no route")); err != nil {
+		t.Fatal(err)
+	}
+	<-failed
+	expect(http.StatusOK, "degraded")
+	if _, page := get(handler, "/"); !strings.Contains(page, "stands in for remote") || !strings.Contains(page, "no route") {
+		t.Errorf("the page lacks the failure:\n%s", page)
+	}
+	if err := rt.Close(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	expect(http.StatusServiceUnavailable, "down")
+	if _, reloads := get(handler, "/?json=reloads"); !strings.Contains(reloads, `"change": "failed"`) {
+		t.Errorf("the history lacks the failure:\n%s", reloads)
+	}
+}
