@@ -34,7 +34,7 @@ func (c *Commands) diffCommand() *cobra.Command {
 			"for the main file as it stands. Nothing is opened. The exit status is 1 if FILE would be rejected.",
 		Example:     c.examples("diff new.toml", "diff staging.toml production.toml", "diff --json new.toml"),
 		Args:        cobra.RangeArgs(1, 2),
-		Annotations: map[string]string{backend.Heeds: "url"},
+		Annotations: map[string]string{backend.AcceptsFlag: "url"},
 	}
 	asJSON := jsonFlag(cmd, "print a JSON object")
 	cmd.RunE = reporting(func(cmd *cobra.Command, files []string) error {

@@ -17,6 +17,19 @@ import (
 	"github.com/mca/mca/framework/inspect"
 )
 
+// signalling is a runtime that signals each time a subscriber has taken an event.
+type signalling struct {
+	*framework.Runtime
+	taken chan<- struct{}
+}
+
+func (s signalling) Subscribe(notify func(config.Event)) func() {
+	return s.Runtime.Subscribe(func(event config.Event) {
+		notify(event)
+		s.taken <- struct{}{}
+	})
+}
+
 func TestReadyAndThePageFollowAFailure(t *testing.T) {
 	var broken atomic.Bool
 	stores := framework.NewOne[int]("store", "keeps things")
@@ -42,16 +55,15 @@ func TestReadyAndThePageFollowAFailure(t *testing.T) {
 			t.Errorf("got %d %q, want %d %s", code, body, status, word)
 		}
 	}
-	handler := inspect.Handler(rt)
+	recorded := make(chan struct{}, 8)
+	handler := inspect.Handler(signalling{rt, recorded})
 	expect(http.StatusOK, "healthy")
 
-	failed := make(chan struct{}, 8)
-	rt.Subscribe(func(config.Event) { failed <- struct{}{} })
 	broken.Store(true)
 	if err := rt.Fail(t.Context(), "store/remote", errors.New("no route")); err != nil {
 		t.Fatal(err)
 	}
-	<-failed
+	<-recorded
 	expect(http.StatusOK, "degraded")
 	if _, page := get(handler, "/"); !strings.Contains(page, "stands in for remote") || !strings.Contains(page, "no route") {
 		t.Errorf("the page lacks the failure:\n%s", page)
