@@ -105,7 +105,8 @@ func (s Standard) withDefaults() Standard {
 }
 
 func (s Standard) file(path string, guard watch.Guard) source.Source {
-	file := source.File(path, guard).WithParser(s.Parsers[strings.ToLower(filepath.Ext(path))])
+	format := source.FormatOf(path, slices.Collect(maps.Keys(s.Parsers))...)
+	file := source.File(path, guard).WithParser(s.Parsers[format])
 	if s.Expand {
 		return file.Expand()
 	}

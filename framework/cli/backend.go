@@ -11,6 +11,7 @@ import (
 	"github.com/mca/mca/framework"
 	"github.com/mca/mca/framework/cli/internal/backend"
 	"github.com/mca/mca/framework/cli/internal/screen"
+	"github.com/mca/mca/internal/settings/source"
 )
 
 // This file chooses where the commands get their data: from the program, or from a flag's backend.
@@ -75,7 +76,7 @@ func (c *Commands) inventory(cmd *cobra.Command) (backend.Inventory, error) {
 	return all, err
 }
 
-func (c *Commands) findings(cmd *cobra.Command, files []string, strict bool) (backend.Findings, error) {
+func (c *Commands) findings(cmd *cobra.Command, files []source.Input, strict bool) (backend.Findings, error) {
 	other, _ := c.backends()
 	if other == nil {
 		return c.localFindings(cmd.Context(), files, strict)

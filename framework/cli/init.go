@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,7 +13,6 @@ import (
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
 	"github.com/mca/mca/internal/printable"
-	"github.com/mca/mca/internal/settings/source"
 )
 
 func (c *Commands) initCommand() *cobra.Command {
@@ -41,7 +38,7 @@ func (c *Commands) initCommand() *cobra.Command {
 		path := cmp.Or(strings.Join(args, ""), usual)
 		model := path
 		if path == "-" {
-			model = c.ownFile(usual)
+			model = c.mainFile().Origin().Name
 		}
 		written, err := c.syntaxOf(model)
 		if err != nil {
@@ -71,20 +68,10 @@ func (c *Commands) initCommand() *cobra.Command {
 	return cmd
 }
 
-// ownFile returns the last file among the program's own sources, or else usual.
-func (c *Commands) ownFile(usual string) string {
-	for _, s := range slices.Backward(source.All(c.opts.Sources)) {
-		if s.Target() != nil && !s.Target().Dir {
-			return s.Target().Path
-		}
-	}
-	return usual
-}
-
 // syntaxOf returns the syntax in which the program would read a file.
 func (c *Commands) syntaxOf(path string) (syntax, error) {
-	extension := strings.ToLower(filepath.Ext(path))
-	isYAML, hasParser := extension == ".yaml" || extension == ".yml", c.parserFor(path) != nil
+	extension := c.formatOf(path)
+	isYAML, hasParser := extension == ".yaml" || extension == ".yml", c.sourceFor(path, extension).Parser() != nil
 	switch {
 	case extension == ".toml":
 		return syntaxTOML, nil

@@ -3,12 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/knadh/koanf/v2"
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
@@ -69,7 +66,7 @@ func (c *Commands) infos() []framework.Info {
 }
 
 // localFindings checks each of the files by itself or, without any, the sources as they stand.
-func (c *Commands) localFindings(ctx context.Context, files []string, strict bool) (backend.Findings, error) {
+func (c *Commands) localFindings(ctx context.Context, files []source.Input, strict bool) (backend.Findings, error) {
 	opts := c.Options()
 	opts.Strict = opts.Strict || strict
 	if len(files) == 0 {
@@ -78,7 +75,7 @@ func (c *Commands) localFindings(ctx context.Context, files []string, strict boo
 	}
 	var all backend.Findings
 	for _, file := range files {
-		opts.Sources = []config.Source{config.File(file).Parser(c.parserFor(file))}
+		opts.Sources = []config.Source{config.Source(c.sourceFor(file.Name, file.Format).ReadingInput(file))}
 		report, err := framework.Load(ctx, opts, c.components...)
 		if err != nil {
 			return backend.Findings{}, err
@@ -91,28 +88,12 @@ func (c *Commands) localFindings(ctx context.Context, files []string, strict boo
 	return all, nil
 }
 
-// parserFor returns the parser with which the program would read a file, or nil for our own formats.
-// That is the one of the source with this path, or else of a source with this extension.
-func (c *Commands) parserFor(path string) koanf.Parser {
-	extension := strings.ToLower(filepath.Ext(path))
-	parser := c.opts.Standard.Parsers[extension]
-	for _, s := range source.All(c.opts.Sources) {
-		switch {
-		case s.Target() == nil:
-		case filepath.Clean(s.Target().Path) == filepath.Clean(path):
-			return s.Parser()
-		case strings.EqualFold(filepath.Ext(s.Target().Path), extension):
-			parser = s.Parser()
-		}
-	}
-	return parser
-}
-
 // open opens the components for a dry run, with their logs and the warnings on the command's standard error.
 func (c *Commands) open(ctx context.Context, cmd *cobra.Command, opts framework.Options) (*framework.Runtime, error) {
 	console := zerolog.ConsoleWriter{Out: screen.Escaping(cmd.ErrOrStderr()), NoColor: true, TimeFormat: time.TimeOnly}
 	opts.Logger = new(zerolog.New(zerolog.SyncWriter(console)).With().Timestamp().Logger())
 	opts.Quiet, opts.DryRun = true, true
+	opts.ReloadOnSIGHUP = false // watch handles the signal itself
 	rt, err := framework.Open(ctx, opts, c.components...)
 	if failed, ok := errors.AsType[*framework.OpenError](err); ok {
 		screen.Warn(cmd, failed.Warnings)

@@ -21,6 +21,7 @@ import (
 	"github.com/mca/mca/internal/openmpi/params"
 	"github.com/mca/mca/internal/openmpi/rank"
 	"github.com/mca/mca/internal/openmpi/source"
+	settings "github.com/mca/mca/internal/settings/source"
 	"github.com/mca/mca/internal/settings/watch"
 )
 
@@ -39,11 +40,16 @@ func (c *Catalog) Load(ctx context.Context, opts Options) *Report {
 // LoadFile judges one file by itself. Of opts it heeds only Allow. In the report, the
 // parameters that only a variable can set, such as mca_base_param_files, are read-only.
 func (c *Catalog) LoadFile(ctx context.Context, path string, opts Options) *Report {
-	file := config.Origin{Kind: config.KindFile, Name: path}
-	if filepath.Base(path) == source.OverrideFile {
+	return c.LoadInput(settings.Input{Name: path, Content: watch.Read(ctx, watch.Target{Path: path})}, opts)
+}
+
+// LoadInput is [Catalog.LoadFile] for a file that has been read.
+func (c *Catalog) LoadInput(input settings.Input, opts Options) *Report {
+	file := config.Origin{Kind: config.KindFile, Name: input.Name}
+	if filepath.Base(input.Name) == source.OverrideFile {
 		file.Kind = config.KindOverride
 	}
-	sources, _ := source.Parse(&c.Catalog, file, watch.Read(ctx, watch.Target{Path: path}), opts.Allow)
+	sources, _ := source.Parse(&c.Catalog, file, input.Format, input.Content, opts.Allow)
 	report := newReport(rank.Resolve(&c.Catalog, sources))
 	report.oneFile = true
 	return report
@@ -65,7 +71,7 @@ func (c *Catalog) Export(ctx context.Context, opts Options) (variables []string,
 // is a [*config.Error], for a file that cannot be read at all.
 func (c *Catalog) Convert(ctx context.Context, path string, opts Options) (string, []config.Problem, error) {
 	file, content := config.Origin{Kind: config.KindFile, Name: path}, watch.Read(ctx, watch.Target{Path: path})
-	sources, ok := source.Parse(&c.Catalog, file, content, opts.Allow)
+	sources, ok := source.Parse(&c.Catalog, file, "", content, opts.Allow)
 	if !ok {
 		return "", nil, &config.Error{Problems: sources.Problems}
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/mca/mca/framework/cli/internal/screen"
 	"github.com/mca/mca/internal/openmpi"
 	"github.com/mca/mca/internal/openmpi/source"
+	settings "github.com/mca/mca/internal/settings/source"
 )
 
 const flagName = "catalog"
@@ -153,7 +154,7 @@ func infoOf(c openmpi.Component) framework.Info {
 	return framework.Info{Framework: c.Framework, Component: c.Name, Priority: c.Priority, Version: c.Version, Aliases: c.Aliases}
 }
 
-func (in *installation) Findings(ctx context.Context, files []string) (backend.Findings, error) {
+func (in *installation) Findings(ctx context.Context, files []settings.Input) (backend.Findings, error) {
 	catalog, err := in.readDumps(ctx)
 	if err != nil {
 		return backend.Findings{}, err
@@ -167,7 +168,7 @@ func (in *installation) Findings(ctx context.Context, files []string) (backend.F
 		add(catalog.Load(ctx, in.options()))
 	}
 	for _, file := range files {
-		add(catalog.LoadFile(ctx, file, in.options()))
+		add(catalog.LoadInput(file, in.options()))
 	}
 	return all, nil
 }

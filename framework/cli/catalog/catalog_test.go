@@ -41,6 +41,7 @@ func TestCommands(t *testing.T) {
 		{"--catalog - params --search once", 0, "!btl_sm", "!\n"},
 		{"--catalog - --mca btl ^vader components btl", 0, "excluded   btl = ^vader (--mca btl)", "!\n"},
 		{"--catalog - check site.conf good.toml", 1, "3 settings checked, 0 unknown to this Open MPI: 1 error", "!\n"},
+		{"--catalog - check --format conf good.toml", 1, "good.toml:1: error", "!\n"},
 		{"--catalog - check other.conf", 0, "1 warning", "!\n"},
 		{"--catalog - check --strict other.conf", 1, "1 error", "!\n"},
 		{"--catalog - check --strict --allow x,site_* other.conf", 0, "0 errors", "!\n"},

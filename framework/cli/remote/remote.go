@@ -15,6 +15,7 @@ import (
 	"github.com/mca/mca/framework"
 	"github.com/mca/mca/framework/cli/internal/backend"
 	"github.com/mca/mca/framework/internal/shape"
+	"github.com/mca/mca/internal/settings/source"
 )
 
 // Mount adds the persistent flag to a root on which cli's commands are mounted. It does not block,
@@ -55,7 +56,7 @@ func (p *program) Statuses(ctx context.Context) ([]framework.Status, error) {
 	return fetch[[]framework.Status](ctx, p, "components", "")
 }
 
-func (p *program) Findings(ctx context.Context, files []string) (backend.Findings, error) {
+func (p *program) Findings(ctx context.Context, files []source.Input) (backend.Findings, error) {
 	if len(files) > 0 {
 		return backend.Findings{}, errors.New("a running program cannot check other files; leave out --url or the files")
 	}

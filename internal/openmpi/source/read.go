@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,6 +18,7 @@ import (
 	"github.com/mca/mca/internal/settings/launcher"
 	"github.com/mca/mca/internal/settings/problem"
 	"github.com/mca/mca/internal/settings/scalar"
+	settings "github.com/mca/mca/internal/settings/source"
 	"github.com/mca/mca/internal/settings/tomlfile"
 	"github.com/mca/mca/internal/settings/watch"
 )
@@ -70,6 +70,8 @@ func (s *Set) InJob() bool { return s.Environ["OMPI_COMM_WORLD_RANK"] != "" }
 type reader struct {
 	*Set
 	catalog *params.Catalog
+	// format, unless it is empty, is the extension that decides the syntax in place of the file's own.
+	format string
 }
 
 // Read reads the variables, the flags, the TOML files and the installation's own files. It blocks
@@ -78,7 +80,7 @@ func Read(ctx context.Context, c *params.Catalog, opts Options) *Set {
 	if opts.Environ == nil {
 		opts.Environ = os.Environ()
 	}
-	r := reader{&Set{Options: opts, Variables: Variables{}, Environ: map[string]string{}}, c}
+	r := reader{&Set{Options: opts, Variables: Variables{}, Environ: map[string]string{}}, c, ""}
 	// Of a variable that is there twice, C finds the first.
 	for _, pair := range slices.Backward(opts.Environ) {
 		variable, value, _ := strings.Cut(pair, "=")
@@ -91,8 +93,9 @@ func Read(ctx context.Context, c *params.Catalog, opts Options) *Set {
 }
 
 // Parse returns the set whose only source is one file, and false if that is refused whole.
-func Parse(c *params.Catalog, file config.Origin, content watch.Content, allow []string) (*Set, bool) {
-	r := reader{&Set{Options: Options{Allow: allow}, Variables: Variables{}}, c}
+// Format is the extension that decides the syntax, or "" for the file's own.
+func Parse(c *params.Catalog, file config.Origin, format string, content watch.Content, allow []string) (*Set, bool) {
+	r := reader{&Set{Options: Options{Allow: allow}, Variables: Variables{}}, c, format}
 	ok := r.addFile(file, content, true)
 	return r.Set, ok
 }
@@ -162,7 +165,7 @@ func (r reader) addFile(file config.Origin, content watch.Content, required bool
 		}
 		return false
 	}
-	entries, problems, err := parseFile(r.catalog, file, content.Data)
+	entries, problems, err := parseFile(r.catalog, file, r.format, content.Data)
 	if syntax, ok := errors.AsType[*tomlfile.Error](err); ok {
 		file.Line, err = syntax.Line, errors.New(syntax.Message)
 	}
@@ -180,9 +183,9 @@ func (r reader) addFile(file config.Origin, content watch.Content, required bool
 	return true
 }
 
-func parseFile(c *params.Catalog, file config.Origin, data []byte) ([]*Entry, []config.Problem, error) {
+func parseFile(c *params.Catalog, file config.Origin, format string, data []byte) ([]*Entry, []config.Problem, error) {
 	text, err := scalar.Decode(data)
-	switch extension := strings.ToLower(filepath.Ext(file.Name)); {
+	switch extension := cmp.Or(format, settings.FormatOf(file.Name)); {
 	case extension == ".yaml" || extension == ".yml" || extension == ".json":
 		return nil, nil, errors.New("YAML and JSON are not read: write a .toml file, or one of key = value lines")
 	case err != nil:
@@ -197,4 +200,4 @@ func parseFile(c *params.Catalog, file config.Origin, data []byte) ([]*Entry, []
 }
 
 // IsTOML reports whether a file is read as TOML.
-func IsTOML(path string) bool { return strings.EqualFold(filepath.Ext(path), ".toml") }
+func IsTOML(path string) bool { return settings.FormatOf(path) == ".toml" }

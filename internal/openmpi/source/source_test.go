@@ -32,7 +32,7 @@ func TestParseGivesWhatWasMeantAndWhatOpenMPIUses(t *testing.T) {
 		{"a.conf", "pml_ob1_use_all_rdma = on\n", `1: pml_ob1_use_all_rdma meant "on", gets "on", uses "on", refused true`},
 		{"a.toml", "[btl]\nexclude = ['TCP']", `2: btl meant "^tcp", gets "^tcp", uses "^tcp", refused false`},
 	} {
-		set, ok := Parse(c, config.Origin{Kind: config.KindFile, Name: test.file}, watch.Content{Data: []byte(test.text)}, nil)
+		set, ok := Parse(c, config.Origin{Kind: config.KindFile, Name: test.file}, "", watch.Content{Data: []byte(test.text)}, nil)
 		if !ok || len(set.Entries) != 1 || len(set.Problems) != 0 {
 			t.Fatalf("%q: got %+v", test.text, set)
 		}

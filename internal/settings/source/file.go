@@ -94,7 +94,7 @@ func (s Source) parseFile(l *Layer, schema *param.Schema, data []byte) {
 	}
 	l.Content = text
 	var parser koanf.Parser
-	switch extension := strings.ToLower(cmp.Or(s.format, filepath.Ext(s.origin.Name))); {
+	switch extension := cmp.Or(s.format, FormatOf(s.origin.Name)); {
 	case s.dotEnvPrefix != nil:
 		parser = dotEnvParser{l, schema, *s.dotEnvPrefix, s.origin}
 	case s.parser != nil:

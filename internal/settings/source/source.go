@@ -68,12 +68,6 @@ func (s Source) SkipIfHidden() Source {
 	return s
 }
 
-// WithFormat returns a file that is read as one with this extension would be.
-func (s Source) WithFormat(extension string) Source {
-	s.format = extension
-	return s
-}
-
 // Shared returns a source that other programs read too.
 func (s Source) Shared() Source {
 	s.shared = true
@@ -117,10 +111,10 @@ func (s Source) Absolute() Source {
 	return s
 }
 
-// ReadFrom returns a file source that reads another path, which must exist. A name such as app.toml.new,
+// ReadFrom returns a file source that reads another path, which must exist. A name such as next.txt,
 // whose extension says nothing, is read as the source's own file is.
 func (s Source) ReadFrom(path string) Source {
-	extension, own := strings.ToLower(filepath.Ext(path)), strings.ToLower(filepath.Ext(s.origin.Name))
+	extension, own := FormatOf(path), FormatOf(s.origin.Name)
 	if extension != own && (extension == ".toml" || extension == ".conf") {
 		s.parser, s.format = nil, ""
 	} else if s.format == "" {
@@ -140,6 +134,12 @@ func (s Source) Origin() problem.Origin { return s.origin }
 
 // IsOptional reports whether the source may be absent.
 func (s Source) IsOptional() bool { return s.optional }
+
+// IsShared reports whether other programs read the source too.
+func (s Source) IsShared() bool { return s.shared }
+
+// Expands reports whether ${NAME} in a value stands for a variable.
+func (s Source) Expands() bool { return s.expand }
 
 // IsConstant reports whether the source cannot change while the program runs.
 func (s Source) IsConstant() bool { return s.target == nil && s.provider == nil }

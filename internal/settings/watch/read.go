@@ -203,7 +203,16 @@ func (r *readAttempt) file(ctx context.Context, path string) ([]byte, error) {
 	return data.Bytes(), nil
 }
 
-func readRest(data *bytes.Buffer, file *os.File) error {
+// ReadAll reads a stream to its end, within the limit for a file.
+func ReadAll(stream io.Reader) Content {
+	var data bytes.Buffer
+	if err := readRest(&data, stream); err != nil {
+		return Content{Err: withoutPath(err)}
+	}
+	return Content{Data: data.Bytes()}
+}
+
+func readRest(data *bytes.Buffer, file io.Reader) error {
 	_, err := data.ReadFrom(io.LimitReader(file, int64(limit.FileBytes+1-data.Len())))
 	if data.Len() > limit.FileBytes {
 		return errTooLarge

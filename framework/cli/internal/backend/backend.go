@@ -10,6 +10,7 @@ import (
 
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
+	"github.com/mca/mca/internal/settings/source"
 )
 
 // AcceptsFlag is the key of a command's annotation that names the backend's flag that it accepts, or [Any].
@@ -26,7 +27,7 @@ type Backend interface {
 	Inventory(ctx context.Context) (Inventory, error)
 	// Findings serves check: for each of the files by itself or, without any, for the sources as
 	// they stand. The command applies --strict.
-	Findings(ctx context.Context, files []string) (Findings, error)
+	Findings(ctx context.Context, files []source.Input) (Findings, error)
 	// Statuses serves components, for all frameworks. The command picks the one asked for.
 	Statuses(ctx context.Context) ([]framework.Status, error)
 }
