@@ -52,7 +52,8 @@ func (e Event) String() string {
 
 // Stats has the counts of Applied and Rejected changes, the time of the LastSuccess in reading the
 // sources, and the Err for which they are rejected as they stand. An edit counts as applied even if it
-// is outranked or waits for a restart. A reload that changes nothing is not counted.
+// is outranked or waits for a restart. A reload that changes nothing is not counted. Generation is 1 at
+// the start, and grows by one with each change of the values in effect.
 type Stats = live.Stats
 
 // Fields of a store's log entries, for code that sorts them: the wording of a message may change.

@@ -47,6 +47,7 @@ func TestReloadIsAllOrNothing(t *testing.T) {
 	must(t, edit("port = 2\nlabel = 'b'"))
 	equal(t, s.next(t), `outranked: label = "b" (APP_label keeps it at "a")`)
 	equal(t, s.Stats().Rejected, 1)
+	equal(t, s.Stats().Generation, 2) // only one of the edits changed a value in effect
 	must(t, s.Stats().Err)
 }
 

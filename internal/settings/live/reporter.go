@@ -23,6 +23,8 @@ const (
 type Stats struct {
 	// Applied includes the edits that were valid, but are outranked or wait for a restart.
 	Applied, Rejected uint64
+	// Generation is 1 at the start, and grows by one with each change of the values in effect.
+	Generation uint64
 	// LastSuccess is when the sources were last found valid, which may have been at the start.
 	LastSuccess time.Time
 	// Err is why the sources are rejected as they stand, and nil when they are in effect.
@@ -53,7 +55,7 @@ func (c *Candidate) readSources() bool {
 
 func (r *reporter) applied(c *Candidate, modules []ModuleChange) {
 	if c.before == nil {
-		r.stats.Store(&Stats{LastSuccess: time.Now()})
+		r.stats.Store(&Stats{Generation: 1, LastSuccess: time.Now()})
 		return
 	}
 	if c.request.IsZero() {
@@ -72,6 +74,9 @@ func (r *reporter) applied(c *Candidate, modules []ModuleChange) {
 	}
 	if event.changesSettings() || len(modules) > 0 {
 		stats.Applied++
+	}
+	if len(event.Changes) > 0 {
+		stats.Generation++
 	}
 	r.stats.Store(&stats)
 
