@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mca/mca/config"
+	"github.com/mca/mca/internal/settings/param"
 )
 
 // Component declares one implementation of a framework. It holds no state, so any number of
@@ -188,19 +189,24 @@ func (i Info) Name() string {
 }
 
 // Info describes the component, and opens nothing.
-func (c *Component) Info() Info {
+func (c *Component) Info() Info { return c.infoUnder(map[*definition]string{c.framework: c.prefix}) }
+
+func (c *Component) infoUnder(prefixes map[*definition]string) Info {
+	prefix := prefixes[c.framework]
 	info := Info{
-		Framework: c.prefix + c.framework.name, Named: c.named, Component: c.name, Priority: c.defaultPriority,
+		Framework: prefix + c.framework.name, Named: c.named, Component: c.name, Priority: c.defaultPriority,
 		Version: c.version, Aliases: slices.Clone(c.aliases), CheckpointReady: c.checkpointReady,
 	}
 	for _, need := range c.needs {
-		info.Needs = append(info.Needs, need.name)
+		info.Needs = append(info.Needs, prefixes[need]+need.name)
 	}
 	for _, used := range c.uses {
-		info.Uses = append(info.Uses, used.name)
+		info.Uses = append(info.Uses, prefixes[used]+used.name)
 	}
-	for _, param := range c.params {
-		info.Params = append(info.Params, c.prefix+param.Name())
+	for _, p := range c.params {
+		if !param.IsRetired(p) {
+			info.Params = append(info.Params, prefix+p.Name())
+		}
 	}
 	return info
 }

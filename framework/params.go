@@ -54,16 +54,19 @@ func (f *frameworkEntry) declareParams() {
 		f.list.Synonym(f.prefix + synonym)
 	}
 	list := param.Amend(f.list)
-	list.Codec, list.Place = list.Codec.WithMembers(named, oldNames, f.ordered), f.place
+	list.Codec = list.Codec.WithMembers(named, oldNames, f.ordered)
+	list.Place, list.Prefix = f.place, f.prefix
 	f.verbose = config.New(f.name+"_base_verbose", config.Verbosity(0),
 		fmt.Sprintf("how much %s logs: at none (-1) nothing, at error (0) warnings and errors, from 1 selection and life cycle, "+
 			"from trace (60) details, from debug (80) everything", f.name)).Level(8).Live()
-	param.Amend(f.verbose).Place = f.place
+	verbose := param.Amend(f.verbose)
+	verbose.Place, verbose.Prefix = f.place, f.prefix
 }
 
 func (c *componentEntry) declareParams() {
 	declared := func(p config.Descriptor) *param.Declaration {
-		param.Amend(p).Place = c.place
+		d := param.Amend(p)
+		d.Place, d.Prefix = c.place, c.framework.prefix
 		return param.Of(p)
 	}
 	priority := c.defaultPriority

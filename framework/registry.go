@@ -113,15 +113,11 @@ func newRegistry(opts Options, components []*Component) (*registry, frameworkSet
 
 // addFrameworks returns the frameworks in the order in which the components mention them.
 func (r *registry) addFrameworks(components []*Component) (declared []*frameworkEntry, err error) {
-	prefixes := map[*definition]string{}
+	prefixes := prefixesOf(components)
 	for _, c := range components {
-		other := prefixes[c.framework]
-		if c.prefix != "" && other != "" && other != c.prefix {
-			return nil, fmt.Errorf("the framework %s (%s) is under both %s and %s; a runtime can have it only once", c.framework.name, c.framework.place, other, c.prefix)
+		if err := checkPrefix(c, prefixes[c.framework]); err != nil {
+			return nil, err
 		}
-		prefixes[c.framework] = max(other, c.prefix)
-	}
-	for _, c := range components {
 		for _, d := range slices.Concat([]*definition{c.framework}, c.needs, c.uses) {
 			if r.byDefinition[d] != nil {
 				continue

@@ -55,15 +55,7 @@ func (c *Commands) declarations(ctx context.Context) (backend.Values, error) {
 	return report.Snapshot, err
 }
 
-func (c *Commands) infos() []framework.Info {
-	var infos []framework.Info
-	for i, component := range c.components {
-		if !slices.Contains(c.components[:i], component) {
-			infos = append(infos, component.Info())
-		}
-	}
-	return infos
-}
+func (c *Commands) infos() []framework.Info { return framework.Describe(c.components...) }
 
 // localFindings checks each of the files by itself or, without any, the sources as they stand.
 func (c *Commands) localFindings(ctx context.Context, files []source.Input, strict bool) (backend.Findings, error) {

@@ -63,6 +63,9 @@ func CallerPlace(between int) string {
 // NameOf returns the parameter's name, and leaves its declaration open to change.
 func NameOf(h Holder) string { return h.builder().declaration.Info.Name }
 
+// IsRetired reports whether the name is retired, and leaves its declaration open to change.
+func IsRetired(h Holder) bool { return h.builder().declaration.Advice != "" }
+
 // Amend returns the declaration for an option to change. It panics if the parameter is in use.
 func Amend(h Holder) *Declaration {
 	b := h.builder()

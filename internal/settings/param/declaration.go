@@ -34,6 +34,8 @@ type Declaration struct {
 	Unlisted bool
 	// Place is the file and line of the declaration.
 	Place string
+	// Prefix is the start of its names that a program gave to its library, with the underscore, or "".
+	Prefix string
 	// Template, for the parameter of an instance, is the one that it is a copy of.
 	Template *Declaration
 	// Member is its place in a bound struct, or nil.

@@ -40,6 +40,10 @@ func (s *Schema) Hint(name string) (hint string, nearMiss bool) {
 	if s.Find(plain) != nil {
 		return "; did you mean " + plain + "?", true
 	}
+	// A runtime without that prefix may share the source.
+	if prefixed := s.withLostPrefix(plain); prefixed != "" {
+		return "; did you mean " + prefixed + "?", false
+	}
 	if near := s.suggestions().Nearest(plain); near != "" {
 		return "; did you mean " + near + "?", len(near) >= shortestMissed
 	}

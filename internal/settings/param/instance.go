@@ -117,7 +117,7 @@ func (s *Schema) addInstance(instance *Instance) (refusal string) {
 		return "a name is made of letters, digits, dashes and underscores, so that a variable can spell it"
 	}
 	for _, d := range instance.Params {
-		for _, name := range slices.Concat([]string{d.Info.Name}, d.Info.Synonyms, d.Info.Deprecated) {
+		for _, name := range d.names() {
 			other, taken := s.meanings[name]
 			if !taken {
 				continue
@@ -135,7 +135,9 @@ func (s *Schema) addInstance(instance *Instance) (refusal string) {
 		s.copies[d.ID] = index
 		s.add(d)
 		for _, alias := range slices.Concat(space.Aliases, space.Deprecated) {
-			s.meanings[alias+strings.TrimPrefix(d.Info.Name, space.Prefix)] = space.under(alias, Meaning{Index: index})
+			for _, name := range d.names() {
+				s.meanings[alias+strings.TrimPrefix(name, space.Prefix)] = space.under(alias, s.meanings[name])
+			}
 		}
 	}
 	s.instances[instance.Namespace] = append(s.instances[instance.Namespace], instance)

@@ -16,6 +16,11 @@ import (
 // A Converter turns the text of a deprecated name into that of the parameter.
 type Converter func(string) (string, error)
 
+// names returns the parameter's own name and all its others.
+func (d *Declaration) names() []string {
+	return slices.Concat([]string{d.Info.Name}, d.Info.Synonyms, d.Info.Deprecated)
+}
+
 // renamed returns a copy with each of its names changed. Where rename gives "", that name is dropped.
 func (d *Declaration) renamed(rename func(string) string) *Declaration {
 	all := func(names []string) (renamed []string) {
@@ -40,7 +45,9 @@ func (d *Declaration) WithPrefix(prefix string) *Declaration {
 	if prefix == "" {
 		return d
 	}
-	return d.renamed(func(name string) string { return prefix + name })
+	prefixed := d.renamed(func(name string) string { return prefix + name })
+	prefixed.Prefix = prefix
+	return prefixed
 }
 
 // replaceDefaults gives parameters the defaults that a program has chosen for them.
@@ -58,6 +65,8 @@ func (s *Schema) replaceDefaults(defaults map[string]string) (problems []problem
 		d := s.Params[meaning.Index]
 		replaced, err := d.withDefault(meaning, defaults[name])
 		switch {
+		case d.Advice != "":
+			fail(name, name+" has no effect any more: "+d.Advice)
 		case given[meaning.Index] != "":
 			fail(name, name+" and "+given[meaning.Index]+" are one parameter; keep one of them")
 		case err != nil:
@@ -78,6 +87,12 @@ func (d *Declaration) withDefault(meaning Meaning, text string) (*Declaration, e
 	}
 	if err := d.Check(replaced.Default); err != nil && !d.HasContent {
 		return nil, err
+	}
+	// In a source, an excluded name may be another program's. Here it is a mistake.
+	if d.IsFilter() {
+		if complaint, _ := d.Codec.UnknownIn(replaced.Default.Value.Interface().(codec.Filter)); complaint != "" {
+			return nil, codec.Refusal(complaint)
+		}
 	}
 	replaced.Info.Default = d.ShowValue(replaced.Default.Text)
 	replaced.Info.Required = d.Info.Required && replaced.Default.Empty()

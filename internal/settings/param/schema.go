@@ -58,6 +58,7 @@ type Schema struct {
 	namespaces map[string]bool
 	structured []*Declaration
 	faults     []problem.Problem
+	prefixes   prefixes
 	named      map[string]*Namespace  // those with templates, by prefix and alias
 	templates  map[uint32]string      // the prefix for each template's ID
 	instances  map[string][]*Instance // by prefix
@@ -80,6 +81,7 @@ func NewSchema(params []*Declaration, namespaces []Namespace, defaults map[strin
 	for _, space := range namespaces {
 		s.addNamespace(space)
 	}
+	s.prefixes = prefixesOf(s.Params)
 	s.prepareHints()
 	s.faults = append(s.faults, s.replaceDefaults(defaults)...)
 	// Instances inherit the program's defaults too.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
+	"strings"
 
 	"github.com/knadh/koanf/v2"
 
@@ -11,7 +12,7 @@ import (
 )
 
 // Koanf returns a new instance that holds each value under its name, and each field of a bound
-// struct under its keys too.
+// struct under its keys too, inside a table for its library's prefix if it has one.
 func (s *Snapshot) Koanf() *koanf.Koanf {
 	tree := map[string]any{}
 	for _, d := range s.schema.Params {
@@ -28,6 +29,9 @@ func (s *Snapshot) Koanf() *koanf.Koanf {
 		}
 		// Unmarshal finds a field without a tag by its Go name.
 		for _, keys := range [][]string{d.Member.Keys, d.Member.GoKeys()} {
+			if d.Prefix != "" {
+				keys = append([]string{strings.TrimSuffix(d.Prefix, "_")}, keys...)
+			}
 			nest(tree, keys, plainValue(codec.TreeOf(s.valueOf(d).Value)))
 		}
 	}

@@ -82,7 +82,10 @@ func newUnknownEntries(schema *param.Schema, before, after *source.Layer) []*sou
 	var added []*source.Entry
 	for i := range after.Entries {
 		e := &after.Entries[i]
-		if !schema.Sets(e.Name) && !e.Incidental && !strings.HasSuffix(param.Normal(e.Name), "_file") && !oldNames[strings.ToLower(e.Name)] {
+		if schema.Sets(e.Name) || e.Incidental || oldNames[strings.ToLower(e.Name)] {
+			continue
+		}
+		if !strings.HasSuffix(param.Normal(e.Name), "_file") && !ofOtherRuntime(schema, e) && schema.RetiredAbove(e.Name) == nil {
 			added = append(added, e)
 		}
 	}

@@ -129,10 +129,11 @@ func (c *candidate) spelledName() string {
 
 // converted returns the value that a table stands for, which differs under a name with a converter.
 func (c *candidate) converted() any {
-	if c.convert != nil {
-		return c.Text
+	if c.convert == nil {
+		return c.Raw
 	}
-	return c.Raw
+	text, _ := (*c.convert)(codec.Spell(c.Raw)) // reading the candidate has reported an error
+	return text
 }
 
 // originOf returns the place of a part of the candidate's value.
@@ -153,7 +154,7 @@ func droppedKeys(d *param.Declaration, loser *candidate, kept []keyOrigin) []str
 		}
 	}
 	var decoder codec.Decoder
-	decoder.Decode(loser.Raw, d.CopyOfDefault().Value)
+	decoder.Decode(loser.converted(), d.CopyOfDefault().Value)
 	var dropped []string
 	for _, leaf := range decoder.Leaves {
 		for depth := range leaf.Keys {

@@ -8,6 +8,7 @@ import (
 	"github.com/mca/mca/internal/settings/launcher"
 	"github.com/mca/mca/internal/settings/param"
 	"github.com/mca/mca/internal/settings/problem"
+	"github.com/mca/mca/internal/settings/source"
 )
 
 // judgeUnknown decides what each name that no parameter has is: a mistake, or another program's setting.
@@ -25,6 +26,9 @@ func (rules *Rules) judgeUnknown(schema *param.Schema, entries []unknownEntry) [
 			continue
 		}
 		ours := surelyOurs(schema, e)
+		if !ours && ofOtherRuntime(schema, e.Entry) {
+			continue
+		}
 		if !ours && e.layer.Shared && (rules.Lenient || setByLauncher(e)) {
 			continue
 		}
@@ -46,6 +50,11 @@ func (rules *Rules) judgeUnknown(schema *param.Schema, entries []unknownEntry) [
 		problems = append(problems, problem.New(severity, e.Name, e.Origin, param.ErrUnknown.Error()+" "+printable.Name(e.Name)+hint))
 	}
 	return problems
+}
+
+// ofOtherRuntime leaves out flags, which someone has typed for this run.
+func ofOtherRuntime(schema *param.Schema, e *source.Entry) bool {
+	return e.Origin.Kind != problem.KindFlag && e.Origin.Kind != problem.KindSet && schema.OfOtherRuntime(e.Name)
 }
 
 func setByLauncher(e unknownEntry) bool {

@@ -103,6 +103,11 @@ func Resembles(typed, name string) bool {
 	return missing == 0 || missing <= reach && distance(typed, name) <= reach
 }
 
+// OneSlipApart reports whether a letter that is wrong, missing, added or swapped turns one word into the other.
+func OneSlipApart(a, b string) bool {
+	return max(len(a)-len(b), len(b)-len(a)) <= 1 && distance(a, b) == 1
+}
+
 // sharesPiece cuts typed into n pieces and looks for one in name. Fewer than n slips, or one swap
 // in three pieces, leave a piece whole. That rules out names with the same words in another order.
 func sharesPiece(typed, name string, n int) bool {
