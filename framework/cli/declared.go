@@ -35,10 +35,19 @@ func (c *Commands) declared(cmd *cobra.Command) (declaredParams, error) {
 	if err != nil {
 		return declaredParams{}, err
 	}
-	d := declaredParams{components: all.Components, noDefault: map[string]bool{}, foreign: other != nil}
-	for _, s := range all.Settings() {
-		d.params = append(d.params, s.Info)
-		d.noDefault[s.Name] = s.Secret || strings.Contains(s.Default, mask.Hidden) || s.Required || s.DefaultUnknown
-	}
+	d := declaredIn(all)
+	d.foreign = other != nil
 	return d, nil
+}
+
+func declaredIn(all backend.Inventory) declaredParams {
+	d := declaredParams{components: all.Components, noDefault: map[string]bool{}}
+	for _, s := range all.Settings() {
+		// A running program also lists the copies that its instances have.
+		if s.Instance == "" {
+			d.params = append(d.params, s.Info)
+			d.noDefault[s.Name] = s.Secret || strings.Contains(s.Default, mask.Hidden) || s.Required || s.DefaultUnknown
+		}
+	}
+	return d
 }

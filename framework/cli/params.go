@@ -25,15 +25,16 @@ func (c *Commands) paramsCommand() *cobra.Command {
 		Short: "List the parameters, with their values and sources",
 		Long: "List the parameters whose names start with PREFIX, or all of them, each with its value,\n" +
 			"the place that sets it and what it does. No component is opened.",
-		Example:           c.examples("params", "params "+c.sampleFramework(), "params --changed", "params --search limit", "params --level 3 --json"),
+		Example:           c.examples("params", "params "+c.sampleFramework(), "params --changed", "params --changed --toml", "params --search limit", "params --level 3 --json"),
 		ValidArgsFunction: c.completeName,
 	}
 	asJSON := jsonFlag(cmd, "print a JSON list of what explain gives")
 	parsable := cmd.Flags().Bool("parsable", false, "print the lines of ompi_info --parsable")
+	asTOML := cmd.Flags().Bool("toml", false, "print what is set as a settings file, without secrets; implies --changed")
 	changed := cmd.Flags().Bool("changed", false, "list only what a file, variable or flag sets")
 	search := cmd.Flags().String("search", "", "list only those with each of the `WORDS` in a name or the help")
 	level := cmd.Flags().Int("level", highestLevel, "list up to level `N`: 1-3 for users, 4-6 tuners, 7-9 developers")
-	cmd.MarkFlagsMutuallyExclusive("json", "parsable")
+	cmd.MarkFlagsMutuallyExclusive("json", "parsable", "toml")
 	cmd.Args = cobra.MatchAll(cobra.MaximumNArgs(1), func(*cobra.Command, []string) error {
 		if *level < 1 || *level > highestLevel {
 			return fmt.Errorf("--level is %d; want 1 to %d", *level, highestLevel)
@@ -50,12 +51,23 @@ func (c *Commands) paramsCommand() *cobra.Command {
 			return err
 		}
 		settings = slices.DeleteFunc(settings, func(s config.Setting) bool {
-			return s.Level > *level || *changed && s.Source.Kind == config.KindDefault || !mentions(s.Info, *search)
+			return s.Level > *level || !mentions(s.Info, *search)
 		})
+		p := newPage(cmd.OutOrStdout())
+		if *asTOML {
+			text, err := settingsAsTOML(all, settings)
+			if err != nil {
+				return err
+			}
+			p.Verbatim(text)
+			return cmp.Or(p.Flush(), all.Err)
+		}
+		if *changed {
+			settings = slices.DeleteFunc(settings, func(s config.Setting) bool { return s.Source.Kind == config.KindDefault })
+		}
 		if *asJSON {
 			return cmp.Or(printList(cmd.OutOrStdout(), shape.Explain(all.Files(), settings...)), all.Err)
 		}
-		p := newPage(cmd.OutOrStdout())
 		if *parsable {
 			p.parsable(settings, all, all.Components)
 		} else {

@@ -53,7 +53,7 @@ func (d declaredParams) valueRule(param config.Info) *rule {
 	}
 	value.Description = param.Help
 	if !d.noDefault[param.Name] {
-		value.Default = typedDefault(param)
+		value.Default = typedValue(param.Type, param.Default)
 	}
 	return value
 }
@@ -112,7 +112,7 @@ func choiceRules(choices []config.Choice) []*rule {
 	for _, choice := range choices {
 		names.Enum = append(names.Enum, choice.Name)
 		for _, text := range []string{choice.Name, choice.Number} {
-			typed := typedDefault(config.Info{Type: "float", Default: text})
+			typed := typedValue("float", text)
 			if _, isText := typed.(string); !isText && !seen[typed] {
 				seen[typed], others.Enum, words = true, append(others.Enum, typed), append(words, text)
 			}

@@ -40,7 +40,10 @@ func (s starter) text() string {
 	var out strings.Builder
 	writeComment(&out, fmt.Sprintf("Settings for %s. To change one, remove the # before it and edit its value.", s.program))
 	writeComment(&out, fmt.Sprintf(`These are the parameters up to level %d. "%s params" lists all, and "%[2]s check" finds mistakes.`, s.level, s.invocation))
-	tables := s.tables()
+	var tables map[string]string
+	if s.syntax == syntaxTOML {
+		tables = s.tables()
+	}
 	sections := map[string][]config.Info{}
 	for _, param := range s.params {
 		nothingToChoose := param.Type == "filter" && len(param.Choices) == 0
@@ -63,48 +66,8 @@ func (s starter) text() string {
 	return out.String()
 }
 
-// tables maps the prefix of each framework and component to its table's header. It leaves out
-// those that a parameter's name would clash with.
-func (s starter) tables() map[string]string {
-	tables := map[string]string{}
-	if s.syntax != syntaxTOML {
-		return tables
-	}
-	taken := map[string]bool{}
-	for _, param := range s.params {
-		taken[param.Name] = param.Type != "filter"
-	}
-	for _, c := range s.components {
-		if prefix := c.Framework + "_" + c.Component; !taken[c.Framework] && isBareKey(prefix) {
-			tables[c.Framework] = c.Framework
-			if !taken[prefix] && c.Component != "exclude" {
-				tables[prefix] = c.Framework + "." + c.Component
-			}
-		}
-	}
-	return tables
-}
-
-// tableOf returns the longest prefix of a parameter's name that has a table, or "".
-func tableOf(param config.Info, tables map[string]string) string {
-	if param.Type == "filter" && tables[param.Name] != "" {
-		return param.Name
-	}
-	prefix := param.Name
-	for prefix != "" {
-		prefix = prefix[:max(strings.LastIndex(strings.TrimRight(prefix, "_"), "_"), 0)]
-		if tables[prefix] != "" {
-			break
-		}
-	}
-	return prefix
-}
-
 func (s starter) entry(out *strings.Builder, param config.Info, table string) {
-	key := param.Name
-	if table != "" {
-		key = strings.TrimPrefix(key, table+"_")
-	}
+	key := keyIn(table, param.Name)
 	writeComment(out, param.Help)
 	if param.Name == table {
 		key, param.Type = "include", "list"
@@ -139,10 +102,10 @@ func (s starter) line(key string, param config.Info) (string, bool) {
 	var err error
 	switch s.syntax {
 	case syntaxTOML:
-		err = toml.NewEncoder(&line).SetTablesInline(true).SetMarshalJSONNumbers(true).Encode(map[string]any{key: typedDefault(param)})
+		err = toml.NewEncoder(&line).SetTablesInline(true).SetMarshalJSONNumbers(true).Encode(map[string]any{key: typedValue(param.Type, param.Default)})
 	case syntaxYAML: // JSON is YAML too
 		line.WriteString(key + ": ")
-		err = printJSON(&line, typedDefault(param), "")
+		err = printJSON(&line, typedValue(param.Type, param.Default), "")
 	case syntaxOpenMPI:
 		var text []byte
 		text, err = conffile.Parser().Marshal(map[string]any{key: param.Default})
@@ -159,17 +122,16 @@ func writeComment(out *strings.Builder, text string) {
 	}
 }
 
-// typedDefault returns a default as people would write it, in the types that JSON decodes to.
-func typedDefault(param config.Info) any {
-	text := param.Default
-	switch param.Type {
+// typedValue returns the text of a value as people would write it, in the types that JSON decodes to.
+func typedValue(paramType, text string) any {
+	switch paramType {
 	case "string", "bytes", "content", "mode", "text", "duration", "filter":
 		return text
 	case "list", "flags", "structured":
 		var tree any
 		decoder := json.NewDecoder(strings.NewReader(text))
 		decoder.UseNumber()
-		if (param.Type == "structured" || strings.HasPrefix(text, "[")) && json.Valid([]byte(text)) && decoder.Decode(&tree) == nil {
+		if (paramType == "structured" || strings.HasPrefix(text, "[")) && json.Valid([]byte(text)) && decoder.Decode(&tree) == nil {
 			if !fitsTOML(tree) {
 				return text
 			}
@@ -188,7 +150,7 @@ func typedDefault(param config.Info) any {
 	if text == "true" || text == "false" {
 		return text == "true"
 	}
-	if number := json.Number(text); fitsTOML(number) && (param.Type == "float" || !strings.ContainsAny(text, ".e")) {
+	if number := json.Number(text); fitsTOML(number) && (paramType == "float" || !strings.ContainsAny(text, ".e")) {
 		return number
 	}
 	return text

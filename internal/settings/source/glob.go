@@ -17,7 +17,7 @@ func Glob(pattern string) Source {
 }
 
 func (s Source) parseMatches(schema *param.Schema, content watch.Content) *Layer {
-	l := &Layer{ReadAt: content.ReadAt, File: FileStatus{Path: s.origin.Name, Kind: s.origin.Kind, Found: len(content.Files) > 0}}
+	l := &Layer{ReadAt: content.ReadAt, File: FileStatus{Path: s.origin.Name, Kind: s.origin.Kind, Found: len(content.Files) > 0, Expands: s.expand}}
 	folder := filepath.Dir(s.origin.Name)
 	_, badPattern := filepath.Match(s.target.Pattern, "")
 	switch {

@@ -41,6 +41,8 @@ type FileStatus struct {
 	Path  string       `json:"path"`
 	Kind  problem.Kind `json:"kind"`
 	Found bool         `json:"found"`
+	// Expands says that ${NAME} in one of its values stands for a variable.
+	Expands bool `json:"expands,omitempty"`
 }
 
 // A Layer is one reading of one source. It does not change once it is built.
