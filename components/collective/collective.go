@@ -3,6 +3,11 @@
 //
 // Every call begins with the ranks comparing its name and arguments, so that a wrong call is an error
 // on all of them and not a hang. [Group.Run] gives the same check to the collectives of other packages.
+//
+// To add a collective, describe it in a [Call] and give [Group.Run] a body that moves the data with shift,
+// sendAhead and recvAhead, or agrees on something through [Group.Exchange]. A rank whose own arguments are
+// wrong sets Call.Invalid and calls Run all the same: no rank then runs the body, and all get [ErrMismatch].
+// A body must not call another collective of the group.
 package collective
 
 import (
