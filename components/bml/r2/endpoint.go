@@ -10,13 +10,13 @@ import (
 
 // An endpoint holds the links to one peer, and keeps its route in step with them and the settings.
 type endpoint struct {
-	router  *router
-	rank    int
-	peer    bml.Peer
-	options []*option
-	links   []*link // with those that have ended, which a report may yet name
-	route   bml.Route
-	routed  []*transport // of the route, once for each link
+	router     *router
+	rank       int
+	peer       bml.Peer
+	candidates []*candidateTransport
+	links      []*link // with those that have ended, which a report may yet name
+	route      bml.Route
+	routed     []*transport // of the route, once for each link
 	// wasUsable says that a link has been. lastCause is why the last one ended.
 	wasUsable bool
 	lastCause error
@@ -25,8 +25,8 @@ type endpoint struct {
 	cancel context.CancelFunc
 }
 
-// An option is a transport that reaches the peer.
-type option struct {
+// A candidateTransport is a transport that reaches the peer.
+type candidateTransport struct {
 	*transport
 	dialing bool
 	// err is why its last dial failed or link ended. It is then not dialed again until the next edit.
@@ -39,8 +39,8 @@ func (r *router) newEndpoint(rank int, peer bml.Peer) *endpoint {
 	e := &endpoint{router: r, rank: rank, peer: peer}
 	e.ctx, e.cancel = context.WithCancel(r.ctx)
 	for _, t := range r.transports {
-		if t.misses[rank] == nil {
-			e.options = append(e.options, &option{transport: t})
+		if t.reachErrs[rank] == nil {
+			e.candidates = append(e.candidates, &candidateTransport{transport: t})
 		}
 	}
 	r.endpoints[rank] = e
@@ -48,56 +48,56 @@ func (r *router) newEndpoint(rank int, peer bml.Peer) *endpoint {
 }
 
 func (e *endpoint) indexOf(t *transport) int {
-	return slices.IndexFunc(e.options, func(o *option) bool { return o.transport == t })
+	return slices.IndexFunc(e.candidates, func(c *candidateTransport) bool { return c.transport == t })
 }
 
-func (e *endpoint) optionOf(t *transport) *option { return e.options[e.indexOf(t)] }
+func (e *endpoint) candidateOf(t *transport) *candidateTransport { return e.candidates[e.indexOf(t)] }
 
 func (e *endpoint) add(l *link) {
 	l.endpoint, l.Transport = e, e.indexOf(l.transport)
 	e.links = append(e.links, l)
 }
 
-// has reports whether a link of o that has not ended meets a condition.
-func (e *endpoint) has(o *option, condition func(*link) bool) bool {
-	return slices.ContainsFunc(e.links, func(l *link) bool { return l.transport == o.transport && !l.Ended && condition(l) })
+// has reports whether a link of c that has not ended meets a condition.
+func (e *endpoint) has(c *candidateTransport, condition func(*link) bool) bool {
+	return slices.ContainsFunc(e.links, func(l *link) bool { return l.transport == c.transport && !l.Ended && condition(l) })
 }
 
-func (e *endpoint) inProgress(o *option) bool {
-	return o.dialing || e.has(o, func(*link) bool { return true })
+func (e *endpoint) inProgress(c *candidateTransport) bool {
+	return c.dialing || e.has(c, func(*link) bool { return true })
 }
 
-// dialWanted returns the options of the highest exclusivity among those that are in use and have not
+// dialWanted returns the candidates of the highest exclusivity among those that are in use and have not
 // failed, and dials those that need it.
-func (e *endpoint) dialWanted() (wanted []*option) {
-	for _, o := range e.options {
+func (e *endpoint) dialWanted() (wanted []*candidateTransport) {
+	for _, c := range e.candidates {
 		switch {
-		case !slices.Contains(e.router.inUse, o.name), o.err != nil && !e.inProgress(o):
-		case wanted == nil || o.Exclusivity() > wanted[0].Exclusivity():
-			wanted = []*option{o}
-		case o.Exclusivity() == wanted[0].Exclusivity():
-			wanted = append(wanted, o)
+		case !slices.Contains(e.router.inUse, c.name), c.err != nil && !e.inProgress(c):
+		case wanted == nil || c.Exclusivity() > wanted[0].Exclusivity():
+			wanted = []*candidateTransport{c}
+		case c.Exclusivity() == wanted[0].Exclusivity():
+			wanted = append(wanted, c)
 		}
 	}
-	for _, o := range wanted {
-		if !e.inProgress(o) {
-			o.dialing = true
-			e.router.workers.Go(func() { e.dial(o) })
+	for _, c := range wanted {
+		if !e.inProgress(c) {
+			c.dialing = true
+			e.router.workers.Go(func() { e.dial(c) })
 		}
 	}
 	return wanted
 }
 
-func (e *endpoint) dial(o *option) {
+func (e *endpoint) dial(c *candidateTransport) {
 	r := e.router
-	links, err := o.Dial(e.ctx, e.rank, o.addresses[e.rank])
+	links, err := c.Dial(e.ctx, e.rank, c.addresses[e.rank])
 	if err == nil && len(links) == 0 {
 		err = errors.New("its Dial returned no link")
 	}
 	r.owner.Lock()
 	defer r.owner.Unlock()
 	for _, raw := range links {
-		l := r.attach(o.transport, e.rank, raw)
+		l := r.attach(c.transport, e.rank, raw)
 		err = errors.Join(err, l.Traits.Check())
 		if err != nil || e.ctx.Err() != nil {
 			l.close()
@@ -108,15 +108,15 @@ func (e *endpoint) dial(o *option) {
 		e.add(l)
 		l.sendHello()
 	}
-	o.dialing, o.err, o.dialErr = false, err, err
+	c.dialing, c.err, c.dialErr = false, err, err
 	if e.ctx.Err() == nil {
 		e.update()
 	}
 }
 
 func (e *endpoint) retry() {
-	for _, o := range e.options {
-		o.err = nil
+	for _, c := range e.candidates {
+		c.err = nil
 	}
 	e.update()
 }
@@ -124,11 +124,11 @@ func (e *endpoint) retry() {
 // answer says hello on an accepted link. When both ranks have dialed, the lower one's links win: it holds
 // its answer back until it knows that its own dial has worked, and then closes the other's link.
 func (e *endpoint) answer(l *link) {
-	o, wins := e.optionOf(l.transport), e.router.job.Rank() < e.rank
+	c, wins := e.candidateOf(l.transport), e.router.job.Rank() < e.rank
 	switch {
-	case wins && e.has(o, func(own *link) bool { return own.dialed && own.helloReceived }):
+	case wins && e.has(c, func(own *link) bool { return own.dialed && own.helloReceived }):
 		l.close()
-	case wins && (o.dialing || e.has(o, func(own *link) bool { return own.dialed })):
+	case wins && (c.dialing || e.has(c, func(own *link) bool { return own.dialed })):
 	default:
 		l.sendHello()
 	}
@@ -157,12 +157,12 @@ func (e *endpoint) update() {
 	}
 
 	// Until each wanted transport has a link, and if none is left, whatever links there are must do.
-	ready := !slices.ContainsFunc(wanted, func(o *option) bool { return !e.has(o, (*link).usable) })
+	ready := !slices.ContainsFunc(wanted, func(c *candidateTransport) bool { return !e.has(c, (*link).usable) })
 	links := slices.DeleteFunc(slices.Clone(e.links), func(l *link) bool {
-		return !l.usable() || ready && wanted != nil && !slices.Contains(wanted, e.optionOf(l.transport))
+		return !l.usable() || ready && wanted != nil && !slices.Contains(wanted, e.candidateOf(l.transport))
 	})
 	e.setRouted(links)
-	e.route = weigh(links)
+	e.route = buildRoute(links)
 	e.route.Linked = linked
 	if !ready {
 		e.route.First = nil
@@ -189,20 +189,20 @@ func (e *endpoint) logRoute() {
 	for _, t := range e.routed {
 		names = append(names, t.name)
 	}
-	for _, o := range e.options {
-		if o.dialErr != nil && !slices.Contains(names, o.name) {
-			e.router.log.Warn().Err(o.dialErr).Msgf("going on without btl/%s to %s", o.name, e.router.job.Describe(e.rank))
+	for _, c := range e.candidates {
+		if c.dialErr != nil && !slices.Contains(names, c.name) {
+			e.router.log.Warn().Err(c.dialErr).Msgf("going on without btl/%s to %s", c.name, e.router.job.Describe(e.rank))
 		}
-		o.dialErr = nil
+		c.dialErr = nil
 	}
 	e.router.log.Info().Int("from", e.router.job.Rank()).Int("to", e.rank).Strs("over", names).Msg("route")
 }
 
 func (e *endpoint) failures() error {
 	var reasons []string
-	for _, o := range e.options {
-		if o.err != nil {
-			reasons = append(reasons, o.name+": "+o.err.Error())
+	for _, c := range e.candidates {
+		if c.err != nil {
+			reasons = append(reasons, c.name+": "+c.err.Error())
 		}
 	}
 	return e.router.unreachable(e.rank, reasons)

@@ -114,7 +114,7 @@ func (l *link) Down(cause error) {
 		if l.helloSent {
 			l.router.reporting = append(l.router.reporting, l)
 		}
-		e.optionOf(l.transport).err, e.lastCause = cause, cause
+		e.candidateOf(l.transport).err, e.lastCause = cause, cause
 		e.update()
 	}
 }
@@ -137,7 +137,7 @@ func (e *endpoint) receiveReport(id, received uint64) {
 		return
 	}
 	l.Ended = true
-	e.optionOf(l.transport).err = errors.New("its link has ended")
+	e.candidateOf(l.transport).err = errors.New("its link has ended")
 	e.update()
 }
 

@@ -26,9 +26,9 @@ var Component = bml.Framework.Component("r2", 100, open).Needs(btl.Framework, bt
 type transport struct {
 	btl.Transport
 	name string
-	// addresses and misses are by rank. A miss says why the transport does not reach it.
+	// addresses and reachErrs are by rank. An error says why the transport does not reach it.
 	addresses [][]byte
-	misses    []error
+	reachErrs []error
 	activity
 }
 
@@ -132,13 +132,13 @@ func (r *router) exchangeAddresses(ctx context.Context) error {
 	for _, t := range r.transports {
 		for rank, theirs := range everyone {
 			address, listens := theirs[t.name]
-			miss := failures[t.name]
-			if miss == nil && !listens {
-				miss = errors.New("the peer runs without it")
-			} else if miss == nil {
-				miss = t.Reaches(rank, address)
+			reachErr := failures[t.name]
+			if reachErr == nil && !listens {
+				reachErr = errors.New("the peer runs without it")
+			} else if reachErr == nil {
+				reachErr = t.Reaches(rank, address)
 			}
-			t.addresses, t.misses = append(t.addresses, address), append(t.misses, miss)
+			t.addresses, t.reachErrs = append(t.addresses, address), append(t.reachErrs, reachErr)
 		}
 	}
 	return nil
@@ -148,9 +148,9 @@ func (r *router) exchangeAddresses(ctx context.Context) error {
 func (r *router) checkReach(rank int, inUse []string) error {
 	var reasons []string
 	for _, t := range r.transports {
-		switch miss := t.misses[rank]; {
-		case miss != nil:
-			reasons = append(reasons, t.name+": "+miss.Error())
+		switch reachErr := t.reachErrs[rank]; {
+		case reachErr != nil:
+			reasons = append(reasons, t.name+": "+reachErr.Error())
 		case !slices.Contains(inUse, t.name):
 			reasons = append(reasons, t.name+": the btl setting leaves it out")
 		default:
@@ -203,7 +203,7 @@ func (r *router) applyEdit(now []btl.Transport) {
 
 func (r *router) Transports(rank int) (reaching []string) {
 	for _, t := range r.transports {
-		if t.misses[rank] == nil {
+		if t.reachErrs[rank] == nil {
 			reaching = append(reaching, t.name)
 		}
 	}
@@ -233,7 +233,7 @@ func (r *router) accept(t *transport) {
 		}
 		r.owner.Lock()
 		l := r.attach(t, rank, accepted)
-		if rank < 0 || rank >= r.job.Size() || t.misses[rank] != nil || l.Traits.Check() != nil {
+		if rank < 0 || rank >= r.job.Size() || t.reachErrs[rank] != nil || l.Traits.Check() != nil {
 			l.close()
 		}
 		r.owner.Unlock()

@@ -118,7 +118,7 @@ func (q *matcher) retract(from *receiver, seq uint64) {
 			binary.LittleEndian.PutUint64(m.payload, noAddress)
 			m.start.SenderWaits = false
 		}
-		from.out.notify(frame.Keep, seq)
+		from.out.sendNotice(frame.Keep, seq)
 	default:
 		q.refuse(m)
 	}
@@ -140,7 +140,7 @@ func (q *matcher) drop(m *message) {
 // refuse frees a message that will not be received, and tells its sender if that is waiting.
 func (q *matcher) refuse(m *message) {
 	if m.start.Kind != frame.Eager {
-		m.from.out.notify(frame.Refuse, m.start.Seq)
+		m.from.out.sendNotice(frame.Refuse, m.start.Seq)
 	}
 	m.from.releaseCredit(m.start.Kind, len(m.payload))
 	q.free(m)

@@ -54,7 +54,7 @@ func leftError(rank int) *pml.PeerError { return &pml.PeerError{Rank: rank, Err:
 
 func (p *peer) Reroute(route bml.Route) {
 	p.out.route, p.out.turn = route, 0
-	p.sender.push()
+	p.sender.sendOrMarkBusy()
 	p.table.removeIfLeft(p.rank)
 }
 
@@ -177,17 +177,17 @@ func (p *peer) hasOutput() bool {
 		!p.out.closed && (p.owesBye() || p.owesRelease())
 }
 
-// pump takes one turn of the peer's output.
-func (p *peer) pump() {
-	p.sender.pump()
+// sendPending takes one turn of the peer's output.
+func (p *peer) sendPending() {
+	p.sender.sendPending()
 	p.receiver.pullChunk()
 	if p.owesBye() && p.sender.waiting.First() == nil {
 		p.byeSent = true
-		p.out.notify(frame.Bye, 0)
+		p.out.sendNotice(frame.Bye, 0)
 	}
 	if p.owesRelease() && p.idle() {
 		p.releaseSent = true
-		p.out.notify(frame.Release, 0)
+		p.out.sendNotice(frame.Release, 0)
 	}
 }
 

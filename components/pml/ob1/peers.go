@@ -53,7 +53,7 @@ func (t *peerTable) setRanks(rank int, windows []int) {
 	}
 	send := func(to int, m membership.Message) {
 		if p, _ := t.peer(to); p != nil { // a rank that has ended needs no message
-			p.out.tell(frame.Member(m).Header())
+			p.out.sendOrQueue(frame.Member(m).Header())
 		}
 	}
 	t.ring = membership.New(rank, len(windows), send, t.removeIfLeft)
@@ -153,9 +153,9 @@ func (t *peerTable) removeIfLeft(rank int) {
 	}
 }
 
-// newsWait is how long a rank that cannot be reached has to turn out to have left, or to have gone
+// unreachableTimeout is how long a rank that cannot be reached has to turn out to have left, or to have gone
 // because another was lost. Its neighbors in the ring know at once, and the news takes a few hops.
-const newsWait = 10 * time.Second
+const unreachableTimeout = 10 * time.Second
 
 func (t *peerTable) peerDown(p *peer, cause error) {
 	switch {
@@ -165,7 +165,7 @@ func (t *peerTable) peerDown(p *peer, cause error) {
 		t.lose(p.rank, cause)
 	default:
 		p.downCause = cause
-		p.downTimer = time.AfterFunc(newsWait, func() {
+		p.downTimer = time.AfterFunc(unreachableTimeout, func() {
 			t.Lock()
 			defer t.Unlock()
 			if t.peers[p.rank] == p {
@@ -184,7 +184,7 @@ func (t *peerTable) lose(rank int, cause error) {
 	}
 	for _, p := range t.peers {
 		if p.rank != t.rank {
-			p.out.notify(frame.Lost, uint64(rank))
+			p.out.sendNotice(frame.Lost, uint64(rank))
 		}
 	}
 	lost := &pml.PeerError{Rank: rank, Err: cause}
@@ -236,11 +236,11 @@ func (t *peerTable) markBusy(p *peer) {
 
 func (t *peerTable) HasOutput() bool { return len(t.busy) > 0 }
 
-// pump takes one turn of the busy peers' output, and reports whether anything moved.
-func (t *peerTable) pump() (moved bool) {
+// sendPending takes one turn of the busy peers' output, and reports whether anything moved.
+func (t *peerTable) sendPending() (moved bool) {
 	for _, p := range t.busy {
 		before := p.out.activity
-		p.pump()
+		p.sendPending()
 		moved = moved || p.out.activity != before
 	}
 	t.busy = slices.DeleteFunc(t.busy, func(p *peer) bool {
@@ -252,7 +252,7 @@ func (t *peerTable) pump() (moved bool) {
 
 func (t *peerTable) Poll() bool {
 	moved := t.router.Poll()
-	if len(t.busy) > 0 && t.pump() {
+	if len(t.busy) > 0 && t.sendPending() {
 		moved = true
 	}
 	if moved {
@@ -277,7 +277,7 @@ func (t *peerTable) PollAll(now time.Duration) bool {
 func (t *peerTable) Sleep(wake func()) {
 	t.router.Sleep(wake)
 	// Room that opened since the last turn will not be announced again.
-	if t.pump() {
+	if t.sendPending() {
 		t.changed.Notify()
 		wake()
 	}

@@ -94,13 +94,13 @@ func (r *receiver) start(op *receive, path *bml.Path, start *frame.Start, payloa
 	}
 	// Only what fits is asked for, so a truncated message costs no more than its buffer.
 	head := copy(op.buf, payload)
-	r.out.tell(frame.NewPart(frame.Accept, op.seq, head, len(op.buf)-head).Header())
+	r.out.sendOrQueue(frame.NewPart(frame.Accept, op.seq, head, len(op.buf)-head).Header())
 	r.filled(op, head)
 }
 
 func (r *receiver) releaseCredit(kind frame.Kind, payload int) {
 	if grant, due := r.account.Release(frame.Cost(kind, payload)); due {
-		r.out.tell(frame.Grant(grant).Header())
+		r.out.sendOrQueue(frame.Grant(grant).Header())
 	}
 }
 
@@ -140,7 +140,7 @@ func (r *receiver) pullChunk() {
 	chunk := op.buf[pull.front:min(pull.front+chunkSize, pull.back)]
 	memory := pull.path.Memory
 	if len(chunk) > 0 && (memory == nil || pull.address == noAddress || memory.Read(chunk, pull.address+uint64(pull.front)) != nil) {
-		r.out.tell(frame.NewPart(frame.Accept, op.seq, pull.front, pull.back-pull.front).Header())
+		r.out.sendOrQueue(frame.NewPart(frame.Accept, op.seq, pull.front, pull.back-pull.front).Header())
 		pull.front, chunk = pull.back, nil
 	}
 	r.out.activity++
@@ -164,7 +164,7 @@ func (r *receiver) askForPuts(op *receive) {
 		r.mostPuts = max(r.mostPuts, pull.puts)
 		put := frame.NewPart(frame.Put, op.seq, pull.back, size)
 		put.Address = addressOf(op.buf[pull.back:])
-		r.out.tell(put.Header())
+		r.out.sendOrQueue(put.Header())
 	}
 }
 
@@ -182,7 +182,7 @@ func (r *receiver) filled(op *receive, n int) {
 		return
 	}
 	if op.pull.path != nil {
-		r.out.notify(frame.Done, op.seq)
+		r.out.sendNotice(frame.Done, op.seq)
 	}
 	r.finish(op, nil)
 }

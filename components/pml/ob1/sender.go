@@ -93,7 +93,7 @@ func (s *sender) enqueue(op *send) {
 		s.buffer(op)
 	}
 	s.waiting.Push(&op.node, op)
-	s.push()
+	s.sendOrMarkBusy()
 }
 
 // buffer lets a send go on without its caller.
@@ -103,9 +103,9 @@ func (s *sender) buffer(op *send) {
 	s.bufferedBytes += len(op.data) + flow.MessageOverhead
 }
 
-// push sends what it can, and leaves the rest to later turns.
-func (s *sender) push() {
-	s.pump()
+// sendOrMarkBusy sends what it can, and leaves the rest to later turns.
+func (s *sender) sendOrMarkBusy() {
+	s.sendPending()
 	if s.hasOutput() {
 		s.out.markBusy()
 	}
@@ -114,7 +114,7 @@ func (s *sender) push() {
 // sendsPerTurn keeps a long queue of sends from holding up the receives.
 const sendsPerTurn = 64
 
-func (s *sender) pump() {
+func (s *sender) sendPending() {
 	s.out.flush()
 	for range sendsPerTurn {
 		if op := s.waiting.First(); op == nil || !s.begin(op) {
@@ -207,7 +207,7 @@ func (s *sender) handlePart(p frame.Part) bool {
 	op.accepted = true
 	switch {
 	case p.Kind == frame.Put && op.offered.Memory != nil && op.offered.Memory.Write(data, p.Address) == nil:
-		s.out.tell(frame.NewPart(frame.PutDone, op.seq, int(p.Offset), len(data)).Header())
+		s.out.sendOrQueue(frame.NewPart(frame.PutDone, op.seq, int(p.Offset), len(data)).Header())
 		return true
 	case p.Kind == frame.Accept && op.offered != nil && op.retracted == nil:
 		s.noSingleCopy = true
@@ -226,7 +226,7 @@ func (s *sender) startStreaming(op *send, offset, size int) {
 		op.spans = append(op.spans, span{path, offset, offset + size})
 		offset += size
 	})
-	s.push()
+	s.sendOrMarkBusy()
 }
 
 func (s *sender) stopStreaming(op *send) {
@@ -274,7 +274,7 @@ func (s *sender) retract(op *send, why error) {
 		s.finish(op, why)
 	} else if !op.accepted {
 		op.retracted = why
-		s.out.notify(frame.Retract, op.seq)
+		s.out.sendNotice(frame.Retract, op.seq)
 	}
 }
 

@@ -82,7 +82,7 @@ func (b *bench) take() btltest.Frame {
 }
 
 func (b *bench) run(t *testing.T) {
-	for b.receiver.pullChunk(); len(b.link.frames) > 0; b.sender.pump() {
+	for b.receiver.pullChunk(); len(b.link.frames) > 0; b.sender.sendPending() {
 		var ok bool
 		switch f := b.take(); frame.KindOf(&f.Header) {
 		case frame.Data, frame.PutDone:

@@ -12,8 +12,8 @@ type WaitPolicy struct {
 	// alone says that no other rank can run on this one's CPUs. It then never offers them: only an
 	// unrelated process could take the offer, and would keep the CPU for milliseconds.
 	alone bool
-	// crowded says that the host has more ranks than they have CPUs.
-	crowded bool
+	// oversubscribed says that the host has more ranks than they have CPUs.
+	oversubscribed bool
 	// sharing says that the kernel has put a peer on this rank's CPU for now.
 	sharing bool
 	// oneThread says that this process's other goroutines cannot run while one spins.
@@ -34,21 +34,21 @@ func NewWaitPolicy(mine *big.Int, others []*big.Int) WaitPolicy {
 		cpus += bits.OnesCount(uint(word))
 	}
 	return WaitPolicy{
-		alone:     mine.Sign() > 0 && theirs.And(theirs, mine).Sign() == 0,
-		crowded:   1+len(others) > cpus,
-		oneThread: runtime.GOMAXPROCS(0) == 1,
+		alone:          mine.Sign() > 0 && theirs.And(theirs, mine).Sign() == 0,
+		oversubscribed: 1+len(others) > cpus,
+		oneThread:      runtime.GOMAXPROCS(0) == 1,
 	}
 }
 
 // yieldsAtOnce reports whether spinning without yielding would only delay a peer.
-func (p *WaitPolicy) yieldsAtOnce() bool { return !p.alone && (p.crowded || p.sharing) }
+func (p *WaitPolicy) yieldsAtOnce() bool { return !p.alone && (p.oversubscribed || p.sharing) }
 
 // yield lets others have the lock and the CPU for a moment.
 func (l *Loop) yield(now time.Duration) {
 	policy := l.policy
 	l.mu.Unlock()
 	// Gosched wakes an idle thread if Go has one, which would take a CPU from the peer that we wait for.
-	if policy.crowded || policy.oneThread {
+	if policy.oversubscribed || policy.oneThread {
 		runtime.Gosched()
 	}
 	if !policy.alone {

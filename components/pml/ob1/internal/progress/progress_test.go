@@ -120,9 +120,9 @@ func TestAStoppedLoopLeavesItsWorkAlone(t *testing.T) {
 
 func TestWaitPolicy(t *testing.T) {
 	for name, c := range map[string]struct {
-		mine           int64
-		others         []int64
-		alone, crowded bool
+		mine                  int64
+		others                []int64
+		alone, oversubscribed bool
 	}{
 		"a CPU each":       {0b01, []int64{0b10}, true, false},
 		"two share two":    {0b11, []int64{0b11}, false, false},
@@ -134,7 +134,7 @@ func TestWaitPolicy(t *testing.T) {
 		for _, cpus := range c.others {
 			others = append(others, big.NewInt(cpus))
 		}
-		if p := NewWaitPolicy(big.NewInt(c.mine), others); p.alone != c.alone || p.crowded != c.crowded {
+		if p := NewWaitPolicy(big.NewInt(c.mine), others); p.alone != c.alone || p.oversubscribed != c.oversubscribed {
 			t.Errorf("%s: got %+v", name, p)
 		}
 	}

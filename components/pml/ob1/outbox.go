@@ -20,7 +20,7 @@ type outbox struct {
 	// activity counts frames in both directions and chunks copied, to tell a slow peer from a stopped one.
 	activity uint64
 	closed   bool
-	// markBusy asks for a call of the peer's pump at every turn, for as long as it has output.
+	// markBusy asks for a call of the peer's sendPending at every turn, for as long as it has output.
 	markBusy func()
 }
 
@@ -55,16 +55,16 @@ func (o *outbox) sendFirst(start *frame.Start, payload []byte) bool {
 	return true
 }
 
-// tell sends a frame without a payload, now or when there is room.
-func (o *outbox) tell(h btl.Header) {
+// sendOrQueue sends a frame without a payload, now or when there is room.
+func (o *outbox) sendOrQueue(h btl.Header) {
 	if !o.closed && (len(o.control) > 0 || !o.sendControl(h)) {
 		o.control = append(o.control, h)
 		o.markBusy()
 	}
 }
 
-func (o *outbox) notify(kind frame.Kind, subject uint64) {
-	o.tell(frame.Notice{Kind: kind, Subject: subject}.Header())
+func (o *outbox) sendNotice(kind frame.Kind, subject uint64) {
+	o.sendOrQueue(frame.Notice{Kind: kind, Subject: subject}.Header())
 }
 
 func (o *outbox) sendControl(h btl.Header) bool {

@@ -7,8 +7,8 @@ import (
 	"github.com/mca/mca/components/bml"
 )
 
-// weigh makes a route of links. The quickest carry first frames, and the widest share the rest.
-func weigh(links []*link) (r bml.Route) {
+// buildRoute makes a route of links. The quickest carry first frames, and the widest share the rest.
+func buildRoute(links []*link) (r bml.Route) {
 	if len(links) == 0 {
 		return r
 	}
