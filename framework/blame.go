@@ -19,7 +19,7 @@ func (m *module) guard(call func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v (in %s)", cause, panicSite())
-			m.host.log.Error().Bytes("stack", debug.Stack()).Msg("panic")
+			m.limited(m.host.log.Error(), "panic").Bytes("stack", debug.Stack()).Msg("panic")
 		}
 	}()
 	return call()

@@ -9,7 +9,8 @@ import (
 
 // Reopen opens a component again with unchanged settings, as after a log's rotation, and swaps it as
 // [Runtime.Reload] does. The name is as "sink/file", which covers all its instances, or "sink/file/audit".
-// A component that has declined or failed is tried again. If it does not open, the runtime is as it was.
+// If a running module does not open again, the runtime is as it was. One that has declined or failed is
+// tried again, and it is an error if it still does not open.
 func (rt *Runtime) Reopen(ctx context.Context, name string) error {
 	if name == "" {
 		return errors.New("want the name of a component, such as sink/file")
@@ -29,6 +30,9 @@ func (rt *Runtime) Reopen(ctx context.Context, name string) error {
 // Fail marks a running module as failed, as [Host.Fail] does, for a program that watches its modules'
 // health itself. The name is as for [Runtime.Reopen]. Fail blocks until the module is out of service.
 func (rt *Runtime) Fail(ctx context.Context, name string, cause error) error {
+	if rt.reconciling.includesCaller() {
+		return errNestedChange
+	}
 	st, failed := rt.state.Load(), false
 	for _, c := range st.find(name) {
 		if m := st.selections[c.framework.index].view.moduleOf(c); m != nil {
@@ -44,10 +48,15 @@ func (rt *Runtime) Fail(ctx context.Context, name string, cause error) error {
 
 // find returns the components or instances of the open frameworks that have this name.
 func (st *state) find(name string) []*componentEntry {
+	framework, rest, _ := strings.Cut(name, "/")
 	var found []*componentEntry
-	for _, selected := range st.selections {
-		for _, c := range selected.entries {
-			if strings.EqualFold(c.String(), name) || strings.EqualFold(c.framework.name+"/"+c.name, name) {
+	for _, v := range st.views() {
+		if !strings.EqualFold(v.framework.name, framework) {
+			continue
+		}
+		wanted := v.framework.listName(rest)
+		for _, c := range st.selections[v.framework.index].entries {
+			if c.listName == wanted || c.name == wanted {
 				found = append(found, c)
 			}
 		}

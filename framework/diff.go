@@ -109,18 +109,21 @@ func subjectsOf(problems []config.Problem) map[subject]bool {
 
 // assumedState has modules that were never opened.
 func (r *registry) assumedState(s *config.Snapshot, requested frameworkSet, running []Status) *state {
-	states := map[string]State{}
+	states, serving := map[string]State{}, map[string]bool{}
 	for _, status := range running {
 		states[status.Name()] = status.State
+		serving[status.Framework] = serving[status.Framework] || status.State == Selected || status.State == Untried
 	}
 	st := r.newState(s, requested)
 	for _, f := range r.frameworks {
 		selected := selection{entries: f.entriesUnder(s, nil), refusals: map[*componentEntry]refusal{}}
 		var active []*module
 		for _, c := range r.candidates(selected.entries, s) {
-			if state := states[c.String()]; state == Declined || state == Failed {
-				selected.refusals[c] = refusal{state: state, params: c.params}
-			} else if f.many || len(active) == 0 {
+			switch state := states[c.String()]; {
+			case state == Declined || state == Failed:
+				selected.refusals[c] = refusal{state: state, params: c.params, noStandIn: !serving[f.name]}
+			case len(selected.refusals) > 0 && !serving[f.name]:
+			case f.many || len(active) == 0:
 				active = append(active, &module{component: c, params: c.params})
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"sync"
 	"time"
@@ -57,7 +58,7 @@ func (m *module) startGoroutine(run func(context.Context) error) {
 		case err == nil:
 		case g.ctx.Err() == nil:
 			m.fail(err)
-		case !errors.Is(err, context.Canceled) && !errors.Is(err, net.ErrClosed):
+		case !errors.Is(err, context.Canceled) && !errors.Is(err, net.ErrClosed) && !errors.Is(err, fs.ErrClosed):
 			g.mu.Lock()
 			defer g.mu.Unlock()
 			g.errs = append(g.errs, err)
@@ -94,7 +95,7 @@ func (m *module) awaitGoroutines(ctx context.Context) error {
 	case <-m.goroutinesEnded():
 	case <-ctx.Done():
 	case <-time.After(m.host.rt.drainTimeout):
-		m.host.log.Warn().Msgf("a goroutine still runs %s after its context ended; closing goes on", m.host.rt.drainTimeout)
+		m.limited(m.host.log.Warn(), "goroutine").Msgf("a goroutine still runs %s after its context ended; closing goes on", m.host.rt.drainTimeout)
 	}
 	return nil
 }

@@ -28,7 +28,12 @@ func (rt *Runtime) Health() Health {
 	health := Health{Healthy, []string{}}
 	down := false
 	for index, selected := range st.selections {
-		down = down || selected.err != nil && !rt.registry.frameworks[index].optional
+		if selected.err != nil && !rt.registry.frameworks[index].optional {
+			down = true
+			if !selected.down {
+				health.Reasons = append(health.Reasons, selected.err.Error())
+			}
+		}
 		for _, c := range selected.entries {
 			if refused := selected.refusals[c]; refused.outage {
 				health.State, health.Reasons = Degraded, append(health.Reasons, fmt.Sprintf("%s %s: %s", c, refused.state, refused.reason))

@@ -169,6 +169,6 @@ func (rt *Runtime) closeModule(m *module) {
 	}
 	err = m.blame("did not close cleanly", err)
 	if !rt.retirement.reportAtClose(err) {
-		m.host.log.Warn().Err(err).Send()
+		m.limited(m.host.log.Warn(), "closing").Err(err).Send()
 	}
 }

@@ -41,10 +41,10 @@ func (t *transition) open(ctx context.Context, turn turn, leaving []*module) (*m
 	refused.outage = c.retries() || !declined
 	refused.noStandIn = c.retries() && (c.stateful || refused.previous != nil) || !c.retries() && !declined
 	switch {
-	case turn.isRetry && ctx.Err() == nil:
+	case turn.isRetry && (declined || ctx.Err() == nil):
 		refused.since, refused.outage, refused.noStandIn = turn.refused.since, turn.refused.outage, turn.refused.noStandIn
-		if refused.outage {
-			refused.state = turn.refused.state
+		if refused.outage && turn.refused.state == Failed {
+			refused.state = Failed
 		}
 	case !declined:
 		t.fail(mask.Reworded(err, fmt.Sprintf("%s failed to open: %s", c, refused.reason)))
@@ -147,7 +147,7 @@ func (t *transition) replace(ctx context.Context, m *module, turn turn, leaving 
 		return err
 	}
 	var offer *handover
-	previous = cmp.Or(previous, turn.refused.previous)
+	previous = cmp.Or(previous, turn.refused.previous, t.from.stateOfFailedWinner(c.framework))
 	if previous != nil && (!previous.closed.Load() || previous.stateful()) {
 		offer = &handover{module: previous, pause: func() error { return t.makeWay(ctx, c, leaving, true) }}
 	}

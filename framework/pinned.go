@@ -30,7 +30,7 @@ func (r *registry) paramsFixedBy(pinned frameworkSet, st *state) map[uint32]bool
 			continue
 		}
 		addIDs(fixed, param.Of(r.checkpointOnly))
-		entries := slices.Concat(f.components, st.selections[f.index].entries)
+		entries := f.withInstances(st)
 		if !f.rearranges() {
 			addIDs(fixed, f.selectors(entries)...)
 		}
@@ -39,6 +39,14 @@ func (r *registry) paramsFixedBy(pinned frameworkSet, st *state) map[uint32]bool
 		}
 	}
 	return fixed
+}
+
+// withInstances returns the framework's components, and their instances in st whether or not it is open.
+func (f *frameworkEntry) withInstances(st *state) []*componentEntry {
+	if st.has(f) {
+		return slices.Concat(f.components, st.selections[f.index].entries)
+	}
+	return slices.Concat(f.components, f.entriesUnder(st.snapshot, nil))
 }
 
 func addIDs(set map[uint32]bool, params ...*param.Declaration) {
@@ -76,8 +84,9 @@ func (r *registry) labelled(st *state) *config.Snapshot {
 	pinned := make(frameworkSet, len(r.frameworks))
 	for _, f := range r.frameworks {
 		pinned[f.index] = f.fixed || f.retained
-		reopening = append(reopening, f.selectors(f.components)...)
-		for _, c := range f.components {
+		entries := f.withInstances(st)
+		reopening = append(reopening, f.selectors(entries)...)
+		for _, c := range entries {
 			reopening = append(reopening, c.params.reopening...)
 		}
 		if !st.has(f) || pinned[f.index] {

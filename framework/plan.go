@@ -12,7 +12,7 @@ type goal struct {
 	// snapshot has had its fixed parameters held back.
 	snapshot  *config.Snapshot
 	requested frameworkSet
-	// reopen are opened again although nothing has changed for them. If that fails, so does the change.
+	// reopen are opened again although nothing has changed for them. If that fails for a running one, so does the change.
 	reopen map[*componentEntry]bool
 	// retry, or with retryAll every candidate that has declined or failed, get another try, which may fail.
 	retry    map[*componentEntry]bool
@@ -91,6 +91,7 @@ func (r *registry) makePlan(running *state, g goal) plan {
 			}
 		}
 		s.compareWith(selected.view)
+		s.mayChange = s.mayChange || selected.down && s.endsOutage(selected)
 		s.skipDisruptiveRetries(g)
 		p[f.index] = s
 	}
@@ -124,7 +125,7 @@ func (t *turn) decide(before *config.Snapshot, g goal) {
 	case changed != "":
 		t.action, t.reason = open, changed+" has changed"
 	case g.reopen[c]:
-		t.action, t.reason = open, "the program asks for it"
+		t.action, t.reason, t.isRetry = open, "the program asks for it", m == nil
 	case m != nil && m.closed.Load():
 		t.action, t.reason = open, "it has closed for a swap that failed"
 	case m != nil && m.failure.Load() != nil:
@@ -145,7 +146,7 @@ func (s *step) skipDisruptiveRetries(g goal) {
 		return
 	}
 	for i := range s.turns {
-		if t := &s.turns[i]; t.isRetry && t.component.exclusive && !t.refused.outage && !g.retry[t.component] {
+		if t := &s.turns[i]; t.isRetry && t.component.exclusive && !t.refused.outage && !g.retry[t.component] && !g.reopen[t.component] {
 			t.action, t.reason = actionSkip, "it has declined, and trying it would close the running module"
 		}
 	}
@@ -185,6 +186,22 @@ func (s *step) compareWith(running *view) {
 	if !s.pinned {
 		s.dropped = slices.DeleteFunc(slices.Clone(running.modules), func(m *module) bool { return hasTurn[m] })
 	}
+}
+
+// endsOutage reports whether a component that was missed is no candidate any more.
+func (s *step) endsOutage(running selection) bool {
+	missed := 0
+	for _, refused := range running.refusals {
+		if refused.outage {
+			missed++
+		}
+	}
+	for _, t := range s.turns {
+		if t.refused.outage {
+			missed--
+		}
+	}
+	return missed > 0
 }
 
 // leaving returns the running modules that close if the step opens a module.

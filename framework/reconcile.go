@@ -43,11 +43,14 @@ func (rt *Runtime) reconcile(ctx context.Context, req request) ([]*view, error) 
 
 	t := rt.newTransition(g, &pause{})
 	t.mustPublish = req.afterFailure
-	defer func() { rt.supervisor.schedule(rt.state.Load(), t.tried, g.retry) }()
-	if err := t.run(ctx); t.stopped() {
-		return nil, rt.settings.Reject(candidate, t.abort(ctx, err))
+	err = t.run(ctx)
+	if t.stopped() {
+		err = t.abort(ctx, err)
+		rt.supervisor.schedule(rt.state.Load(), t.tried, g.retry)
+		return nil, rt.settings.Reject(candidate, err)
 	}
 
+	rt.supervisor.schedule(t.to, t.tried, g.retry) // first, so that whoever sees a failure also sees its retry
 	retired := t.publish()
 	candidate.Snapshot = resolved(t.to.snapshot)
 	rt.settings.Publish(candidate)
@@ -98,6 +101,11 @@ func (t *transition) abort(ctx context.Context, cause error) *OpenError {
 	}
 	back.publish()
 	back.notifyModules()
+	// The rejection says that all is as it was, so only an exception is news.
+	changes := back.reportChanges(true)
+	if slices.ContainsFunc(changes, func(c config.ModuleChange) bool { return c.Change != "reopened" }) {
+		t.rt.settings.Announce(t.rt.settings.Propose(ctx, live.Request{}), changes...)
+	}
 	return failure
 }
 

@@ -62,21 +62,27 @@ func (v *view) named(name string) *module {
 	if m := v.byName[name]; m != nil {
 		return m
 	}
-	component, instance, _ := strings.Cut(strings.ToLower(name), "/")
-	for _, c := range v.framework.components {
-		if c.name == component || slices.Contains(c.aliases, component) {
-			return v.byName[strings.TrimSuffix(c.name+"/"+instance, "/")]
+	return v.byName[v.framework.listName(name)]
+}
+
+// listName returns a name such as file/audit in lower case, and with no alias in it.
+func (f *frameworkEntry) listName(name string) string {
+	name = strings.ToLower(name)
+	component, _, _ := strings.Cut(name, "/")
+	for _, c := range f.components {
+		if slices.Contains(c.aliases, component) || slices.Contains(c.oldNames, component) {
+			return c.name + name[len(component):]
 		}
 	}
-	return nil
+	return name
 }
 
 // whyNotNamed is the error for a name that no active module has.
 func (r *registry) whyNotNamed(st *state, f *frameworkEntry, name string) error {
-	selected := st.selections[f.index]
+	selected, wanted := st.selections[f.index], f.listName(name)
 	var names []string
 	for _, c := range selected.entries {
-		if !strings.EqualFold(c.listName, name) {
+		if c.listName != wanted {
 			names = append(names, c.listName)
 			continue
 		}

@@ -3,7 +3,6 @@ package framework
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/rs/zerolog"
 
@@ -20,26 +19,24 @@ func (t *transition) reportChanges(log bool) []config.ModuleChange {
 	for _, s := range t.plan {
 		before, after := t.from.selections[s.framework.index], t.to.selections[s.framework.index]
 		for _, c := range after.entries {
-			if refused, didRefuse := after.refusals[c]; didRefuse && t.tried[c] && before.refusals[c].state == "" {
+			m, refused := after.view.moduleOf(c), after.refusals[c]
+			switch {
+			case refused.state == Failed && before.refusals[c].state != Failed:
+				changes = append(changes, config.ModuleChange{Module: c.String(), Change: "failed", Cause: refused.reason})
+			case refused.state == Declined && t.tried[c] && before.refusals[c].state == "":
 				t.warnOfDeclining(c, refused)
-			}
-			if m := after.view.moduleOf(c); m != nil && m != before.view.moduleOf(c) {
+			case m != nil && m != before.view.moduleOf(c):
 				changes = append(changes, config.ModuleChange{Module: c.String(), Change: howOpened(c, before)})
 			}
 		}
 		for _, c := range before.entries {
-			refused := after.refusals[c]
-			switch {
-			case before.view.moduleOf(c) == nil:
-			case refused.state == Failed && before.refusals[c].state != Failed:
-				changes = append(changes, config.ModuleChange{Module: c.String(), Change: "failed", Cause: refused.reason})
-			case after.view.moduleOf(c) == nil:
+			if before.view.moduleOf(c) != nil && after.view.moduleOf(c) == nil && after.refusals[c].state != Failed {
 				changes = append(changes, config.ModuleChange{Module: c.String(), Change: "closed"})
 			}
 		}
 	}
 	if log && !t.rt.quiet {
-		t.rt.moduleLog.write(t.rt.log, changes)
+		t.rt.logOutage(changes)
 	}
 	return changes
 }
@@ -60,45 +57,33 @@ func (t *transition) warnOfDeclining(c *componentEntry, refused refusal) {
 		setting := resolved(t.to.snapshot).SettingOf(d)
 		return setting.Source.Kind != config.KindDefault && strings.HasPrefix(setting.Name, c.prefix()+"_")
 	}
-	log := c.logger(t.rt.log, func() *config.Snapshot { return t.to.snapshot })
+	var what string
 	switch {
-	case refused.state != Declined:
-	case c.retries() && !t.rt.dryRun:
-		log.Warn().Msgf("%s has declined, and is tried again: %s", c, refused.reason)
+	case c.retries() && !t.rt.dryRun && !t.rt.registry.pinned(t.to)[c.framework.index]:
+		what = "has declined, and is tried again"
 	case c.instance != nil || slices.ContainsFunc(c.params.all(), isSetForIt):
-		log.Warn().Msgf("%s has settings, but has declined: %s", c, refused.reason)
+		what = "has settings, but has declined"
+	case c.framework.ordered && c.placeInList(t.to.snapshot) >= 0:
+		what = "is in the " + c.framework.name + " list, but has declined"
+	default:
+		return
 	}
+	log := c.logger(t.rt.log, func() *config.Snapshot { return t.to.snapshot })
+	t.rt.logLimit.admit(log.Warn(), "declining of "+c.String()).Msgf("%s %s: %s", c, what, refused.reason)
 }
 
-// A moduleLog writes the failures and recoveries. A module that keeps failing gets a few lines a
-// minute. The settings' lock guards it.
-type moduleLog struct {
-	since   time.Time
-	lines   map[string]int // for each module since then
-	omitted int
-}
-
-func (l *moduleLog) write(log zerolog.Logger, changes []config.ModuleChange) {
-	const linesPerMinute = 6
-	at := slices.IndexFunc(changes, func(c config.ModuleChange) bool { return c.Change == "failed" || c.Change == "recovered" })
+// logOutage writes one line if a module has failed or recovered.
+func (rt *Runtime) logOutage(changes []config.ModuleChange) {
+	level, at := zerolog.ErrorLevel, indexOfChange(changes, "failed")
 	if at < 0 {
-		return
+		level, at = zerolog.InfoLevel, indexOfChange(changes, "recovered")
 	}
-	if time.Since(l.since) > time.Minute {
-		l.since, l.lines = time.Now(), map[string]int{}
+	if at >= 0 {
+		entry := rt.logLimit.admit(rt.log.WithLevel(level), "outage of "+changes[at].Module)
+		entry.Str(config.LogKindField, "modules").Msg(config.Event{Modules: changes}.String())
 	}
-	l.lines[changes[at].Module]++
-	if l.lines[changes[at].Module] > linesPerMinute {
-		l.omitted++
-		return
-	}
-	entry := log.Info()
-	if changes[at].Change == "failed" {
-		entry = log.Error()
-	}
-	if l.omitted > 0 {
-		entry = entry.Int("omitted", l.omitted)
-	}
-	l.omitted = 0
-	entry.Str(config.LogKindField, "modules").Msg(config.Event{Modules: changes}.String())
+}
+
+func indexOfChange(changes []config.ModuleChange, change string) int {
+	return slices.IndexFunc(changes, func(c config.ModuleChange) bool { return c.Change == change })
 }

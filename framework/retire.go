@@ -17,6 +17,8 @@ type retirement struct {
 
 	mu        sync.Mutex
 	lingering map[*view]struct{}
+	// leftovers are the frameworks that have left the runtime while a replaced module may still call them through a Ref.
+	leftovers map[*frameworkEntry]*state
 	closing   bool
 	errs      []error
 }
@@ -28,16 +30,28 @@ func (rt *Runtime) retire(views []*view) {
 	}
 	for _, v := range views {
 		rt.retirement.add(v)
-		// A lifted gate sends a late caller on to the newer view.
-		g := newGate()
-		g.lift()
-		v.gate.Store(g)
+	}
+	var superseded []*view
+	for _, v := range views {
+		if st := rt.retirement.lastWith(v.framework); st != nil && st.selections[v.framework.index].view == v {
+			rt.dismissAfterUsers(v)
+			continue
+		}
+		v.sendCallersOn()
+		superseded = append(superseded, v)
 	}
 	rt.retirement.workers.Go(func() {
-		for _, v := range slices.Backward(views) {
+		for _, v := range slices.Backward(superseded) {
 			rt.dismissWhenIdle(v)
 		}
 	})
+}
+
+// sendCallersOn sets a lifted gate, which makes a late caller look for the newer view.
+func (v *view) sendCallersOn() {
+	g := newGate()
+	g.lift()
+	v.gate.Store(g)
 }
 
 // dismissWhenIdle does not wait for the callers of a busy view, so that they hold up no other.

@@ -70,7 +70,7 @@ type Runtime struct {
 	timeout, drainTimeout time.Duration
 	dryRun, quiet         bool
 	supervisor            *supervisor
-	moduleLog             moduleLog
+	logLimit              logLimit
 	retirement            retirement
 	// reconciling holds the goroutine that reconciles, and awaited those that run a subscriber or a closing step.
 	reconciling, awaited goroutines
@@ -114,7 +114,7 @@ func Open(ctx context.Context, opts Options, components ...*Component) (*Runtime
 		idleModulesClosed: make(chan struct{}), closed: make(chan struct{}),
 	}
 	rt.supervisor = newSupervisor(rt)
-	rt.retirement.lingering = map[*view]struct{}{}
+	rt.retirement.lingering, rt.retirement.leftovers = map[*view]struct{}{}, map[*frameworkEntry]*state{}
 	rt.closeWait, rt.stopWaiting = context.WithCancel(context.WithoutCancel(ctx))
 	rt.state.Store(r.newState(nil, requested))
 	err = rt.settings.Start(ctx, func(ctx context.Context, settings live.Request) error {

@@ -60,6 +60,16 @@ func (st *state) componentsOf(f *frameworkEntry) []*componentEntry {
 	return components
 }
 
+// stateOfFailedWinner returns the last module of a one-winner framework, if that is stateful and has had no successor.
+func (st *state) stateOfFailedWinner(f *frameworkEntry) *module {
+	for _, refused := range st.selections[f.index].refusals {
+		if !f.many && refused.previous != nil {
+			return refused.previous
+		}
+	}
+	return nil
+}
+
 // views returns the views of the open frameworks, in opening order.
 func (st *state) views() []*view {
 	var views []*view

@@ -2,7 +2,7 @@ package framework
 
 import (
 	"context"
-	"maps"
+	"errors"
 	"math/rand/v2"
 	"sync"
 	"time"
@@ -80,8 +80,13 @@ func (s *supervisor) retry(ctx context.Context) {
 			return
 		case <-s.planned:
 		case <-due:
-			if err := s.rt.settings.LockedUntilNeeded(ctx, s.reconcile(request{retryDue: true})); err != nil {
-				s.rt.log.Debug().Err(err).Msg("a retry was given up, and comes again")
+			err := s.rt.settings.LockedUntilNeeded(ctx, s.reconcile(request{retryDue: true}))
+			if errors.Is(err, ErrClosed) {
+				return
+			}
+			// One that only gave way to another change is not worth a line.
+			if err != nil && !errors.Is(err, context.Canceled) {
+				s.rt.logLimit.admit(s.rt.log.Warn(), "retry").Err(err).Msg("a retry was undone, and comes again")
 			}
 		}
 	}
@@ -104,10 +109,12 @@ func (s *supervisor) schedule(st *state, tried, wereDue map[*componentEntry]bool
 			b := old[c]
 			refused, didRefuse := selected.refusals[c]
 			waits := didRefuse && !refused.needIsDown
+			first := resolve.Value[time.Duration](resolved(st.snapshot), c.retryFirst)
+			most := max(first, resolve.Value[time.Duration](resolved(st.snapshot), c.retryMost))
 			switch {
-			case waits && (tried[c] || wereDue[c] || b.due.IsZero()):
-				first := resolve.Value[time.Duration](resolved(st.snapshot), c.retryFirst)
-				b = b.next(now, first, max(first, resolve.Value[time.Duration](resolved(st.snapshot), c.retryMost)))
+			// A wait that is longer than the settings allow was planned under earlier ones.
+			case waits && (tried[c] || wereDue[c] || b.due.IsZero() || b.due.Sub(now) > most):
+				b = b.next(now, first, most)
 			case !waits && !b.due.IsZero():
 				b.due, b.openedAt = time.Time{}, now
 			}
@@ -122,9 +129,9 @@ func (b backoff) next(now time.Time, first, most time.Duration) backoff {
 	if b.due.IsZero() && now.Sub(b.openedAt) > most {
 		b.delay = 0
 	}
-	b.delay = min(max(2*b.delay, first), most)
+	b.delay = max(first, b.delay+min(b.delay, most-b.delay))
 	// Jitter keeps the copies of a program from all coming back at one moment.
-	shortest, longest := max(first, b.delay-b.delay/4), min(most, b.delay+b.delay/4)
+	shortest, longest := max(first, b.delay-b.delay/4), b.delay+min(b.delay/4, most-b.delay)
 	b.due = now.Add(shortest + rand.N(longest-shortest+1))
 	return b
 }
@@ -132,7 +139,7 @@ func (b backoff) next(now time.Time, first, most time.Duration) backoff {
 func (s *supervisor) next() (earliest time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for b := range maps.Values(s.backoffs) {
+	for _, b := range s.backoffs {
 		if !b.due.IsZero() && (earliest.IsZero() || b.due.Before(earliest)) {
 			earliest = b.due
 		}

@@ -123,8 +123,7 @@ func (t *transition) take(ctx context.Context, turn turn, leaving []*module) (*m
 // record stores a framework's selection, with the view that it already has if the modules are the same.
 func (t *transition) record(s *step, selected selection, active []*module) {
 	f, before := s.framework, t.from.selections[s.framework.index].view
-	selected.view = before
-	if before == nil || !slices.Equal(before.active, active) {
+	renew := func() {
 		held := active
 		if s.pinned {
 			held = before.modules
@@ -132,7 +131,15 @@ func (t *transition) record(s *step, selected selection, active []*module) {
 		selected.view = newView(f, active, held)
 		t.newViews = append(t.newViews, selected.view)
 	}
+	selected.view = before
+	if before == nil || !slices.Equal(before.active, active) {
+		renew()
+	}
 	selected.down, selected.err = t.rt.registry.whyUnusable(s, selected, t.to.snapshot)
+	// Dependents follow the view, so it is new too if the same modules become usable, or cease to be.
+	if selected.view == before && (before.err == nil) != (selected.err == nil) {
+		renew()
+	}
 	if selected.view != before {
 		selected.view.err = selected.err
 	}
@@ -170,6 +177,7 @@ func (t *transition) publish() (retired []*view) {
 			retired = append(retired, v)
 		}
 	}
+	t.rt.retirement.keepForUsers(t.rt.registry, t.from, t.to)
 	t.rt.state.Store(t.to)
 	for _, v := range t.newViews {
 		for _, m := range v.modules {

@@ -54,7 +54,10 @@ func (rt *Runtime) enter(c *call) (*view, *counter, any, error) {
 			st = rt.state.Load()
 		}
 		if c.framework.index < 0 || !st.has(c.framework) {
-			return nil, nil, nil, fmt.Errorf("%s is %w: the runtime was opened without it", c.framework.name, ErrUnavailable)
+			st = rt.retirement.lastWith(c.framework)
+			if st == nil || !c.fromModule {
+				return nil, nil, nil, fmt.Errorf("%s is %w: the runtime was opened without it", c.framework.name, ErrUnavailable)
+			}
 		}
 		selected := &st.selections[c.framework.index]
 		v := selected.view

@@ -16,7 +16,7 @@ import (
 // SchemaFor returns the program's schema with the instances that the layers' subtables ask for, and
 // an error for each that cannot be one. Before is the snapshot in effect, or nil.
 func (rules *Rules) SchemaFor(layers []*source.Layer, before *Snapshot) (*param.Schema, []problem.Problem) {
-	origins := map[param.InstanceName]problem.Origin{}
+	tables := map[param.InstanceName]source.Subtable{}
 	var problems []problem.Problem
 	refuse := func(name param.InstanceName, at problem.Origin, reason string) {
 		message := fmt.Sprintf("%s cannot name an instance of %s: %s; choose another name", printable.Quote(name.Name), name.Namespace, reason)
@@ -24,15 +24,17 @@ func (rules *Rules) SchemaFor(layers []*source.Layer, before *Snapshot) (*param.
 	}
 	for _, layer := range layers {
 		for _, table := range layer.Subtables {
-			switch {
+			switch other, seen := tables[table.InstanceName]; {
+			case seen && other.Origin.Name == table.Origin.Name && other.Written != table.Written:
+				refuse(table.InstanceName, table.Origin, "the tables "+printable.Quote(other.Written)+" and "+printable.Quote(table.Written)+" differ only in letter case")
 			case !rules.Schema.HasTable(table.Flat()):
-				origins[table.InstanceName] = table.Origin
+				tables[table.InstanceName] = table
 			case rules.Schema.Find(table.Flat()) != nil || rules.holdsInstanceKeys(layer, table.InstanceName):
 				refuse(table.InstanceName, table.Origin, "the names of parameters start with "+table.Flat()+" already")
 			}
 		}
 	}
-	names := slices.SortedFunc(maps.Keys(origins), func(a, b param.InstanceName) int {
+	names := slices.SortedFunc(maps.Keys(tables), func(a, b param.InstanceName) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
 	var previous *param.Schema
@@ -41,7 +43,7 @@ func (rules *Rules) SchemaFor(layers []*source.Layer, before *Snapshot) (*param.
 	}
 	schema, refused := rules.Schema.WithInstances(names, previous)
 	for name, reason := range refused {
-		refuse(name, origins[name], reason)
+		refuse(name, tables[name].Origin, reason)
 	}
 	return schema, problems
 }

@@ -30,7 +30,9 @@ type Entry struct {
 // A Subtable is a table directly inside that of a component with instances.
 type Subtable struct {
 	param.InstanceName
-	Origin problem.Origin
+	// Written is the name in the letter case of the source.
+	Written string
+	Origin  problem.Origin
 }
 
 // A Fault completes the phrase "name ...". Detailed may be empty, and is not shown for a secret.

@@ -85,7 +85,7 @@ func (f *flattener) takesWhole(path []string, line int) bool {
 		return true
 	}
 	if name, mayBeInstance := f.schema.InstanceAt(path); mayBeInstance {
-		f.subtables = append(f.subtables, Subtable{name, problem.Origin{Kind: f.origin.Kind, Name: f.origin.Name, Line: line}})
+		f.subtables = append(f.subtables, Subtable{name, path[len(path)-1], problem.Origin{Kind: f.origin.Kind, Name: f.origin.Name, Line: line}})
 	}
 	return false
 }
