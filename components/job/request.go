@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"sync/atomic"
 
 	"github.com/mca/mca/components/pml"
 )
@@ -12,51 +11,73 @@ import (
 // A Request is a send or a receive that goes on while its caller does other work. Leave its buffer
 // alone from each start until it is done. Its methods are safe for concurrent use.
 type Request struct {
-	group *Group
-	begin func(context.Context) (pml.Request, error)
-	// sends says that the status has this rank as its source.
-	sends bool
+	group     *Group
+	buf       []byte
+	rank, tag int
+	mode      Mode
+	sends     bool
 
-	starting sync.Mutex
-	latest   atomic.Pointer[pml.Request]
+	mu                sync.Mutex
+	starting, started bool
+	// version changes with latest.
+	version uint32
+	// borrowers counts the calls that are using latest. It may be freed only when there are none.
+	borrowers int32
+	// latest is nil before the first start, and once the latest start is known to have succeeded.
+	latest pml.Request
+	// received describes the message of a receive that has succeeded.
+	received struct {
+		source, tag int32
+		size        int
+	}
 }
 
 // StartSend is [Group.PrepareSend] and [Request.Start]. After an error there is no request.
 func (g *Group) StartSend(ctx context.Context, to, tag int, data []byte, mode Mode) (*Request, error) {
-	return started(ctx, g.PrepareSend(to, tag, data, mode))
+	return g.PrepareSend(to, tag, data, mode).startNew(ctx)
 }
 
 // StartRecv is [Group.PrepareRecv] and [Request.Start]. After an error there is no request.
 func (g *Group) StartRecv(ctx context.Context, from, tag int, buf []byte) (*Request, error) {
-	return started(ctx, g.PrepareRecv(from, tag, buf))
+	return g.PrepareRecv(from, tag, buf).startNew(ctx)
 }
 
-func started(ctx context.Context, r *Request) (*Request, error) {
-	if err := r.Start(ctx); err != nil {
+// startNew needs no lock, as nobody else has the request yet.
+func (r *Request) startNew(ctx context.Context) (*Request, error) {
+	latest, err := r.begin(ctx)
+	if err != nil {
 		return nil, err
 	}
+	r.latest, r.started = latest, true
 	return r, nil
 }
 
 // PrepareSend returns a request that does a [Group.SendMode] each time it is started, of what data
 // then holds. It does not block, and [Request.Start] reports wrong arguments.
+// Starting it and waiting for it allocate nothing.
 func (g *Group) PrepareSend(to, tag int, data []byte, mode Mode) *Request {
-	return &Request{group: g, sends: true, begin: func(ctx context.Context) (pml.Request, error) {
-		if !g.canSend(to, tag) {
-			return nil, g.badAddress(to, tag)
-		}
-		return g.group.Messenger.StartSend(ctx, g.group.Envelope(to, tag), data, mode)
-	}}
+	return &Request{group: g, buf: data, rank: to, tag: tag, mode: mode, sends: true}
 }
 
 // PrepareRecv is as [Group.PrepareSend], for a [Group.Recv].
 func (g *Group) PrepareRecv(from, tag int, buf []byte) *Request {
-	return &Request{group: g, begin: func(ctx context.Context) (pml.Request, error) {
-		if !g.canReceive(from, tag) {
-			return nil, g.badAddress(from, tag)
+	return &Request{group: g, buf: buf, rank: from, tag: tag}
+}
+
+// begin returns no request if it has succeeded already.
+func (r *Request) begin(ctx context.Context) (pml.Request, error) {
+	g := r.group
+	switch {
+	case r.sends && g.canSend(r.rank, r.tag):
+		request, err := g.group.Messenger.StartSend(ctx, g.group.Envelope(r.rank, r.tag), r.buf, r.mode)
+		if request == pml.Sent {
+			return nil, err
 		}
-		return g.group.Messenger.StartRecv(ctx, g.group.Envelope(from, tag), buf)
-	}}
+		return request, err
+	case !r.sends && g.canReceive(r.rank, r.tag):
+		return g.group.Messenger.StartRecv(ctx, g.group.Envelope(r.rank, r.tag), r.buf)
+	}
+	return nil, g.badAddress(r.rank, r.tag)
 }
 
 var (
@@ -67,44 +88,85 @@ var (
 // Start begins a request that is new or done. It blocks, and uses ctx, only while
 // pml_ob1_free_list_max allows no more. After an error the request is as it was.
 func (r *Request) Start(ctx context.Context) error {
-	if !r.starting.TryLock() {
+	r.mu.Lock()
+	if r.starting || r.latest != nil && !r.latest.Done() {
+		r.mu.Unlock()
 		return errUnderWay
 	}
-	defer r.starting.Unlock()
-	if !r.Done() {
-		return errUnderWay
-	}
+	r.starting = true
+	r.mu.Unlock()
+
 	next, err := r.begin(ctx)
-	if err == nil {
-		r.latest.Store(&next)
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.starting = false
+	if err != nil {
+		return err
 	}
-	return err
+	r.replaceLatest(next)
+	r.started = true
+	return nil
+}
+
+// replaceLatest takes the place of a request that is done. One that is borrowed is left to the garbage collector.
+func (r *Request) replaceLatest(next pml.Request) {
+	if r.latest != nil && r.borrowers == 0 {
+		r.latest.Free()
+	}
+	r.latest, r.borrowers = next, 0
+	r.version++
 }
 
 // Wait blocks until the request is done, and returns the result of its latest start, as often as it
 // is called. If ctx ends first, the request goes on.
 func (r *Request) Wait(ctx context.Context) (Status, error) {
-	latest := r.latest.Load()
+	r.mu.Lock()
+	latest, version := r.latest, r.version
 	if latest == nil {
-		return Status{}, errNotStarted
+		defer r.mu.Unlock()
+		if !r.started {
+			return Status{}, errNotStarted
+		}
+		return r.status(Status{Source: int(r.received.source), Tag: int(r.received.tag), Size: r.received.size}), nil
 	}
-	result, err := (*latest).Wait(ctx)
-	status := r.group.status(result)
+	r.borrowers++
+	r.mu.Unlock()
+
+	result, err := latest.Wait(ctx)
+	received := r.group.status(result)
+
+	r.mu.Lock()
+	if r.version == version {
+		r.borrowers--
+		if err == nil {
+			r.received.source, r.received.tag, r.received.size = int32(received.Source), int32(received.Tag), received.Size
+			r.replaceLatest(nil)
+		}
+	}
+	r.mu.Unlock()
+	return r.status(received), err
+}
+
+// status describes this request's own message if it is a send.
+func (r *Request) status(received Status) Status {
 	if r.sends {
-		status.Source = r.group.Rank()
+		return Status{Source: r.group.Rank(), Tag: r.tag, Size: len(r.buf)}
 	}
-	return status, err
+	return received
 }
 
 // Done reports whether [Request.Wait] would return at once. It does not block.
 func (r *Request) Done() bool {
-	latest := r.latest.Load()
-	return latest == nil || (*latest).Done()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.latest == nil || r.latest.Done()
 }
 
 // Cancel ends a receive that has not matched, with [ErrCanceled], and reports whether it did.
 // It does nothing to any other request, and does not block.
 func (r *Request) Cancel() bool {
-	latest := r.latest.Load()
-	return latest != nil && (*latest).Cancel()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.latest != nil && r.latest.Cancel()
 }

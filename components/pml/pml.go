@@ -40,6 +40,9 @@ type Messenger interface {
 	StartSend(ctx context.Context, to Envelope, data []byte, mode Mode) (Request, error)
 	// StartRecv begins a Recv in the same way. Leave buf alone until the request is done.
 	StartRecv(ctx context.Context, from Envelope, buf []byte) (Request, error)
+	// AwaitRequests blocks until a count that rises whenever a request ends differs from seen, and
+	// returns it. The count is never 0. It lets a caller wait for whichever of its requests ends first.
+	AwaitRequests(ctx context.Context, seen uint64) (uint64, error)
 
 	// Probe describes the message that a Recv would match, and leaves it. With wait it blocks until
 	// there is one, and without it reports whether there is.
@@ -107,7 +110,7 @@ type Status struct {
 // A Request is a send or a receive that has begun. Its methods are safe for concurrent use.
 type Request interface {
 	// Wait blocks until the request is done, and returns its result, as often as it is called.
-	// If ctx ends first, the request goes on.
+	// If ctx ends first, the request goes on. Only a receive has a status.
 	Wait(ctx context.Context) (Status, error)
 	// Done reports whether Wait would return at once.
 	Done() bool
@@ -117,7 +120,21 @@ type Request interface {
 	// Finish is Wait for a caller whose context has ended, and whose receive it was too late to cancel.
 	// It blocks until the sender has filled the buffer. A sender that falls silent counts as lost.
 	Finish() (Status, error)
+	// Free lets a later start reuse a request that is done, which spares it an allocation. It is
+	// optional. It must come after every other call on the request has returned.
+	Free()
 }
+
+// Sent is the request of a send that was done as soon as it began.
+var Sent Request = sent{}
+
+type sent struct{}
+
+func (sent) Wait(context.Context) (Status, error) { return Status{}, nil }
+func (sent) Done() bool                           { return true }
+func (sent) Cancel() bool                         { return false }
+func (sent) Finish() (Status, error)              { return Status{}, nil }
+func (sent) Free()                                {}
 
 // A Message has been claimed and not yet received. Its methods are safe for concurrent use.
 type Message interface {

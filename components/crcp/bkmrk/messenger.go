@@ -293,4 +293,5 @@ type finished struct {
 func (f finished) Wait(context.Context) (pml.Status, error) { return f.status, f.err }
 func (f finished) Finish() (pml.Status, error)              { return f.status, f.err }
 func (finished) Done() bool                                 { return true }
+func (finished) Free()                                      {}
 func (finished) Cancel() bool                               { return false }

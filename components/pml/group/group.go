@@ -99,5 +99,6 @@ func (g *Group) SendRecv(ctx context.Context, to pml.Envelope, data []byte, from
 	if recvErr != nil && !receive.Cancel() {
 		status, recvErr = receive.Finish()
 	}
+	receive.Free()
 	return status, sendErr, recvErr
 }

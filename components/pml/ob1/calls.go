@@ -62,7 +62,12 @@ func (m *messenger) awaitTransfer(rank int, out *outbox, r *result) {
 
 func (m *messenger) Send(ctx context.Context, to pml.Envelope, data []byte, mode pml.Mode) error {
 	m.loop.Lock()
-	s, op, err := m.beginSend(ctx, to, data, mode, nil)
+	s, err := m.sendAtOnce(ctx, to, data, mode)
+	if s == nil {
+		m.loop.Unlock()
+		return err
+	}
+	op, err := m.queueSend(ctx, s, to, data, mode, nil)
 	if op != nil {
 		// Even a wait that fails may finish the send, as it hands the polling over.
 		if err := m.loop.Await(ctx, &op.own.Signal, op.own.isDone); err != nil && !op.own.done {
@@ -76,41 +81,28 @@ func (m *messenger) Send(ctx context.Context, to pml.Envelope, data []byte, mode
 	return err
 }
 
-func (m *messenger) StartSend(ctx context.Context, to pml.Envelope, data []byte, mode pml.Mode) (pml.Request, error) {
-	r := &request{messenger: m}
-	r.status = pml.Status{Envelope: to, Size: len(data)}
-	m.loop.Lock()
-	defer m.loop.Unlock()
-	_, op, err := m.beginSend(ctx, to, data, mode, &r.result)
-	if err != nil {
-		return nil, err
-	}
-	r.done = r.done || op == nil
-	return r, nil
-}
-
-// beginSend returns no send if the caller has nothing to wait for. A nil result means that the call blocks.
-func (m *messenger) beginSend(ctx context.Context, to pml.Envelope, data []byte, mode pml.Mode, r *result) (*sender, *send, error) {
+// sendAtOnce checks a send, and makes it if it fits one frame. It returns a sender only if the send must be queued there.
+func (m *messenger) sendAtOnce(ctx context.Context, to pml.Envelope, data []byte, mode pml.Mode) (*sender, error) {
 	if err := m.check(ctx, to, false); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	state := &m.peers.ranks[to.Rank]
 	switch {
 	case state.ended != nil:
-		return nil, nil, state.ended
+		return nil, state.ended
 	case mode < pml.Standard || mode > pml.Ready:
-		return nil, nil, fmt.Errorf("there is no send mode %d", mode)
+		return nil, fmt.Errorf("there is no send mode %d", mode)
 	case mode != pml.Synchronous && state.peer != nil && state.peer.sender.waiting.First() == nil && state.peer.sender.sendEagerly(to, data):
-		return nil, nil, nil
+		return nil, nil
 	}
 	p, err := m.peers.peer(to.Rank)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	op, err := m.queueSend(ctx, &p.sender, to, data, mode, r)
-	return &p.sender, op, err
+	return &p.sender, nil
 }
 
+// queueSend returns no send if the caller has nothing to wait for. A nil result means that the call blocks.
 func (m *messenger) queueSend(ctx context.Context, s *sender, to pml.Envelope, data []byte, mode pml.Mode, r *result) (*send, error) {
 	// A rank that only sends has not looked at the credit that came back.
 	m.loop.TryAwait(func() bool { return s.balance.Bytes >= min(len(data), m.eagerLimit)+flow.MessageOverhead })
@@ -135,6 +127,8 @@ func (m *messenger) queueSend(ctx context.Context, s *sender, to pml.Envelope, d
 		return nil, err
 	}
 	op.to, op.data, op.mode, op.result = to, data, mode, r
+	// A rank with receives of its own, or without a CPU of its own, has no time to spare.
+	op.canHelp = r == &op.own && !m.loop.Oversubscribed() && m.receives.inUse() == 0
 	s.enqueue(op)
 	if r == nil {
 		return nil, nil
@@ -161,18 +155,6 @@ func (m *messenger) awaitRecv(ctx context.Context, op *receive) (pml.Status, err
 	return status, err
 }
 
-func (m *messenger) StartRecv(ctx context.Context, from pml.Envelope, buf []byte) (pml.Request, error) {
-	r := &request{messenger: m}
-	m.loop.Lock()
-	defer m.loop.Unlock()
-	op, err := m.beginRecv(ctx, from, buf, &r.result)
-	if err != nil {
-		return nil, err
-	}
-	r.receive = op
-	return r, nil
-}
-
 // beginRecv matches or posts a receive. A nil result means that the call blocks.
 func (m *messenger) beginRecv(ctx context.Context, from pml.Envelope, buf []byte, r *result) (*receive, error) {
 	if err := m.check(ctx, from, true); err != nil {
@@ -195,48 +177,6 @@ func (m *messenger) beginRecv(ctx context.Context, from pml.Envelope, buf []byte
 		m.matcher.posted.Add(&op.posted, op)
 	}
 	return op, nil
-}
-
-// A request outlives its operation, which goes back to its free list as soon as it is done.
-type request struct {
-	result
-	messenger *messenger
-	receive   *receive // nil for a send
-}
-
-func (r *request) Wait(ctx context.Context) (pml.Status, error) {
-	loop := r.messenger.loop
-	loop.Lock()
-	defer loop.Unlock()
-	if err := loop.Await(ctx, &r.Signal, r.isDone); err != nil {
-		return pml.Status{}, err
-	}
-	return r.status, r.err
-}
-
-func (r *request) Finish() (pml.Status, error) {
-	m := r.messenger
-	m.loop.Lock()
-	if !r.done && r.receive != nil && r.receive.from != nil {
-		m.awaitTransfer(r.receive.from.rank, r.receive.from.out, &r.result)
-	}
-	m.loop.Unlock()
-	return r.Wait(context.Background())
-}
-
-func (r *request) Done() bool {
-	loop := r.messenger.loop
-	loop.Lock()
-	defer loop.Unlock()
-	loop.TryAwait(r.isDone)
-	return r.done
-}
-
-func (r *request) Cancel() bool {
-	m := r.messenger
-	m.loop.Lock()
-	defer m.loop.Unlock()
-	return !r.done && r.receive != nil && m.matcher.withdraw(r.receive, pml.ErrCanceled)
 }
 
 func (m *messenger) Probe(ctx context.Context, from pml.Envelope, wait bool) (pml.Status, bool, error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/big"
 	"sync"
 	"time"
 
@@ -90,23 +89,23 @@ func (m *messenger) connect(ctx context.Context, job *rte.Roster) error {
 
 type greeting struct {
 	Version, Window int
-	CPUs            []byte
+	Placement       progress.Placement
 }
 
 func (m *messenger) exchangeGreetings(ctx context.Context, job *rte.Roster) (windows []int, policy progress.WaitPolicy, err error) {
-	mine := progress.AllowedCPUs()
-	greetings, err := agree.Gather(ctx, job, greeting{frame.Version, m.window, mine.Bytes()}, nil)
+	mine := progress.ThisPlacement()
+	greetings, err := agree.Gather(ctx, job, greeting{frame.Version, m.window, mine}, nil)
 	if err != nil {
 		return nil, policy, err
 	}
-	var others []*big.Int
+	var others []progress.Placement
 	for rank, theirs := range greetings {
-		if theirs.Version != frame.Version || theirs.Window < 0 {
+		if theirs.Version != frame.Version || theirs.Window < 0 || theirs.Placement.CPUs == nil {
 			return nil, policy, fmt.Errorf("%s has another pml, or another version of ob1", job.Describe(rank))
 		}
 		windows = append(windows, theirs.Window)
 		if rank != job.Rank() && job.Local(rank) {
-			others = append(others, new(big.Int).SetBytes(theirs.CPUs))
+			others = append(others, theirs.Placement)
 		}
 	}
 	return windows, progress.NewWaitPolicy(mine, others), nil

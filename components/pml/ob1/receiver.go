@@ -218,7 +218,7 @@ func (r *resources) finishReceive(op *receive, err error) {
 	if size := op.result.status.Size; err == nil && size > len(op.buf) {
 		err = fmt.Errorf("%w: %d bytes were sent, and the buffer holds %d", pml.ErrTruncated, size, len(op.buf))
 	}
-	op.result.complete(err)
+	r.complete(op.result, err)
 	if op.result != &op.own {
 		r.freeReceive(op)
 	}

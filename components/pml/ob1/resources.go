@@ -17,6 +17,10 @@ type resources struct {
 	receives freeList[receive]
 	messages freeList[message]
 
+	// completions counts the sends and receives that have ended, each of which notifies completed.
+	completions uint64
+	completed   progress.Signal
+
 	bufferedBytes           int
 	bufferedErr             error // of a send that has no caller left to tell
 	mostFragments, mostPuts int
@@ -32,9 +36,11 @@ type result struct {
 
 func (r *result) isDone() bool { return r.done }
 
-func (r *result) complete(err error) {
-	r.done, r.err = true, err
-	r.Notify()
+func (r *resources) complete(ended *result, err error) {
+	ended.done, ended.err = true, err
+	ended.Notify()
+	r.completions++
+	r.completed.Notify()
 }
 
 type poolLimits struct {
@@ -62,8 +68,10 @@ func (l *freeList[T]) grow(n int, limits poolLimits) {
 
 // exhausted reports whether as many objects are in use as the limits allow.
 func (l *freeList[T]) exhausted(limits poolLimits) bool {
-	return limits.most > 0 && l.made-len(l.free) >= limits.most
+	return limits.most > 0 && l.inUse() >= limits.most
 }
+
+func (l *freeList[T]) inUse() int { return l.made - len(l.free) }
 
 // take returns an object. Past the limit it makes one that the list will not keep: an arriving
 // message cannot wait, and credit bounds those.

@@ -39,6 +39,8 @@ type send struct {
 	own    result
 	node   list.Node[send] // in waiting or streaming
 
+	// canHelp says that the caller only waits, and so can do half of a single copy.
+	canHelp                    bool
 	begun, accepted, streaming bool
 
 	seq       uint64
@@ -154,7 +156,7 @@ func (s *sender) begin(op *send) bool {
 	head := min(len(op.data), path.Traits.EagerLimit, s.eagerLimit)
 	payload := op.data[:min(head, s.balance.Bytes)]
 	if path.Memory != nil && !s.noSingleCopy && len(op.data) > head {
-		start.Kind, start.SenderWaits = frame.Offer, op.result == &op.own
+		start.Kind, start.SenderWaits = frame.Offer, op.canHelp
 		payload = binary.LittleEndian.AppendUint64(op.address[:0], addressOf(op.data))
 	}
 	if !s.out.sendFirst(&start, payload) {
@@ -180,7 +182,7 @@ func (s *sender) handleNotice(n frame.Notice) bool {
 	case n.Kind == frame.Keep:
 		// On another path, a later frame may have overtaken this one and ended the send.
 		if op != nil && op.retracted != nil {
-			op.own.complete(nil)
+			s.complete(&op.own, nil)
 		}
 	case op == nil || n.Kind == frame.Done && op.offered == nil:
 		return false
@@ -296,7 +298,7 @@ func (s *sender) finish(op *send, err error) {
 	}
 	unpin(op.pinned)
 	if op.result != nil {
-		op.result.complete(err)
+		s.complete(op.result, err)
 	} else {
 		s.bufferedBytes -= len(op.data) + flow.MessageOverhead
 		if err != nil && s.bufferedErr == nil {

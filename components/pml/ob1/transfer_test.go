@@ -67,6 +67,7 @@ func newBench(singleCopy bool) *bench {
 func (b *bench) begin(data, buf []byte) (sent, received *result) {
 	s, r := &send{data: data}, &receive{buf: buf}
 	s.result, r.result, b.link.source = &s.own, &r.own, data
+	s.canHelp = true
 	b.sender.enqueue(s)
 	var start frame.Start
 	first := b.take()

@@ -13,7 +13,7 @@ import (
 )
 
 // Version changes whenever the frames do.
-const Version = 3
+const Version = 4
 
 // A Kind says what a frame is. 0 is the router's.
 type Kind uint8

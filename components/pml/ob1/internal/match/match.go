@@ -52,6 +52,16 @@ func (k Key) widened(p pattern) (Key, bool) {
 	return k, matches
 }
 
+// takes reports whether a receive with key k matches a message.
+func (k Key) takes(message Key) bool {
+	return k.Context == message.Context && (k.Rank == message.Rank || k.Rank == pml.AnySource) &&
+		(k.Tag == message.Tag || k.Tag == pml.AnyTag && message.Tag >= 0)
+}
+
+// mostScanned is how many items are compared one by one before a queue is indexed. Most programs
+// receive in about the order of the sends, and so never pay for hashing.
+const mostScanned = 16
+
 type index[T any] map[Key]list.List[T]
 
 func (x *index[T]) push(k Key, n *list.Node[T], item *T) {
@@ -79,16 +89,17 @@ func (x index[T]) remove(k Key, n *list.Node[T]) {
 
 // A Receive is the place in [Posted] of the T that holds it.
 type Receive[T any] struct {
-	Key   Key
-	owner *T // nil unless it is posted
-	order uint64
-	node  list.Node[Receive[T]]
+	Key     Key
+	owner   *T // nil unless it is posted
+	indexed bool
+	order   uint64
+	node    list.Node[Receive[T]]
 }
 
 // Posted holds the receives that wait for a message. Its zero value is empty.
 type Posted[T any] struct {
-	// only is the receive while there is just one, which spares the usual case all hashing.
-	only   *Receive[T]
+	// recent has the receives that are not in byKey, all of which are later than those that are.
+	recent list.List[Receive[T]]
 	byKey  index[Receive[T]]
 	counts [patterns]int
 	added  uint64
@@ -97,21 +108,8 @@ type Posted[T any] struct {
 // Add posts a receive.
 func (q *Posted[T]) Add(r *Receive[T], owner *T) {
 	q.added++
-	r.owner, r.order = owner, q.added
-	if q.only == nil && len(q.byKey) == 0 {
-		q.only = r
-		return
-	}
-	if q.only != nil {
-		q.index(q.only)
-		q.only = nil
-	}
-	q.index(r)
-}
-
-func (q *Posted[T]) index(r *Receive[T]) {
-	q.byKey.push(r.Key, &r.node, r)
-	q.counts[r.Key.pattern()]++
+	r.owner, r.indexed, r.order = owner, false, q.added
+	q.recent.Push(&r.node, r)
 }
 
 // Remove reports whether the receive was posted.
@@ -119,25 +117,60 @@ func (q *Posted[T]) Remove(r *Receive[T]) bool {
 	switch {
 	case r.owner == nil:
 		return false
-	case r == q.only:
-		q.only = nil
-	default:
+	case r.indexed:
 		q.byKey.remove(r.Key, &r.node)
 		q.counts[r.Key.pattern()]--
+	default:
+		q.recent.Remove(&r.node)
 	}
 	r.owner = nil
 	return true
 }
 
 // Take removes and returns the earliest receive that matches a message, or nil.
-func (q *Posted[T]) Take(k Key) (owner *T) {
-	if r := q.only; r != nil {
-		if wide, ok := k.widened(r.Key.pattern()); ok && wide == r.Key {
-			owner, r.owner, q.only = r.owner, nil, nil
-		}
-		return owner
+func (q *Posted[T]) Take(k Key) *T {
+	r := q.find(k)
+	if r == nil {
+		return nil
 	}
-	var earliest *Receive[T]
+	owner := r.owner
+	q.Remove(r)
+	return owner
+}
+
+func (q *Posted[T]) find(k Key) *Receive[T] {
+	if len(q.byKey) > 0 {
+		if r := q.lookUp(k); r != nil {
+			return r
+		}
+	}
+	scanned := 0
+	for r := range q.recent.All {
+		if r.Key.takes(k) {
+			return r
+		}
+		scanned++
+		if scanned == mostScanned {
+			break
+		}
+	}
+	if scanned < mostScanned {
+		return nil
+	}
+	q.indexRecent()
+	return q.lookUp(k)
+}
+
+func (q *Posted[T]) indexRecent() {
+	for r := q.recent.First(); r != nil; r = q.recent.First() {
+		q.recent.Remove(&r.node)
+		q.byKey.push(r.Key, &r.node, r)
+		q.counts[r.Key.pattern()]++
+		r.indexed = true
+	}
+}
+
+func (q *Posted[T]) lookUp(k Key) (earliest *Receive[T]) {
 	for p := range patterns {
 		if wide, ok := k.widened(p); ok && q.counts[p] > 0 {
 			if r := q.byKey[wide].First(); r != nil && (earliest == nil || r.order < earliest.order) {
@@ -145,22 +178,18 @@ func (q *Posted[T]) Take(k Key) (owner *T) {
 			}
 		}
 	}
-	if earliest != nil {
-		owner = earliest.owner
-		q.Remove(earliest)
-	}
-	return owner
+	return earliest
 }
 
 // All returns the receives in a new slice.
 func (q *Posted[T]) All() (all []*T) {
-	if q.only != nil {
-		return []*T{q.only.owner}
-	}
 	for _, queue := range q.byKey {
 		for r := range queue.All {
 			all = append(all, r.owner)
 		}
+	}
+	for r := range q.recent.All {
+		all = append(all, r.owner)
 	}
 	return all
 }
@@ -177,7 +206,8 @@ type Message[T any] struct {
 type Unexpected[T any] struct {
 	inOrder list.List[Message[T]]
 	byKey   index[Message[T]]
-	// indexed says under which patterns messages can be found. One is added when first asked for.
+	// indexed says under which patterns messages can be found. One is added when a scan for it
+	// grows long, and all are dropped with the last message.
 	indexed [patterns]bool
 }
 
@@ -185,6 +215,9 @@ type Unexpected[T any] struct {
 func (q *Unexpected[T]) Add(m *Message[T], owner *T) {
 	m.owner = owner
 	q.inOrder.Push(&m.inOrder, m)
+	if q.indexed == [patterns]bool{} {
+		return
+	}
 	for p := range patterns {
 		q.index(m, p)
 	}
@@ -199,10 +232,16 @@ func (q *Unexpected[T]) index(m *Message[T], p pattern) {
 // Remove takes a stored message out.
 func (q *Unexpected[T]) Remove(m *Message[T]) {
 	q.inOrder.Remove(&m.inOrder)
+	if q.indexed == [patterns]bool{} {
+		return
+	}
 	for p := range patterns {
 		if wide, ok := m.Key.widened(p); ok && q.indexed[p] {
 			q.byKey.remove(wide, &m.byKey[p])
 		}
+	}
+	if q.inOrder.First() == nil {
+		clear(q.indexed[:])
 	}
 }
 
@@ -220,6 +259,9 @@ func (q *Unexpected[T]) Find(k Key) *T {
 		return nil
 	}
 	if p := k.pattern(); !q.indexed[p] {
+		if owner, settled := q.scan(k); settled {
+			return owner
+		}
 		q.indexed[p] = true
 		for m := range q.inOrder.All {
 			q.index(m, p)
@@ -229,6 +271,21 @@ func (q *Unexpected[T]) Find(k Key) *T {
 		return m.owner
 	}
 	return nil
+}
+
+// scan is Find among the oldest few. It reports whether that has settled the matter.
+func (q *Unexpected[T]) scan(k Key) (owner *T, settled bool) {
+	scanned := 0
+	for m := range q.inOrder.All {
+		if k.takes(m.Key) {
+			return m.owner, true
+		}
+		scanned++
+		if scanned == mostScanned {
+			return nil, false
+		}
+	}
+	return nil, true
 }
 
 // All returns the messages in a new slice, oldest first.

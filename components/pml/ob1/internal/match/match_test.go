@@ -26,15 +26,23 @@ func first[T any](all []*T, wanted func(*T) bool) (found *T, rest []*T) {
 }
 
 func TestQueuesAgainstAModel(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
+	// Few contexts keep the queues short enough to be scanned, and many make them long enough to be indexed.
+	for _, contexts := range []uint64{1, 2, 20} {
+		for seed := range uint64(20) {
+			checkAgainstAModel(t, rand.New(rand.NewPCG(seed, 2)), contexts)
+		}
+	}
+}
+
+func checkAgainstAModel(t *testing.T, random *rand.Rand, contexts uint64) {
 	var (
 		posted     Posted[receive]
 		unexpected Unexpected[message]
 		receives   []*receive
 		messages   []*message
 	)
-	for range 20_000 {
-		k := Key{2 * random.Uint64N(2), random.Int32N(2), []int32{0, 1, -5}[random.IntN(3)]}
+	for range 2000 {
+		k := Key{2 * random.Uint64N(contexts), random.Int32N(2), []int32{0, 1, -5}[random.IntN(3)]}
 		switch action := random.IntN(9); {
 		case action < 4:
 			var want *receive

@@ -10,8 +10,7 @@ import (
 // yieldCPU lets another process run, if one is waiting for this CPU.
 func yieldCPU() { _, _ = unix.RawSyscallNoError(unix.SYS_SCHED_YIELD, 0, 0, 0) }
 
-// AllowedCPUs returns a bit for each CPU that this rank may run on, or none if that is unknown.
-func AllowedCPUs() *big.Int {
+func allowedCPUs() *big.Int {
 	var set unix.CPUSet
 	_ = unix.SchedGetaffinity(0, &set)
 	cpus := new(big.Int)

@@ -130,7 +130,7 @@ func (l *Loop) Await(ctx context.Context, s *Signal, ready func() bool) (err err
 			continue
 		}
 		l.drives++
-		if idle := l.drive(ctx, ready, l.SpinTime); idle {
+		if idle := l.drive(ctx, ready, l.spinTime()); idle {
 			l.work.Sleep(l.Wake)
 			if !ready() {
 				l.park(ctx, s, nil)

@@ -130,12 +130,31 @@ func TestWaitPolicy(t *testing.T) {
 		"the CPUs unknown": {0, nil, false, true},
 		"others share one": {0b01, []int64{0b10, 0b10}, true, true},
 	} {
-		var others []*big.Int
+		var others []Placement
 		for _, cpus := range c.others {
-			others = append(others, big.NewInt(cpus))
+			others = append(others, Placement{CPUs: big.NewInt(cpus)})
 		}
-		if p := NewWaitPolicy(big.NewInt(c.mine), others); p.alone != c.alone || p.oversubscribed != c.oversubscribed {
+		if p := NewWaitPolicy(Placement{CPUs: big.NewInt(c.mine)}, others); p.alone != c.alone || p.oversubscribed != c.oversubscribed {
 			t.Errorf("%s: got %+v", name, p)
+		}
+	}
+}
+
+func TestAQuotaCountsAsCPUs(t *testing.T) {
+	for name, c := range map[string]struct {
+		mine, theirs Quota
+		overQuota    bool
+	}{
+		"no quota":         {Quota{}, Quota{}, false},
+		"enough for both":  {Quota{1, 2}, Quota{1, 2}, false},
+		"too little":       {Quota{1, 1.5}, Quota{1, 1.5}, true},
+		"a container each": {Quota{1, 1}, Quota{2, 1}, false},
+	} {
+		l := New()
+		l.SpinTime = time.Millisecond
+		l.policy = NewWaitPolicy(Placement{CPUs: big.NewInt(0b0011), Quota: c.mine}, []Placement{{CPUs: big.NewInt(0b1100), Quota: c.theirs}})
+		if l.Oversubscribed() != c.overQuota || (l.spinTime() < l.SpinTime) != c.overQuota {
+			t.Errorf("%s: got %+v, which spins for %v", name, l.policy, l.spinTime())
 		}
 	}
 }
