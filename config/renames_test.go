@@ -19,7 +19,7 @@ func megabytes(text string) (string, error) {
 func TestAnOldNameIsConverted(t *testing.T) {
 	size := config.New("cache_size", config.MiB, "").Max(config.GiB).DeprecatedAs("cache_max_mb", megabytes)
 	for text, outcome := range map[string]string{
-		"[cache]\nmax_mb = 64":                `67108864|warning|a.toml:2|cache_max_mb = "64" is deprecated; write cache_size =`,
+		"[cache]\nmax_mb = 64":                `67108864|warning|a.toml:2|cache_max_mb = "64" is deprecated; write cache_size = "64MiB"`,
 		"[cache]\nMAX-MB = '64'":              "67108864|warning",
 		"cache_size = 64":                     "64",
 		"cache_max_mb = 1\ncache_size = '1m'": "1048576|warning",

@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/knadh/koanf/v2"
 
@@ -70,7 +71,8 @@ func Values(values map[string]string) Source { return Source(source.Values(value
 
 // Flags is the flags of a *flag.FlagSet or *pflag.FlagSet that the user gave. It is read when
 // a store opens, so parse the set before that. The flag --cache-size sets cache_size; a flag
-// that names no parameter is ignored.
+// that names no parameter is ignored. Every flag of the set counts, so keep out of it those that
+// could share a name with a library's parameter by chance.
 func Flags[F any](set interface{ Visit(func(*F)) }) Source {
 	// Both packages' Flag types have these fields, and using them links neither package.
 	for _, field := range []string{"Name", "Value"} {
@@ -78,10 +80,31 @@ func Flags[F any](set interface{ Visit(func(*F)) }) Source {
 			panic("config: Flags needs a flag set of package flag or pflag")
 		}
 	}
-	return Source(source.Flags(func(visit func(name string, value fmt.Stringer)) {
+	return Source(source.Flags(func() (given []source.Flag) {
 		set.Visit(func(f *F) {
 			flag := reflect.ValueOf(f).Elem()
-			visit(flag.FieldByName("Name").String(), flag.FieldByName("Value").Interface().(fmt.Stringer))
+			value := source.ValueOfFlag(flag.FieldByName("Value").Interface().(fmt.Stringer))
+			given = append(given, source.Flag{Name: flag.FieldByName("Name").String(), Value: value, Incidental: true})
 		})
+		return given
+	}))
+}
+
+// ParsedFlags is a parsed command line that answers by a flag's name, as urfave/cli's *Command and *Context do.
+type ParsedFlags interface {
+	IsSet(name string) bool
+	Value(name string) any
+}
+
+// NamedFlags is [Flags] for such a command line. Only the flags with these names are settings.
+func NamedFlags(flags ParsedFlags, names ...string) Source {
+	names = slices.Clone(names)
+	return Source(source.Flags(func() (given []source.Flag) {
+		for _, name := range names {
+			if flags.IsSet(name) {
+				given = append(given, source.Flag{Name: name, Value: source.ValueOfUrfaveFlag(flags.Value(name))})
+			}
+		}
+		return given
 	}))
 }

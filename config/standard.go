@@ -46,7 +46,7 @@ type Standard struct {
 	Args []string
 	// Environ holds the variables. Nil means os.Environ().
 	Environ []string
-	// Flags is the program's own flags, from [Flags]. They rank with the flag above.
+	// Flags is the program's own flags, from [Flags] or [NamedFlags]. They rank with the flag above.
 	Flags Source
 	// Files replaces the three ordinary files. Each must exist, and later ones win.
 	// Empty paths are ignored, and if none is left the ordinary files apply.

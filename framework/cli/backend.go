@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -18,29 +19,30 @@ import (
 
 // backends returns the backend of the first such flag that the user gave, or nil, and the names of all.
 func (c *Commands) backends() (first backend.Backend, flags []string) {
-	c.root.PersistentFlags().VisitAll(func(flag *pflag.Flag) {
+	note := func(flag *pflag.Flag) {
 		if other, ok := flag.Value.(backend.Backend); ok && flag.Changed {
-			if flags = append(flags, flag.Name); first == nil {
-				first = other
-			}
+			first, flags = cmp.Or(first, other), append(flags, flag.Name)
 		}
-	})
+	}
+	for cmd := c.parent; cmd != nil; cmd = cmd.Parent() {
+		cmd.PersistentFlags().VisitAll(note)
+	}
 	return first, flags
 }
 
 // invocation returns the program's name, with the backend's flag if the user gave one.
 func (c *Commands) invocation() string {
 	if _, flags := c.backends(); len(flags) > 0 {
-		placeholder, _ := pflag.UnquoteUsage(c.root.PersistentFlags().Lookup(flags[0]))
-		return c.root.CommandPath() + " --" + flags[0] + " " + placeholder
+		placeholder, _ := pflag.UnquoteUsage(c.parent.Flag(flags[0]))
+		return c.parent.CommandPath() + " --" + flags[0] + " " + placeholder
 	}
-	return c.root.CommandPath()
+	return c.parent.CommandPath()
 }
 
 // refuseStrayBackend makes it a usage error to give cmd a backend's flag that would do nothing.
 func (c *Commands) refuseStrayBackend(cmd *cobra.Command) {
 	// With a validator of its own, the root would no longer suggest a command for a mistyped one.
-	if cmd == c.root {
+	if cmd == c.parent.Root() {
 		return
 	}
 	validate := cmd.Args

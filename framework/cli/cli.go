@@ -21,29 +21,35 @@ import (
 	"github.com/mca/mca/framework"
 	"github.com/mca/mca/framework/cli/internal/backend"
 	"github.com/mca/mca/framework/cli/internal/screen"
+	"github.com/mca/mca/internal/settings/source"
 )
 
-// Commands is the commands that [Mount] added to one root, with the flags that the user gave.
+// Commands is the commands that [Mount] added to one parent, with the flags that the user gave.
 // Like a cobra command, it serves one command line and is not safe for concurrent use.
 type Commands struct {
-	root       *cobra.Command
+	parent     *cobra.Command
 	opts       framework.Options
 	components []*framework.Component
+
+	added []*cobra.Command
+	// examplePath is the path of the parent, as the examples in the help have it.
+	examplePath string
 
 	files    []string
 	settings settingFlag
 }
 
-// Mount adds the commands to root, and the persistent flags --file and --mca. The second has
-// the name in opts.Standard.Flag. If opts.Sources is set, it alone is read and neither flag is
-// added. Mount opens nothing, and panics if root already has one of those flags.
+// Mount adds the commands to parent, which is the program's root or a subcommand such as config. The whole
+// program gets the flags --file and --mca; the second has the name in opts.Standard.Flag. If opts.Sources is
+// set, it alone is read and neither flag is added. Mount opens nothing, and panics if parent already has
+// one of those commands or flags.
 //
 // The commands components and watch open modules as a dry run: see [framework.Component.DryRunSafe].
 //
-// Run root with [Commands.Execute]. Its own Execute method works too, with cobra's error
-// messages, if Mount comes after the program's own commands and flags.
-func Mount(root *cobra.Command, opts framework.Options, components ...*framework.Component) *Commands {
-	c := &Commands{root: root, opts: opts, components: slices.Clone(components)}
+// Run the root with [Commands.Execute]. Its own Execute method works too, with cobra's error
+// messages, if the program's tree of commands is complete before Mount.
+func Mount(parent *cobra.Command, opts framework.Options, components ...*framework.Component) *Commands {
+	c := &Commands{parent: parent, opts: opts, components: slices.Clone(components), examplePath: parent.CommandPath()}
 	c.settings.name = cmp.Or(opts.Standard.Flag, "mca")
 	commands := []*cobra.Command{
 		c.paramsCommand(), c.getCommand(), c.explainCommand(), c.componentsCommand(), c.checkCommand(), c.initCommand(), c.schemaCommand(),
@@ -51,16 +57,20 @@ func Mount(root *cobra.Command, opts framework.Options, components ...*framework
 	for _, cmd := range commands {
 		cmd.Annotations = map[string]string{backend.AcceptsFlag: backend.Any}
 	}
-	for _, cmd := range append(commands, c.diffCommand(), c.watchCommand()) {
+	c.added = append(commands, c.diffCommand(), c.watchCommand())
+	for _, cmd := range c.added {
 		cmd.Flags().VisitAll(markAsOurs)
 		c.refuseStrayBackend(cmd)
-		root.AddCommand(cmd)
+		parent.AddCommand(cmd)
 	}
 	if opts.Sources == nil {
 		c.addSourceFlags()
+	} else {
+		c.describeOwnSources()
 	}
+	c.fitIntoTree()
 	if given := os.Args[min(1, len(os.Args)):]; slices.ContainsFunc(given, c.settings.starts) {
-		root.SetArgs(c.joinSettings(given))
+		parent.Root().SetArgs(c.joinSettings(given))
 	}
 	return c
 }
@@ -69,16 +79,24 @@ func Mount(root *cobra.Command, opts framework.Options, components ...*framework
 // own commands to open a runtime with. Call it from a running command. It does not block.
 //
 // Standard.Files holds the files of --file, if any, and Standard.Args the settings of --mca and
-// nothing else. Unless the program set it, Standard.Flags holds those of its own flags that
-// the user gave, so that --cache-size sets cache_size.
+// nothing else. Standard.Flags gains those of the program's flags that the user gave and that are settings:
+// the ones of [Commands.AddFlags] and, unless the program set Standard.Flags, the ones that name a parameter
+// of Options.Params. If the program lists its own Sources, those of AddFlags come last among them.
 func (c *Commands) Options() framework.Options {
 	opts := c.opts
 	opts.Standard.Args = c.settings.args()
 	if len(c.files) > 0 {
 		opts.Standard.Files = slices.Clone(c.files)
 	}
-	if reflect.ValueOf(opts.Standard.Flags).IsZero() {
-		opts.Standard.Flags = config.Flags(programFlags{c.root})
+	var own []config.Descriptor
+	if opts.Sources == nil && reflect.ValueOf(opts.Standard.Flags).IsZero() {
+		own = opts.Params
+	}
+	flags := config.Flags(newSettingFlags(c.parent.Root(), own))
+	if opts.Sources != nil {
+		opts.Sources = append(slices.Clip(opts.Sources), flags)
+	} else {
+		opts.Standard.Flags = config.Source(source.JoinFlags(source.Source(opts.Standard.Flags), source.Source(flags)))
 	}
 	return opts
 }
@@ -89,22 +107,26 @@ func (c *Commands) Options() framework.Options {
 //
 // Arguments after "--" reach a command untouched. So do those from the first that is no flag,
 // if the command has called Flags().SetInterspersed(false).
+//
+// It panics if the program has since added a command with the name of one of Mount's.
 func (c *Commands) Execute(ctx context.Context, args []string) int {
-	c.root.SilenceErrors, c.root.SilenceUsage = true, true
-	c.root.SetArgs(c.joinSettings(args))
-	c.root.InitDefaultCompletionCmd(args...)
-	eachCommand(c.root, markFailures)
-	eachCommand(c.root, c.refuseStrayBackend)
-	cmd, err := c.root.ExecuteContextC(ctx)
+	c.fitIntoTree()
+	root := c.parent.Root()
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetArgs(c.joinSettings(args))
+	root.InitDefaultCompletionCmd(args...)
+	eachCommand(root, markFailures)
+	eachCommand(root, c.refuseStrayBackend)
+	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
 	if _, failed := errors.AsType[failure](err); !failed {
-		c.root.PrintErrf("error: %s\nRun '%s --help' for usage.\n", escapeLines(err.Error()), cmd.CommandPath())
+		root.PrintErrf("error: %s\nRun '%s --help' for usage.\n", escapeLines(err.Error()), cmd.CommandPath())
 		return 2
 	}
 	if _, done := errors.AsType[reported](err); !done {
-		printError(c.root, err)
+		printError(root, err)
 	}
 	var coded interface{ ExitCode() int }
 	if errors.As(err, &coded) {

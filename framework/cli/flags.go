@@ -8,17 +8,15 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-
-	"github.com/mca/mca/framework/cli/internal/backend"
 )
 
 func (c *Commands) addSourceFlags() {
-	flags := c.root.PersistentFlags()
-	flags.StringArrayVar(&c.files, "file", nil, "read `FILE` in place of the usual files; repeatable, the last wins")
-	flags.Var(&c.settings, c.settings.name, "set a parameter, above files and variables; repeatable")
+	flags := c.parent.PersistentFlags()
+	flags.StringArrayVar(&c.files, "file", nil, c.fileUsage())
+	flags.Var(&c.settings, c.settings.name, c.settingUsage())
 	markAsOurs(flags.Lookup("file"))
 	markAsOurs(flags.Lookup(c.settings.name))
-	_ = c.root.RegisterFlagCompletionFunc(c.settings.name, c.completeSetting) // fails only for a missing flag
+	_ = c.parent.RegisterFlagCompletionFunc(c.settings.name, c.completeSetting) // fails only for a missing flag
 }
 
 // settingFlag is --mca. It holds NAME=VALUE for each use.
@@ -88,11 +86,15 @@ func (c *Commands) joinSettings(args []string) []string {
 // flagCanFollow reports whether the word after args would be read as a flag, and not as another
 // flag's value or an argument. Only pflag knows, so a copy of the command's set tries it.
 func (c *Commands) flagCanFollow(args []string) bool {
-	cmd, rest, _ := c.root.Find(args) // running the command reports the error
+	cmd, rest, _ := c.parent.Root().Find(args) // running the command reports the error
 	if cmd.DisableFlagParsing {
 		return false
 	}
 	cmd.InheritedFlags() // merges them into Flags
+	// A command may have a flag of its own by that name.
+	if flag := cmd.Flags().Lookup(c.settings.name); flag != nil && !isOurs(flag) {
+		return false
+	}
 	trial := *cmd.Flags()
 	trial.ParseErrorsAllowlist.UnknownFlags = true
 	trial.Usage = func() {}
@@ -108,23 +110,13 @@ func (c *Commands) flagCanFollow(args []string) bool {
 // oursAnnotation marks the flags of this package. They set no parameter, whatever their names.
 const oursAnnotation = "mca_cli"
 
-func markAsOurs(flag *pflag.Flag) {
+func markAsOurs(flag *pflag.Flag) { annotate(flag, oursAnnotation) }
+
+func isOurs(flag *pflag.Flag) bool { return flag != nil && flag.Annotations[oursAnnotation] != nil }
+
+func annotate(flag *pflag.Flag, key string) {
 	if flag.Annotations == nil {
 		flag.Annotations = map[string][]string{}
 	}
-	flag.Annotations[oursAnnotation] = []string{}
-}
-
-// programFlags is the program's own flags that the user gave, to whichever command.
-type programFlags struct{ root *cobra.Command }
-
-func (p programFlags) Visit(visit func(*pflag.Flag)) {
-	eachCommand(p.root, func(cmd *cobra.Command) {
-		cmd.Flags().Visit(func(flag *pflag.Flag) {
-			_, isBackend := flag.Value.(backend.Backend)
-			if _, ours := flag.Annotations[oursAnnotation]; !ours && !isBackend {
-				visit(flag)
-			}
-		})
-	})
+	flag.Annotations[key] = []string{}
 }

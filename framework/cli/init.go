@@ -54,7 +54,7 @@ func (c *Commands) initCommand() *cobra.Command {
 		if err := c.dropRefusedDefaults(cmd, d); err != nil {
 			return err
 		}
-		text := starter{d, c.root.CommandPath(), c.invocation(), *level, written}.text()
+		text := starter{d, c.parent.Root().CommandPath(), c.invocation(), *level, written}.text()
 		if path == "-" {
 			_, err = fmt.Fprint(cmd.OutOrStdout(), text)
 			return err

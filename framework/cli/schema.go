@@ -23,7 +23,7 @@ func (c *Commands) schemaCommand() *cobra.Command {
 				return err
 			}
 			root := d.schema()
-			root.Title = "Settings for " + c.root.CommandPath()
+			root.Title = "Settings for " + c.parent.Root().CommandPath()
 			return printJSON(cmd.OutOrStdout(), root, "  ")
 		}),
 	}

@@ -227,7 +227,7 @@ func (r *ranker) chooseInLayer(d *param.Declaration, candidates []candidate) *ca
 func (r *ranker) warnIfDeprecated(d *param.Declaration, c *candidate) {
 	switch {
 	case c.convert != nil && c.complaint == "":
-		r.warn(d, c, "%s is deprecated; write %s = %s", c.describe(d), d.Info.Name, printable.Quote(d.ShowValue(c.Text)))
+		r.warn(d, c, "%s is deprecated; write %s = %s", c.describe(d), d.Info.Name, printable.Quote(d.ShowText(codec.Spell(c.converted()))))
 	case c.role == param.RoleDeprecated:
 		r.warn(d, c, "%s is deprecated; use %s", c.Name, d.Info.Name)
 	}

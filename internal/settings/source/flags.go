@@ -3,6 +3,7 @@ package source
 import (
 	"encoding/csv"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -10,23 +11,78 @@ import (
 	"github.com/mca/mca/internal/settings/problem"
 )
 
-// Flags is a program's own flags. VisitGiven gives the name and the flag.Value of each that the user set.
-func Flags(visitGiven func(visit func(name string, value fmt.Stringer))) Source {
+// A Flag is one that the user gave. Its value is text, or whatever a parser of flags made of that.
+type Flag struct {
+	Name  string
+	Value any
+	// Incidental says that it need not name a parameter.
+	Incidental bool
+}
+
+// Flags is a program's own flags. It calls given each time that it is read.
+func Flags(given func() []Flag) Source {
 	return constant(func(schema *param.Schema) *Layer {
 		var list entryList
-		visitGiven(func(name string, value fmt.Stringer) {
-			e := Entry{Name: param.FlatName(keySeparators.Replace(name)), Raw: valueOfFlag(value), Incidental: true}
-			e.Origin = problem.Origin{Kind: problem.KindFlag, Name: "--" + name}
+		for _, flag := range given() {
+			e := Entry{Name: param.FlatName(keySeparators.Replace(flag.Name)), Raw: flag.Value, Incidental: flag.Incidental}
+			e.Origin = problem.Origin{Kind: problem.KindFlag, Name: "--" + flag.Name}
 			list = append(list, e)
-		})
+		}
 		l := &Layer{}
 		list.loadInto(l, schema, problem.Origin{Kind: problem.KindFlag})
 		return l
 	})
 }
 
-// valueOfFlag returns a flag's text, or the items of one of pflag's lists or maps.
-func valueOfFlag(value fmt.Stringer) any {
+// JoinFlags makes one source of several from [Flags], any of which may be zero.
+func JoinFlags(sources ...Source) Source {
+	return constant(func(schema *param.Schema) *Layer {
+		l := &Layer{}
+		for _, s := range sources {
+			if s.constant != nil {
+				l.Entries = append(l.Entries, s.constant(schema).Entries...)
+			}
+		}
+		return l
+	})
+}
+
+// ValueOfUrfaveFlag returns what a value from urfave/cli holds, in the types that a file's parser would give.
+func ValueOfUrfaveFlag(value any) any {
+	if text, isText := value.(string); isText {
+		return withoutReturn(text)
+	}
+	v := reflect.ValueOf(value)
+	// Version 2 wraps lists and times in a struct, whose pointer has the method Value.
+	if v.Kind() == reflect.Struct {
+		pointer := reflect.New(v.Type())
+		pointer.Elem().Set(v)
+		if unwrap := pointer.MethodByName("Value"); unwrap.IsValid() && unwrap.Type().NumIn() == 0 && unwrap.Type().NumOut() == 1 {
+			v = reflect.Indirect(unwrap.Call(nil)[0])
+		}
+	}
+	switch v.Kind() {
+	case reflect.Invalid:
+		return nil
+	case reflect.Slice:
+		items := make([]any, v.Len())
+		for i := range items {
+			items[i] = ValueOfUrfaveFlag(v.Index(i).Interface())
+		}
+		return items
+	case reflect.Map:
+		table := map[string]any{}
+		for key, item := range v.Seq2() {
+			table[key.String()] = ValueOfUrfaveFlag(item.Interface())
+		}
+		return table
+	default:
+		return v.Interface()
+	}
+}
+
+// ValueOfFlag returns a flag's text, or the items of one of pflag's lists or maps.
+func ValueOfFlag(value fmt.Stringer) any {
 	if list, isList := value.(interface{ GetSlice() []string }); isList {
 		items := slices.Clone(list.GetSlice())
 		for i := range items {

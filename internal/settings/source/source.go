@@ -30,6 +30,9 @@ type spec struct {
 	// dotEnvPrefix, unless it is nil, makes the file one of variables.
 	dotEnvPrefix *string
 
+	// envPrefix, unless it is nil, says that the source is the variables with that prefix.
+	envPrefix *string
+
 	// One of these is set.
 	target   *watch.Target
 	provider koanf.Provider
@@ -131,6 +134,14 @@ func (s Source) IsSettingsFile() bool {
 
 // Origin names the source.
 func (s Source) Origin() problem.Origin { return s.origin }
+
+// Describe names the file, the provider or the variables that the source reads, for a program's help. Others give "".
+func (s Source) Describe() string {
+	if s.envPrefix != nil {
+		return "the variable " + *s.envPrefix + "NAME"
+	}
+	return s.origin.Name
+}
 
 // IsOptional reports whether the source may be absent.
 func (s Source) IsOptional() bool { return s.optional }

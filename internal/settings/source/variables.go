@@ -12,7 +12,7 @@ import (
 // Env is the variables of environ whose names start with prefix, in any letter case.
 func Env(prefix string, environ []string) Source {
 	variables := Variables(environ)
-	return constant(func(schema *param.Schema) *Layer {
+	s := constant(func(schema *param.Schema) *Layer {
 		l := &Layer{Shared: strings.EqualFold(prefix, param.SharedPrefix)}
 		given := l.takeVariables(schema, prefix, variables, func(variable string) problem.Origin {
 			return problem.Origin{Kind: problem.KindEnvironment, Name: variable}
@@ -20,6 +20,8 @@ func Env(prefix string, environ []string) Source {
 		given.loadInto(l, schema, problem.Origin{Kind: problem.KindEnvironment})
 		return l
 	})
+	s.envPrefix = &prefix
+	return s
 }
 
 // takeVariables makes the layer one of variables, and returns those that start with prefix.
