@@ -11,9 +11,14 @@ import (
 	"github.com/mca/mca/internal/mask"
 )
 
+// checkpointFilter is listed only by programs that can be checkpointed.
+const checkpointFilter = "mca_base_component_distill_checkpoint_ready"
+
 // declaredParams is what init and schema describe: all that a file can say, whatever is set now.
 type declaredParams struct {
-	params     []config.Info // sorted by name
+	params []config.Info // sorted by name
+	// unlisted are those that a file may set although this program has no use for them.
+	unlisted   []config.Info
 	components []framework.Info
 	// noDefault holds the parameters whose default is a secret, does not count or is not known.
 	noDefault map[string]bool
@@ -37,6 +42,9 @@ func (c *Commands) declared(cmd *cobra.Command) (declaredParams, error) {
 	}
 	d := declaredIn(all)
 	d.foreign = other != nil
+	if s, err := all.Lookup(checkpointFilter); err == nil {
+		d.unlisted = append(d.unlisted, s.Info)
+	}
 	return d, nil
 }
 

@@ -11,7 +11,7 @@ import (
 
 // valueRule describes a parameter's values. The declared type decides how a value is read, so each
 // type also takes text. Its codec gives the pattern for that.
-func (d declaredParams) valueRule(param config.Info) *rule {
+func (b *schemaBuilder) valueRule(param config.Info) *rule {
 	value, text := &rule{}, textRule(codec.TextPattern(param.Type))
 	switch param.Type {
 	case "bool":
@@ -20,7 +20,7 @@ func (d declaredParams) valueRule(param config.Info) *rule {
 		value.AnyOf = []*rule{{Enum: []any{true, false, "auto"}}, ofType("integer"), text}
 	case "int", "unsigned", "size", "float":
 		value = numberRule(param)
-		if d.foreign && param.Type != "size" && param.Type != "float" {
+		if b.foreign && param.Type != "size" && param.Type != "float" {
 			value.Type = append(value.Type, "boolean") // many of its switches are integers
 		}
 	case "duration":
@@ -32,7 +32,7 @@ func (d declaredParams) valueRule(param config.Info) *rule {
 	case "flags":
 		value = listRule(append(choiceRules(param.Choices), ofType("integer")), scalar.AnyCase(namesOf(param.Choices)...)+"|"+codec.TextPattern("unsigned"))
 	case "filter":
-		value = d.filterRule(param)
+		value = b.filterRule(param)
 	case "list":
 		value = &rule{Type: []string{"array", "string", "number", "boolean"}, Items: ofType("string", "number", "boolean")}
 		// A list of switches or verbosities has choices too, and takes more than those.
@@ -47,15 +47,36 @@ func (d declaredParams) valueRule(param config.Info) *rule {
 		value = ofType("object", "array", "string")
 	default:
 		value = ofType("string", "integer", "boolean")
-		if d.foreign {
+		if b.foreign {
 			value.Type = append(value.Type, "array") // its lists are declared as text
 		}
+		if param.Accepts == "JSON" {
+			value = &rule{}
+		}
 	}
+	if param.Nullable {
+		value = &rule{AnyOf: []*rule{value, {Type: []string{"string"}, Pattern: "^$"}}}
+	}
+	value = b.orVariable(value)
 	value.Description = param.Help
-	if !d.noDefault[param.Name] {
+	if !b.noDefault[param.Name] {
 		value.Default = typedValue(param.Type, param.Default)
 	}
 	return value
+}
+
+// orVariable also takes text with a variable, or an array with such an item, if the program expands them.
+func (b *schemaBuilder) orVariable(value *rule) *rule {
+	if !b.expands {
+		return value
+	}
+	text := &rule{Type: []string{"string"}, Pattern: `\$`}
+	return &rule{AnyOf: []*rule{value, text, arrayWith(text)}}
+}
+
+// arrayWith takes an array with at least one such item.
+func arrayWith(item *rule) *rule {
+	return &rule{Type: []string{"array"}, Not: &rule{Items: &rule{Not: item}}}
 }
 
 func numberRule(param config.Info) *rule {
@@ -76,22 +97,26 @@ func numberRule(param config.Info) *rule {
 }
 
 // filterRule takes the names of a framework's components, or any names after a ^.
-func (d declaredParams) filterRule(param config.Info) *rule {
+func (b *schemaBuilder) filterRule(param config.Info) *rule {
 	choices := append([]config.Choice{}, param.Choices...)
-	for _, c := range d.components {
+	var instances string
+	for _, c := range b.components {
+		if c.Framework != param.Name {
+			continue
+		}
 		for _, alias := range c.Aliases {
-			if c.Framework == param.Name {
-				choices = append(choices, config.Choice{Name: alias})
-			}
+			choices = append(choices, config.Choice{Name: alias})
+		}
+		if c.Named {
+			instances += "|(" + scalar.AnyCase(append([]string{c.Component}, c.Aliases...)...) + ")/[-_0-9A-Za-z]+"
 		}
 	}
 	if len(choices) == 0 {
 		return ofType("string", "array")
 	}
-	value := listRule(choiceRules(choices), scalar.AnyCase(namesOf(choices)...))
+	value := listRule(choiceRules(choices), scalar.AnyCase(namesOf(choices)...)+instances)
 	excluding := &rule{Type: []string{"string"}, Pattern: `^\s*\^+[^^]*$`}
-	// Draft 7 can only ask that not every item lacks a ^.
-	value.AnyOf = append(value.AnyOf, excluding, &rule{Type: []string{"array"}, Not: &rule{Items: &rule{Not: excluding}}})
+	value.AnyOf = append(value.AnyOf, excluding, arrayWith(excluding))
 	return value
 }
 

@@ -123,6 +123,7 @@ func (d *Declaration) findSecrets() {
 func (d *Declaration) describe() {
 	d.Default.Text = d.Codec.Format(d.Default.Value)
 	d.Info.Type, d.Info.Choices = d.Codec.Name, d.Codec.Choices
+	d.Info.Nullable = d.Default.Value.Kind() == reflect.Pointer && !d.Structured() && d.Codec.Name != "string"
 	d.Info.Default = d.ShowValue(d.Default.Text)
 	d.Info.Accepts = d.Codec.Accepts
 	for _, names := range [][]string{d.Info.Synonyms, d.Info.Deprecated} {

@@ -29,16 +29,18 @@ type Info struct {
 	// that was read from Open MPI's dump after a file had set it.
 	DefaultUnknown bool `json:"default_unknown,omitempty"`
 	// Accepts says in words which values are allowed.
-	Accepts    string         `json:"accepts"`
-	Choices    []codec.Choice `json:"choices,omitempty"`
-	Level      int            `json:"level"`
-	Applies    Applies        `json:"applies"`
-	Required   bool           `json:"required,omitempty"`
-	Secret     bool           `json:"secret,omitempty"`
-	Merge      bool           `json:"merge,omitempty"`
-	ReadOnly   bool           `json:"read_only,omitempty"`
-	Synonyms   []string       `json:"synonyms,omitempty"`
-	Deprecated []string       `json:"deprecated,omitempty"`
+	Accepts  string         `json:"accepts"`
+	Choices  []codec.Choice `json:"choices,omitempty"`
+	Level    int            `json:"level"`
+	Applies  Applies        `json:"applies"`
+	Required bool           `json:"required,omitempty"`
+	Secret   bool           `json:"secret,omitempty"`
+	Merge    bool           `json:"merge,omitempty"`
+	// Nullable says that the type is a pointer, which an empty value makes nil.
+	Nullable   bool     `json:"optional,omitempty"`
+	ReadOnly   bool     `json:"read_only,omitempty"`
+	Synonyms   []string `json:"synonyms,omitempty"`
+	Deprecated []string `json:"deprecated,omitempty"`
 	// Variables are those without the prefix that the parameter falls back on.
 	Variables []string `json:"variables,omitempty"`
 }
