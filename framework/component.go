@@ -173,6 +173,8 @@ type Info struct {
 	// Instance is the name of one instance, in a [Status]. Named says that the component can have some.
 	Instance string `json:"instance,omitempty"`
 	Named    bool   `json:"named,omitempty"`
+	// Prefix is the start of Framework that [Under] gave it, with the underscore.
+	Prefix string `json:"prefix,omitempty"`
 	// Priority is the declared one, or in a [Status] the one in effect.
 	Priority        int      `json:"priority"`
 	Version         string   `json:"version,omitempty"`
@@ -194,7 +196,7 @@ func (c *Component) Info() Info { return c.infoUnder(map[*definition]string{c.fr
 func (c *Component) infoUnder(prefixes map[*definition]string) Info {
 	prefix := prefixes[c.framework]
 	info := Info{
-		Framework: prefix + c.framework.name, Named: c.named, Component: c.name, Priority: c.defaultPriority,
+		Framework: prefix + c.framework.name, Prefix: prefix, Named: c.named, Component: c.name, Priority: c.defaultPriority,
 		Version: c.version, Aliases: slices.Clone(c.aliases), CheckpointReady: c.checkpointReady,
 	}
 	for _, need := range c.needs {

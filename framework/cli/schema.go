@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mca/mca/config"
+	"github.com/mca/mca/framework"
 	"github.com/mca/mca/internal/settings/param"
 	"github.com/mca/mca/internal/settings/source"
 )
@@ -26,9 +27,11 @@ func (c *Commands) schemaCommand() *cobra.Command {
 				return err
 			}
 			file := c.mainFile()
+			// Runtimes under different prefixes can share any file.
+			hasPrefix := func(component framework.Info) bool { return component.Prefix != "" }
 			b := schemaBuilder{
 				declaredParams: d,
-				shared:         d.foreign || c.opts.Lenient || file.IsShared(),
+				shared:         d.foreign || c.opts.Lenient || file.IsShared() || slices.ContainsFunc(d.components, hasPrefix),
 				expands:        !d.foreign && (file.Expands() || slices.ContainsFunc(c.fileSources(), source.Source.Expands)),
 			}
 			root := b.build()
@@ -219,8 +222,15 @@ func (b *schemaBuilder) tableRule(prefix string, names []string) *rule {
 func (b *schemaBuilder) suspectKeys(prefix string, table *rule) []string {
 	var suspects []string
 	for _, key := range slices.Sorted(maps.Keys(table.Properties)) {
-		if _, isOurs := b.offeredFrom[prefix]; isOurs || prefix == "" {
-			suspects = append(suspects, nearMisses(key)...)
+		// Another runtime's prefix may differ from ours in one letter.
+		var start string
+		for _, c := range b.components {
+			if prefix == "" && strings.HasPrefix(key, c.Prefix) {
+				start = max(start, c.Prefix)
+			}
+		}
+		for _, miss := range nearMisses(key[len(start):]) {
+			suspects = append(suspects, start+miss)
 		}
 	}
 	if prefix != "" {

@@ -108,3 +108,17 @@ func TestSchemaOfAServiceAgreesWithAStrictCheck(t *testing.T) {
 		}
 	}
 }
+
+func TestSchemaPassesTheTablesOfARuntimeWithAnotherPrefix(t *testing.T) {
+	root := &cobra.Command{Use: "service"}
+	var schema strings.Builder
+	root.SetOut(&schema)
+	opts := framework.Options{Standard: config.Standard{File: "service.toml"}}
+	cli.Mount(root, opts, framework.Under("a", serviceParts...)...).Execute(t.Context(), []string{"schema"})
+	validate := validator(t, schema.String())
+	for table, valid := range map[string]bool{"a_storage": true, "a.storage": true, "b_storage": true, "b.storage": true, "a_storge": false, "a.storge": false} {
+		if err := validate("[" + table + ".disk]\nfolder = 'x'"); (err == nil) != valid {
+			t.Errorf("[%s.disk]: want valid = %t, got %v", table, valid, err)
+		}
+	}
+}

@@ -58,7 +58,7 @@ func (s *Schema) takesTableInInstance(path []string) bool {
 		return false
 	}
 	d := s.Find(space.Prefix + "_" + strings.Join(rest[1:], "_"))
-	return d != nil && d.Structured() && d.Template == nil
+	return s.takesTable(d) && d.Template == nil
 }
 
 // Flat returns the start of the names of the instance's parameters.

@@ -1,9 +1,11 @@
 package param
 
 import (
+	"encoding/json"
 	"fmt"
 	"iter"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -57,6 +59,7 @@ type Schema struct {
 	meanings   map[string]Meaning
 	namespaces map[string]bool
 	structured []*Declaration
+	hasRawJSON bool
 	faults     []problem.Problem
 	prefixes   prefixes
 	named      map[string]*Namespace  // those with templates, by prefix and alias
@@ -114,6 +117,7 @@ func (s *Schema) add(d *Declaration) {
 	if d.Member != nil && !slices.Contains(s.Structs, d.Member.Struct) {
 		s.Structs = append(s.Structs, d.Member.Struct)
 	}
+	s.hasRawJSON = s.hasRawJSON || d.isRawJSON()
 	s.HasSecret = s.HasSecret || d.Confidential()
 	s.addName(name, Meaning{Index: index, Role: RoleValue})
 	for _, synonym := range d.Info.Synonyms {
@@ -197,14 +201,24 @@ func (s *Schema) Find(name string) *Declaration {
 	return nil
 }
 
-// TakesTable reports whether the table at path is the value of a structured parameter.
+// TakesTable reports whether the table at path is the value of one parameter.
 func (s *Schema) TakesTable(path []string) bool {
-	if len(s.structured) == 0 {
+	if len(s.structured) == 0 && !s.hasRawJSON {
 		return false
 	}
-	d := s.Find(strings.Join(path, "_"))
-	return d != nil && d.Structured() || s.takesTableInInstance(path)
+	return s.takesTable(s.Find(strings.Join(path, "_"))) || s.takesTableInInstance(path)
 }
+
+// takesTable reports whether a table is the value of d, which may be nil. For raw JSON it is, unless
+// the table's keys could be other parameters.
+func (s *Schema) takesTable(d *Declaration) bool {
+	if d == nil || !d.isRawJSON() {
+		return d != nil && d.Structured()
+	}
+	return !slices.ContainsFunc(s.Params, func(other *Declaration) bool { return strings.HasPrefix(other.Info.Name, d.Info.Name+"_") })
+}
+
+func (d *Declaration) isRawJSON() bool { return d.Type() == reflect.TypeFor[json.RawMessage]() }
 
 // HasTable reports whether some name is declared as, or under, the table with this flat name.
 func (s *Schema) HasTable(name string) bool { return s.tables()[Normal(name)] }
