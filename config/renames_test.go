@@ -105,7 +105,7 @@ func TestAWrongDefaultIsAnError(t *testing.T) {
 		config.NewFilter("codec", "", []string{"gzip"}, nil),
 	}
 	for want, defaults := range map[string]map[string]string{
-		"did you mean level?": {"levle": "1"},
+		"did you mean level?": {"levvel": "1"},
 		"at most 9":           {"level": "10"},
 		"are one parameter":   {"level": "1", "effort": "2"},
 		"it is automatic":     {"sync": "true"},
