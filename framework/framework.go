@@ -135,7 +135,8 @@ func (f *One[T]) Ref(h *Host) Ref[T] { return newRef[T](h, &f.definition, "") }
 // Previous returns, inside an open function, the module that is being replaced, if there is one.
 // It blocks until the last call on that module has ended, and holds new calls back until the reload
 // is over, so that no write falls behind a copy. Leave the module usable: it goes on serving if
-// the reload fails. An exclusive module, or one that needs it, has run its closing steps by then.
+// the reload fails. One that is exclusive, needs an exclusive one or has failed has run its closing steps
+// by then, and is offered only if it is stateful. A module that calls Previous counts as stateful.
 func (f *One[T]) Previous(h *Host) (T, bool) { return previous[T](h, &f.definition) }
 
 // Many is a framework that keeps every usable component, by falling priority.
@@ -201,6 +202,7 @@ func (f *Many[T]) Synonym(names ...string) *Many[T] {
 
 // Ordered makes the framework a chain, such as one of filters. The modules are in the order of the include
 // list or, without one, of their priorities. The list [] selects none, and Use then gets an empty slice.
+// While one of them has failed or waits for a retry, Use gives the cause, so that its work is not skipped.
 func (f *Many[T]) Ordered() *Many[T] {
 	f.ordered = true
 	return f

@@ -57,7 +57,7 @@ func (h *Host) Go(run func(context.Context) error) { h.module.startGoroutine(run
 
 // Fail says that the module cannot serve any more. It is soon taken out of service and closed, and has
 // the state [Failed]. It opens again through [Component.Retry], [Runtime.Reopen], [Runtime.Reload] or a
-// change to one of its parameters.
+// change to one of its parameters. A module that must stay until a restart closes only with the runtime.
 func (h *Host) Fail(cause error) { h.module.fail(cmp.Or(cause, errors.New("no cause was given"))) }
 
 // DryRun reports whether the module is opened only to see that it opens, as the commands
