@@ -122,6 +122,15 @@ func TestListsTakeComponentsAndInstances(t *testing.T) {
 	}
 }
 
+func TestNamesThatEndAlikeStayApart(t *testing.T) {
+	r := newRig(t)
+	s := newSinks(r)
+	r.ok(r.open("[sink.file.east_audit]\n[sink.file.west_audit]", s.file))
+	equal(r, r.named(s.Many, "file/east_audit").name, "east_audit")
+	equal(r, r.named(s.Many, "file/west_audit").name, "west_audit")
+	r.fails(s.UseNamed(r.rt, "file/best_audit", idle), "no module")
+}
+
 func TestTheInstancesOfOneWinnerCompete(t *testing.T) {
 	r, f := newRig(t), one("db")
 	r.ok(r.open("[db.sql.main]\npriority = 9\n[db.sql.backup]", f.Component("sql", 1, r.opensInstance("sql")).Named()))

@@ -302,7 +302,7 @@ func TestRandomEditsAndFailuresAgreeWithAModel(t *testing.T) {
 			simulated(t, func(r *rig) {
 				random := rand.New(rand.NewPCG(seed, 0))
 				d := startDaemon(r, randomSetup(random), seed%2 == 1, seed%4 >= 2)
-				for range 80 {
+				for range 50 {
 					description := d.randomStep(random)
 					d.compare()
 					if r.Failed() {

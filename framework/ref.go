@@ -59,10 +59,10 @@ func useWhileOpening[T any](r Ref[T], o *opening, fn func(T) error) error {
 
 // named returns the active module that a list would name so, or nil.
 func (v *view) named(name string) *module {
-	if m := v.byName[name]; m != nil {
+	if m := v.byName.find(name); m != nil {
 		return m
 	}
-	return v.byName[v.framework.listName(name)]
+	return v.byName.find(v.framework.listName(name))
 }
 
 // listName returns a name such as file/audit in lower case, and with no alias in it.

@@ -17,9 +17,9 @@ type view struct {
 	// modules are those that the view holds open: the active ones, and any that are retained.
 	modules     []*module
 	byComponent map[*componentEntry]*module
-	byName      map[string]*module // the active ones, as a list names them
-	value       any                // see definition.pack
-	err         error              // why there was no value when it was made
+	byName      nameIndex // of the active ones
+	value       any       // see definition.pack
+	err         error     // why there was no value when it was made
 	// untried is the error of using a view with a module that a dry run did not open.
 	untried error
 
@@ -44,9 +44,8 @@ func newView(f *frameworkEntry, active, modules []*module) *view {
 	if len(active) > 0 || f.many {
 		v.value = f.pack(active)
 	}
-	v.byName = make(map[string]*module, len(active))
+	v.byName = newNameIndex(active)
 	for _, m := range active {
-		v.byName[m.component.listName] = m
 		if m.untried != "" {
 			v.untried = fmt.Errorf("%s is %w: %s", m.component, ErrUnavailable, m.untried)
 		}
