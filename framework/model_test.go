@@ -159,6 +159,8 @@ type daemon struct {
 	sinks, filters *framework.Many[*part]
 	storeOfServer  framework.Ref[*part]
 
+	// world guards the step and what is broken, which retries read on the runtime's goroutine.
+	world   sync.Mutex
 	step    int
 	modules sync.Map // of each open *part, the step that opened it
 }
@@ -166,6 +168,8 @@ type daemon struct {
 func (d *daemon) opener(component string) opener {
 	return func(_ context.Context, h *framework.Host) (*part, error) {
 		p := &part{name: strings.TrimSuffix(component+"/"+h.Instance(), "/"), host: h}
+		d.world.Lock()
+		defer d.world.Unlock()
 		if d.model.broken[p.name] {
 			return nil, declines(p)
 		}
@@ -238,7 +242,9 @@ func (d *daemon) change(next setup, n nudge, act func() error) {
 }
 
 func (d *daemon) randomStep(random *rand.Rand) (description string) {
+	d.world.Lock()
 	d.step++
+	d.world.Unlock()
 	running := slices.Sorted(maps.Keys(d.model.open))
 	switch random.IntN(6) {
 	case 0, 1:
@@ -247,6 +253,8 @@ func (d *daemon) randomStep(random *rand.Rand) (description string) {
 		return "edit to\n" + next.file()
 	case 2:
 		name := retried[random.IntN(len(retried))]
+		d.world.Lock()
+		defer d.world.Unlock()
 		d.model.broken[name] = !d.model.broken[name]
 		return fmt.Sprint("broken: ", d.model.broken)
 	case 3:
