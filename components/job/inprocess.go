@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/mca/mca/components/rte/agree"
 	"github.com/mca/mca/components/rte/inprocess"
 	"github.com/mca/mca/framework"
 )
@@ -31,7 +30,9 @@ func RunInProcess(ctx context.Context, ranks int, opts framework.Options, body f
 			err = body(ctx, j)
 			return err
 		}
-		running.Go(func() { failures.record(rank, runRank(ctx, opts, recordedBody, append(slices.Clip(more), launcher))) })
+		running.Go(func() {
+			failures.record(rank, runRank(ctx, rank, opts, recordedBody, append(slices.Clip(more), launcher)))
+		})
 	}
 	running.Wait()
 	return failures.firstWithCause()
@@ -62,14 +63,10 @@ func (f *rankFailures) record(rank int, err error) {
 // firstWithCause allows for a rank that reports its failure only after another has seen the effect,
 // as when it fails in Join, or leaves in a deferred call.
 func (f *rankFailures) firstWithCause() error {
-	first, named := f.byRank[f.first], f.first
-	if peer, ok := errors.AsType[*PeerError](first); ok {
-		named = peer.Rank
-	} else if failure, ok := errors.AsType[*agree.Failure](first); ok {
-		named = failure.Rank
-	}
+	first := f.byRank[f.first]
+	named, found := rankNamedBy(first)
 	cause := f.byRank[named]
-	if named == f.first || cause == nil || onlyCanceled(cause) {
+	if !found || named == f.first || cause == nil || onlyCanceled(cause) {
 		return first
 	}
 	return errors.Join(cause, first)

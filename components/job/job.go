@@ -18,13 +18,16 @@ import (
 	"github.com/mca/mca/components/bml"
 	"github.com/mca/mca/components/collective"
 	"github.com/mca/mca/components/crcp"
+	"github.com/mca/mca/components/internal/control"
 	"github.com/mca/mca/components/job/internal/checkpoint"
 	"github.com/mca/mca/components/onesided"
 	"github.com/mca/mca/components/pml"
 	"github.com/mca/mca/components/pml/group"
 	"github.com/mca/mca/components/rte"
 	"github.com/mca/mca/components/rte/agree"
+	"github.com/mca/mca/components/rte/launch"
 	"github.com/mca/mca/framework"
+	"github.com/mca/mca/internal/settings/live"
 )
 
 // A Job is one rank's membership of a job. Its methods are safe for concurrent use.
@@ -36,8 +39,11 @@ type Job struct {
 	coordinator crcp.Coordinator
 	heap        *onesided.Heap
 	stores      checkpoint.Stores
-	leaving     sync.Once
-	leaveErr    error
+	// launcher is nil unless this library started the rank.
+	launcher *control.Conn
+	ending   sync.Once
+	leaving  sync.Once
+	leaveErr error
 }
 
 // Join opens a runtime with the built-in components and more, and blocks until every rank has
@@ -46,24 +52,36 @@ type Job struct {
 //
 // The memheap framework opens at the first [Alloc], unless opts.Only names it or a component needs it.
 func Join(ctx context.Context, opts framework.Options, more ...*framework.Component) (*Job, error) {
+	return join(ctx, launch.Rank(), opts, more)
+}
+
+// join takes the rank for the log, or -1 if only the launcher's component can tell.
+func join(ctx context.Context, rank int, opts framework.Options, more []*framework.Component) (*Job, error) {
+	logged := new(rankField)
+	logged.Store(int64(rank))
+	opts.Logger = new(live.LoggerOr(opts.Logger).Hook(logged))
 	components := append(Components(), more...)
 	opts.Only = frameworksToOpen(opts.Only, components)
 	rt, err := framework.Open(ctx, opts, components...)
 	if err != nil {
 		return nil, err
 	}
-	j, err := connect(ctx, rt)
+	toLauncher := takeControl(rt)
+	j, err := connect(ctx, rt, toLauncher, logged)
 	if err != nil {
+		announceEnd(toLauncher, err)
+		toLauncher.Close()
 		return nil, errors.Join(err, rt.Close(ctx))
 	}
 	return j, nil
 }
 
-func connect(ctx context.Context, rt *framework.Runtime) (*Job, error) {
+func connect(ctx context.Context, rt *framework.Runtime, toLauncher *control.Conn, logged *rankField) (*Job, error) {
 	launcher, err := fixedModule(rt, rte.Framework)
 	if err != nil {
 		return nil, err
 	}
+	logged.Store(int64(launcher.Rank()))
 	coordinator, err := fixedModule(rt, crcp.Framework)
 	if err != nil {
 		return nil, err
@@ -76,11 +94,14 @@ func connect(ctx context.Context, rt *framework.Runtime) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
+	roster.OnLoss = func(rank int) { toLauncher.Send(control.Message{Kind: control.Lost, Peer: rank}) }
+	roster.OnMiss = func(rank int) { toLauncher.Send(control.Message{Kind: control.Missed, Peer: rank}) }
 	if err := messenger.Connect(ctx, roster); err != nil {
 		return nil, err
 	}
 	all := collective.New(group.All(messenger, roster.Rank(), roster.Size()))
-	j := &Job{Group: &Group{all}, runtime: rt, coordinator: coordinator}
+	j := &Job{Group: &Group{all}, runtime: rt, coordinator: coordinator, launcher: toLauncher}
+	j.group.Profile = newProfile(rt, toLauncher)
 	j.heap = onesided.NewHeap(all, roster, j.openHeap)
 	return j, nil
 }
@@ -117,6 +138,7 @@ const leaveTimeout = time.Second
 // Later calls return what the first did.
 func (j *Job) Leave(ctx context.Context) error {
 	j.leaving.Do(func() {
+		j.announceEnd(nil)
 		j.heap.Leave()
 		leaveCtx := ctx
 		if ctx.Err() != nil {
@@ -124,9 +146,36 @@ func (j *Job) Leave(ctx context.Context) error {
 			leaveCtx, cancel = context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
 			defer cancel()
 		}
-		j.leaveErr = errors.Join(j.group.Messenger.Leave(leaveCtx), j.runtime.Close(ctx))
+		j.leaveErr = errors.Join(j.group.Messenger.Leave(leaveCtx), j.close(ctx))
 	})
 	return j.leaveErr
+}
+
+// announceEnd comes before anything that lets the other ranks notice the end.
+func (j *Job) announceEnd(why error) {
+	j.ending.Do(func() {
+		if j.group.Profile != nil {
+			j.launcher.Send(control.Message{Kind: control.Profile, Calls: j.Profile()})
+		}
+		announceEnd(j.launcher, why)
+		if peer, ok := errors.AsType[*PeerError](why); ok && errors.Is(peer, ErrLeft) {
+			j.giveUp(peer.Rank)
+		}
+	})
+}
+
+// giveUp has the other ranks blame the one that left, and not this one.
+func (j *Job) giveUp(left int) {
+	messenger, _ := fixedModule(j.runtime, pml.Framework) // nil if the runtime is closed
+	if quitter, ok := messenger.(pml.Quitter); ok {
+		quitter.GiveUp(left)
+	}
+}
+
+func (j *Job) close(ctx context.Context) error {
+	// A loss that shows while this rank closes is not why it ends.
+	j.launcher.Close()
+	return j.runtime.Close(ctx)
 }
 
 // Runtime returns the runtime that holds this rank's settings and components. It does not block.

@@ -15,21 +15,28 @@ import (
 //
 // Otherwise it starts that many copies of this program on this host, with the same arguments, and
 // does not call body itself. What the program does before and after Run thus happens in this
-// process as well as in each rank. If a rank fails, the error has a method ExitCode() int.
+// process as well as in each rank. If ranks fail, the error names the one that made the others fail,
+// and has a method ExitCode() int. When ctx ends, the ranks get SIGTERM and have rte_base_grace to end.
 func Run(ctx context.Context, ranks int, opts framework.Options, body func(context.Context, *Job) error, more ...*framework.Component) error {
 	if ranks <= 1 || launch.Launched() {
-		return runRank(ctx, opts, body, more)
+		return runRank(ctx, launch.Rank(), opts, body, more)
 	}
-	return launch.Self(ctx, ranks)
+	// The ranks report what is wrong with the settings.
+	settings, err := framework.Load(ctx, opts, append(Components(), more...)...)
+	if err != nil {
+		return err
+	}
+	return launch.Self(ctx, ranks, settings.Snapshot)
 }
 
-func runRank(ctx context.Context, opts framework.Options, body func(context.Context, *Job) error, more []*framework.Component) (err error) {
-	j, err := Join(ctx, opts, more...)
+func runRank(ctx context.Context, rank int, opts framework.Options, body func(context.Context, *Job) error, more []*framework.Component) (err error) {
+	j, err := join(ctx, rank, opts, more)
 	if err != nil {
 		return err
 	}
 	defer func() {
-		closeErr := j.runtime.Close(ctx)
+		j.announceEnd(err)
+		closeErr := j.close(ctx)
 		if closeErr != nil && !errors.Is(err, closeErr) {
 			err = errors.Join(err, closeErr)
 		}

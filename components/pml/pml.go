@@ -60,6 +60,13 @@ type Messenger interface {
 	Stats() Stats
 }
 
+// A Quitter is a Messenger that can tell the other ranks why this one ends without Leave.
+type Quitter interface {
+	// GiveUp fails all calls, for a rank that cannot go on because the given one has left. Where that fails
+	// the calls of other ranks, their *[PeerError] names the rank that left. It does not block.
+	GiveUp(left int)
+}
+
 // An Envelope says which messages meet which receives.
 type Envelope struct {
 	// Context keeps the messages of different groups and libraries apart.

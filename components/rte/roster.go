@@ -16,6 +16,11 @@ import (
 // Launcher block.
 type Roster struct {
 	Launcher
+	// OnLoss, if it is not nil, is for the pml to call just before its calls fail because a rank is lost.
+	OnLoss func(rank int)
+	// OnMiss is the same for the first call that fails because it needs a rank that has left.
+	OnMiss func(rank int)
+
 	members []introduction
 	private *ecdh.PrivateKey
 }

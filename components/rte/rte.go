@@ -6,12 +6,25 @@ package rte
 
 import (
 	"context"
+	"time"
 
+	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
 )
 
 // Framework selects the Launcher that started this process.
-var Framework = framework.NewOne[Launcher]("rte", "connects a process to the launcher of its job").Fixed()
+var Framework = framework.NewOne[Launcher]("rte", "connects a process to the launcher of its job").Params(Grace, Profile).Fixed()
+
+// DefaultGrace is the default of [Grace].
+const DefaultGrace = 10 * time.Second
+
+var (
+	// Grace is rte_base_grace.
+	Grace = config.New("rte_base_grace", DefaultGrace,
+		"how long ranks that were told to stop have before they are killed; a checkpoint that makes progress extends it").Min(0).Level(3)
+	// Profile is rte_base_profile.
+	Profile = config.New("rte_base_profile", false, "add up the time, number and bytes of each rank's calls").Level(3)
+)
 
 // A Launcher is a process's connection to whatever started its job. Opening one contacts nobody:
 // the first Exchange does. Its methods are safe for concurrent use.

@@ -36,6 +36,12 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	if len(os.Args) == 5 && os.Args[1] == "fail" {
+		ranks, _ := strconv.Atoi(os.Args[2])
+		culprit, _ := strconv.Atoi(os.Args[4])
+		failingProgram(ranks, os.Args[3], culprit)
+		return
+	}
 	if len(os.Args) < 4 || os.Args[1] != "launch" {
 		m.Run()
 		return

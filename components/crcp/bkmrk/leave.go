@@ -26,7 +26,7 @@ func (m *messenger) Leave(ctx context.Context) error {
 	m.drained = drainedList{}
 	m.mu.Unlock()
 	if err := saved.Err(); err != nil {
-		m.log.Warn().Err(err).Int("rank", m.rank).Msg("leaving with messages that only a job resumed from the checkpoint will get")
+		m.log.Warn().Err(err).Msg("leaving with messages that only a job resumed from the checkpoint will get")
 	}
 	return errors.Join(m.Messenger.Leave(ctx), lost.Err())
 }

@@ -97,7 +97,7 @@ func (c *coordinator) pause(ctx context.Context, purpose string, work func(conte
 		return err
 	}
 	watch.lap("compare")
-	c.host.Logger().Info().Int("rank", c.messenger.rank).Int("drained", len(c.Drained())).Str("for", purpose).Msg("paused")
+	c.host.Logger().Info().Int("drained", len(c.Drained())).Str("for", purpose).Msg("paused")
 	err = c.runWork(ctx, work)
 	if err == nil && purpose == crcp.Saving {
 		c.messenger.markSaved()

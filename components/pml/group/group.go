@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"github.com/mca/mca/components/internal/profile"
 	"github.com/mca/mca/components/pml"
 )
 
@@ -15,6 +16,8 @@ import (
 type Group struct {
 	// Messenger takes the envelopes that [Group.Envelope] makes.
 	Messenger pml.Messenger
+	// Profile is shared by all the groups of a rank. It is nil unless calls are to be timed.
+	Profile *profile.Recorder
 
 	context uint64
 	rank    int
@@ -37,7 +40,7 @@ func All(messenger pml.Messenger, rank, size int) *Group {
 // Subgroup returns the group of some of g's ranks, this one among them, in the given order.
 // It is identified by its color and by the number of the split of g that made it, from 1.
 func (g *Group) Subgroup(split uint64, color int, ranks []int) *Group {
-	sub := &Group{Messenger: g.Messenger, context: childContext(g.context, split, color), groupRanks: make([]int, len(g.groupRanks))}
+	sub := &Group{Messenger: g.Messenger, Profile: g.Profile, context: childContext(g.context, split, color), groupRanks: make([]int, len(g.groupRanks))}
 	for i, rank := range ranks {
 		sub.jobRanks = append(sub.jobRanks, g.jobRanks[rank])
 		sub.groupRanks[g.jobRanks[rank]] = i

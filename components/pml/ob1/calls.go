@@ -97,6 +97,7 @@ func (m *messenger) sendAtOnce(ctx context.Context, to pml.Envelope, data []byte
 	}
 	p, err := m.peers.peer(to.Rank)
 	if err != nil {
+		m.peers.noteMiss(to.Rank)
 		return nil, err
 	}
 	return &p.sender, nil

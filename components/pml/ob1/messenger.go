@@ -29,6 +29,7 @@ type messenger struct {
 	peers   peerTable
 
 	log        *zerolog.Logger
+	reportLoss func(rank int)
 	window     int // pml_ob1_unexpected_size
 	connecting sync.Once
 	connected  bool
@@ -73,6 +74,7 @@ func (m *messenger) connect(ctx context.Context, job *rte.Roster) error {
 	}
 	m.loop.Lock()
 	m.peers.setRanks(job.Rank(), windows)
+	m.reportLoss, m.peers.onMiss = job.OnLoss, job.OnMiss
 	m.loop.Unlock()
 	if err := m.peers.router.Join(ctx, job, &m.peers); err != nil {
 		return err
@@ -152,8 +154,24 @@ func (m *messenger) endJob(lost *pml.PeerError) {
 		m.fail(errHasLeft)
 		return
 	}
+	if m.reportLoss != nil {
+		m.reportLoss(lost.Rank)
+	}
+	if gaveUp, ok := errors.AsType[gaveUpError](lost.Err); ok && gaveUp.left != t.rank {
+		lost = &pml.PeerError{Rank: gaveUp.left, Err: fmt.Errorf("it left the job while rank %d still needed it", lost.Rank)}
+	}
 	m.fail(lost)
 	m.log.Info().Err(lost).Msg("the job has failed")
+}
+
+func (m *messenger) GiveUp(left int) {
+	t := &m.peers
+	t.Lock()
+	defer t.Unlock()
+	if t.failure == nil && uint(left) < uint(len(t.ranks)) {
+		t.announceLoss(t.rank, gaveUpError{left})
+		m.fail(errHasLeft)
+	}
 }
 
 // fail ends all calls, pending and later.

@@ -155,12 +155,21 @@ func (p *peer) deliverOther(h *btl.Header, payload []byte) bool {
 	case frame.Membership:
 		return p.table.ring.Receive(p.rank, membership.Message(frame.MemberOf(h)))
 	case frame.Lost:
-		if lost := frame.NoticeOf(h).Subject; lost < uint64(len(p.table.ranks)) {
-			p.table.lose(int(lost), fmt.Errorf("rank %d reports it gone", p.rank))
-			return true
-		}
+		return p.handleLoss(frame.LossOf(h))
 	}
 	return false
+}
+
+func (p *peer) handleLoss(loss frame.Loss) bool {
+	if max(loss.Rank, loss.Blamed) >= uint64(len(p.table.ranks)) {
+		return false
+	}
+	cause := fmt.Errorf("rank %d reports it gone", p.rank)
+	if loss.Blamed != loss.Rank {
+		cause = gaveUpError{left: int(loss.Blamed)}
+	}
+	p.table.lose(int(loss.Rank), cause)
+	return true
 }
 
 // idle reports whether no message between the two ranks is unfinished.

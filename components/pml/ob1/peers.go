@@ -23,6 +23,8 @@ type peerTable struct {
 	ring    *membership.Ring
 	// onLoss decides what a lost rank means for the calls that do not involve it.
 	onLoss func(*pml.PeerError)
+	// onMiss, which may be nil, hears once of each rank that a call needed after it had left.
+	onMiss func(rank int)
 
 	rank  int
 	ranks []rankState
@@ -42,6 +44,7 @@ type rankState struct {
 	peer *peer
 	// ended says why no more messages come from the rank or go to it.
 	ended  *pml.PeerError
+	missed bool
 	window int // its pml_ob1_unexpected_size
 	stats  []pml.PathStats
 }
@@ -122,11 +125,21 @@ func (t *peerTable) cannotMatch(k match.Key) error {
 	case t.ended == 0:
 		return nil
 	case k.Rank != pml.AnySource && t.ranks[k.Rank].ended != nil:
+		t.noteMiss(int(k.Rank))
 		return t.ranks[k.Rank].ended
 	case k.Rank == pml.AnySource && t.ended == len(t.ranks)-1:
 		return fmt.Errorf("every other rank %w", pml.ErrLeft)
 	}
 	return nil
+}
+
+// noteMiss comes before a call that needs the rank fails.
+func (t *peerTable) noteMiss(rank int) {
+	state := &t.ranks[rank]
+	if !state.missed && t.onMiss != nil && state.ended != nil && errors.Is(state.ended, pml.ErrLeft) {
+		state.missed = true
+		t.onMiss(rank)
+	}
 }
 
 // remove fails the calls that involve a rank, and closes its links.
@@ -182,14 +195,29 @@ func (t *peerTable) lose(rank int, cause error) {
 	if known := t.ranks[rank].ended; t.failure != nil || known != nil && !errors.Is(known, pml.ErrLeft) {
 		return
 	}
-	for _, p := range t.peers {
-		if p.rank != t.rank {
-			p.out.sendNotice(frame.Lost, uint64(rank))
-		}
-	}
+	t.announceLoss(rank, cause)
 	lost := &pml.PeerError{Rank: rank, Err: cause}
 	t.onLoss(lost)
 	t.remove(rank, lost)
+}
+
+func (t *peerTable) announceLoss(rank int, cause error) {
+	loss := frame.Loss{Rank: uint64(rank), Blamed: uint64(rank)}
+	if gaveUp, ok := errors.AsType[gaveUpError](cause); ok {
+		loss.Blamed = uint64(gaveUp.left)
+	}
+	for _, p := range t.peers {
+		if p.rank != t.rank {
+			p.out.sendOrQueue(loss.Header())
+		}
+	}
+}
+
+// A gaveUpError is how a rank was lost that could not go on after another had left.
+type gaveUpError struct{ left int }
+
+func (e gaveUpError) Error() string {
+	return fmt.Sprintf("it gave up, because rank %d had left", e.left)
 }
 
 // fail ends everything that is under way. Polling goes on, so that the news of a loss gets out.

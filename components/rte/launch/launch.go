@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
+	"github.com/mca/mca/components/internal/control"
 	"github.com/mca/mca/components/rte/internal/identity"
 )
 
@@ -33,18 +35,25 @@ type Job struct {
 	// Stdout and Stderr get the ranks' output by whole lines. Nil discards it. They may be the same.
 	// A line of over 64 KiB is broken only if its rank pauses in it for a second.
 	Stdout, Stderr io.Writer
+	// TagOutput begins each of those lines with its rank, as in "[2] ".
+	TagOutput bool
+	// Profile has the ranks time their calls, and writes a table of them to Stderr at the end.
+	Profile bool
+	// Grace is how long ranks that were told to stop have before they are killed. Zero means 10 seconds.
+	Grace time.Duration
 }
 
 // Run starts the job, and blocks until every rank has ended and its output is written. It is safe
 // for concurrent use, and works only on Linux.
 //
 // While it runs, it passes this process's SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1 and SIGUSR2 on
-// to the ranks, and SIGTSTP suspends them with it. After a rank has failed, or at a second SIGINT or
-// SIGTERM, the ranks have 3 seconds to end; then they get SIGTERM, and a second later SIGKILL. When
-// ctx ends they get SIGTERM at once. Each rank leads a process group, all of which is killed when
-// Run returns or this process dies.
+// to the ranks, and SIGTSTP suspends them with it. When ctx ends they get SIGTERM. From then, or from
+// the first SIGINT or SIGTERM, they have job.Grace to end. After a rank has failed before that, or at a
+// second SIGINT or SIGTERM, they have 3 seconds; then they get SIGTERM, and a second later SIGKILL.
+// No rank is killed while a checkpoint makes progress. Each rank leads a process group, all of which
+// is killed when Run returns or this process dies.
 //
-// The error for a failed rank names the first, and has a method ExitCode() int. That gives the
+// The error for a failed job names the rank that made the others fail, and has a method ExitCode() int. That gives the
 // rank's status, 128 plus the number of the signal that killed it, or as a shell does 127 for a
 // program that is not there and 126 for one that cannot be run.
 func Run(ctx context.Context, job Job) error {
@@ -60,3 +69,11 @@ func Run(ctx context.Context, job Job) error {
 // Launched reports whether a launcher, be it [Run] or another, started this process as a rank. The
 // child of a rank that has joined its job is none. It does not block, and is safe for concurrent use.
 func Launched() bool { return identity.Launched() }
+
+// Rank returns the number that a launcher gave this process, or -1 if none did or the process has joined its job.
+// It does not block, and is safe for concurrent use.
+func Rank() int { return identity.Rank() }
+
+// TakeControl is for package job. It returns this rank's connection to [Run], and nil under another
+// launcher or the second time. It does not block.
+func TakeControl() *control.Conn { return identity.TakeControl() }

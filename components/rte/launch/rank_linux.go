@@ -12,13 +12,15 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mca/mca/components/internal/control"
 	"github.com/mca/mca/components/rte/internal/identity"
 )
 
 // A rank is one process, and the group that it leads.
 type rank struct {
-	number int
-	cmd    *exec.Cmd
+	number  int
+	cmd     *exec.Cmd
+	control *control.Conn
 	// killReader and killWriter are the ends of a pipe, and the rank inherits the first. When the second is
 	// written to or closed, as by this process's death, the kernel kills the group. That reaches
 	// the children of a wrapper script, which Pdeathsig does not.
@@ -29,33 +31,52 @@ func (s *supervisor) start(number int) (_ *rank, err error) {
 	cmd := exec.Command(s.job.Program, s.job.Args...)
 	cmd.Env = s.job.Env
 	cmd.Env = append(cmd.Environ(), identity.Taken(), "PMI_FD=3", "PMI_RANK="+strconv.Itoa(number), "PMI_SIZE="+strconv.Itoa(s.job.Ranks))
+	cmd.Env = append(cmd.Env, control.SocketVariable+"=5")
+	if s.job.Profile {
+		cmd.Env = append(cmd.Env, control.ProfileVariable+"=1")
+	}
 	// In a mere group of its own, rank 0 would be stopped for reading the terminal.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 	if number == 0 && s.job.Stdin != nil {
 		cmd.Stdin = s.job.Stdin
 	}
-	stdout, stderr, err := s.output.Pipes()
+	var tag string
+	if s.job.TagOutput {
+		tag = fmt.Sprintf("[%d] ", number)
+	}
+	stdout, stderr, err := s.output.Pipes(tag)
 	if err != nil {
 		return nil, err
 	}
 	defer stdout.Close()
 	defer stderr.Close()
-	socket, err := s.connect(number)
+	pmiServer, pmiClient, err := socketPair()
 	if err != nil {
 		return nil, err
 	}
-	defer socket.Close()
+	defer pmiClient.Close()
+	s.pmi.Serve(number, pmiServer)
+	controlServer, controlClient, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	defer controlClient.Close()
 	r := &rank{number: number, cmd: cmd}
-	r.killReader, r.killWriter, err = os.Pipe()
+	r.control, err = control.Open(controlServer)
 	if err != nil {
 		return nil, err
 	}
+	r.killReader, r.killWriter, err = os.Pipe()
 	defer func() {
 		if err != nil {
 			r.closePipe()
+			r.control.Close()
 		}
 	}()
-	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = stdout, stderr, []*os.File{socket, r.killReader}
+	if err != nil {
+		return nil, err
+	}
+	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = stdout, stderr, []*os.File{pmiClient, r.killReader, controlClient}
 	if s.cpus == nil {
 		err = cmd.Start()
 	} else {
@@ -70,18 +91,16 @@ func (s *supervisor) start(number int) (_ *rank, err error) {
 	return r, nil
 }
 
-// connect returns the rank's end of a socket on which PMI is served.
-func (s *supervisor) connect(number int) (*os.File, error) {
+func socketPair() (ours, theirs *os.File, err error) {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
-		return nil, os.NewSyscallError("socketpair", err)
+		return nil, nil, os.NewSyscallError("socketpair", err)
 	}
 	// Close interrupts a Read only on a descriptor that does not block.
 	if err := unix.SetNonblock(pair[0], true); err != nil {
-		return nil, errors.Join(err, unix.Close(pair[0]), unix.Close(pair[1]))
+		return nil, nil, errors.Join(err, unix.Close(pair[0]), unix.Close(pair[1]))
 	}
-	s.pmi.Serve(number, os.NewFile(uintptr(pair[0]), "PMI"))
-	return os.NewFile(uintptr(pair[1]), "PMI"), nil
+	return os.NewFile(uintptr(pair[0]), "socket"), os.NewFile(uintptr(pair[1]), "socket"), nil
 }
 
 func (r *rank) arm() error {

@@ -13,6 +13,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mca/mca/components/internal/control"
+	"github.com/mca/mca/components/internal/profile"
+	"github.com/mca/mca/components/rte"
 	"github.com/mca/mca/components/rte/launch/internal/lines"
 	"github.com/mca/mca/components/rte/launch/internal/server"
 )
@@ -43,10 +46,25 @@ type supervisor struct {
 	exits   chan exit
 	faults  chan error
 
+	listeners sync.WaitGroup
+	messages  chan message
+	inquiry   inquiry
+	profiles  [][]profile.CallStats
+
+	// first is the job's failure, unless that is a rank's exit, which the inquiry explains.
 	first error
-	// terminate and kill fire when the ranks' time is up. They are nil until the job is ending.
-	terminate, kill <-chan time.Time
-	interrupted     bool
+	// terminate fires when the ranks are due to get SIGTERM. It is nil until the job has failed.
+	terminate <-chan time.Time
+	kill      deadline
+	// stopping says that the ranks' grace has begun, and forced that the launcher has signaled them unasked.
+	stopping, forced bool
+	interrupted      bool
+}
+
+// A message has come from a rank's control socket.
+type message struct {
+	rank int
+	control.Message
 }
 
 type exit struct {
@@ -72,9 +90,12 @@ func run(ctx context.Context, job Job) error {
 	signal.Notify(brokenPipe, syscall.SIGPIPE)
 	defer signal.Stop(brokenPipe)
 
+	job.Grace = cmp.Or(job.Grace, rte.DefaultGrace)
 	s := &supervisor{
 		job: job, output: lines.NewForwarder(job.Stdout, job.Stderr), running: map[*rank]bool{},
-		exits: make(chan exit, job.Ranks), faults: make(chan error, job.Ranks),
+		exits: make(chan exit, job.Ranks), faults: make(chan error, job.Ranks), messages: make(chan message),
+		inquiry: inquiry{ranks: make([]account, job.Ranks)}, profiles: make([][]profile.CallStats, job.Ranks),
+		kill: deadline{stall: max(job.Grace, timeToTerminate)},
 	}
 	if !job.Unbound {
 		s.cpus = cpuShares(job.Ranks)
@@ -86,13 +107,54 @@ func run(ctx context.Context, job Job) error {
 	s.waiters.Wait()
 	killGroups(s.ranks)
 	s.pmi.Close()
+	s.hearTheRest()
 	outputError := s.output.Finish()
+	if job.Profile && outputError == nil {
+		outputError = writeProfiles(s.output.Stderr(), s.profiles)
+	}
 	select {
 	case fault := <-s.faults:
 		s.fail(fault)
 	default:
 	}
-	return cmp.Or(s.first, outputError)
+	return cmp.Or(s.firstCause(), outputError)
+}
+
+func (s *supervisor) firstCause() error {
+	if s.first != nil || len(s.inquiry.failed) == 0 {
+		return s.first
+	}
+	for _, r := range s.ranks {
+		if missing, found := s.pmi.Missed(r.number); found {
+			s.inquiry.failedBecauseOf(r.number, missing)
+		}
+	}
+	return s.inquiry.firstCause()
+}
+
+// hear acts on what a rank says.
+func (s *supervisor) hear(m message) {
+	s.inquiry.hear(m.rank, m.Message)
+	s.kill.hear(m.rank, m.Message)
+	if m.Kind == control.Profile {
+		s.profiles[m.rank] = m.Calls
+	}
+}
+
+// hearTheRest takes what the ranks said just before they ended.
+func (s *supervisor) hearTheRest() {
+	for _, r := range s.ranks {
+		r.control.Finish()
+		defer r.control.Close()
+	}
+	s.waiters.Go(func() {
+		s.listeners.Wait()
+		close(s.messages)
+	})
+	for m := range s.messages {
+		s.hear(m)
+	}
+	s.waiters.Wait()
 }
 
 func (s *supervisor) startRanks() {
@@ -105,6 +167,7 @@ func (s *supervisor) startRanks() {
 		}
 		s.ranks, s.running[r] = append(s.ranks, r), true
 		s.waiters.Go(func() { s.exits <- exit{r, r.wait()} })
+		s.listeners.Go(func() { r.control.Receive(func(m control.Message) { s.messages <- message{number, m} }) })
 	}
 }
 
@@ -118,32 +181,66 @@ func (s *supervisor) supervise(ctx context.Context, signals <-chan os.Signal) {
 				s.fail(<-s.faults)
 			}
 			if e.err != nil {
-				s.fail(e.err)
+				s.exitedBadly(e)
 			}
 			s.pmi.Ended(e.rank.number)
 		case fault := <-s.faults:
 			s.fail(fault)
+		case m := <-s.messages:
+			s.hear(m)
 		case sig := <-signals:
 			s.forward(sig.(syscall.Signal))
 		case <-done:
+			done = nil
+			s.stop(syscall.SIGTERM)
 			s.fail(fmt.Errorf("the job was stopped: %w", context.Cause(ctx)))
-			done, s.terminate = nil, time.After(0)
 		case <-s.terminate:
+			s.forced = true
 			s.signal(syscall.SIGTERM)
-			if s.kill == nil {
-				s.kill = time.After(timeToTerminate)
+			s.kill.setWithin(timeToTerminate)
+		case <-s.kill.alarm:
+			if s.kill.passed() {
+				s.killRanks()
 			}
-		case <-s.kill:
-			s.signal(syscall.SIGKILL)
 		}
 	}
 }
 
+func (s *supervisor) exitedBadly(e exit) {
+	// A rank that the launcher has ended is not to blame, unless no other is.
+	if !s.forced || len(s.inquiry.failed) == 0 {
+		s.inquiry.exitedBadly(e.rank.number, e.err)
+	}
+	if !s.stopping {
+		s.beginEnding()
+	}
+}
+
 func (s *supervisor) fail(err error) {
-	if s.first == nil {
+	if s.first == nil && len(s.inquiry.failed) == 0 {
 		s.first = err
 	}
-	s.beginEnding()
+	if !s.stopping {
+		s.beginEnding()
+	}
+}
+
+// stop begins the grace. It signals only once, since a signal often ends the caller's context as well.
+func (s *supervisor) stop(sig syscall.Signal) {
+	if !s.stopping {
+		s.stopping = true
+		s.signal(sig)
+		s.kill.setWithin(s.job.Grace)
+	}
+}
+
+func (s *supervisor) killRanks() {
+	if !s.forced {
+		err := fmt.Errorf("the ranks were killed, as they did not end within their grace of %s (%s)", s.job.Grace, rte.Grace.Name())
+		s.fail(failure{err, 128 + int(syscall.SIGKILL)})
+	}
+	s.forced = true
+	s.signal(syscall.SIGKILL)
 }
 
 func (s *supervisor) beginEnding() {
@@ -160,10 +257,12 @@ func (s *supervisor) forward(sig syscall.Signal) {
 		_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP) // a process may always signal itself
 		return
 	case syscall.SIGINT, syscall.SIGTERM:
-		if s.interrupted {
-			s.beginEnding()
+		if !s.interrupted {
+			s.interrupted = true
+			s.stop(sig)
+			return
 		}
-		s.interrupted = true
+		s.beginEnding()
 	}
 	s.signal(sig)
 }

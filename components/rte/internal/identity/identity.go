@@ -141,3 +141,16 @@ func Launched() bool {
 		return !errors.Is(err, framework.ErrUnavailable)
 	})
 }
+
+// Rank returns the number that a launcher gave this process, or -1.
+func Rank() int {
+	if place, _, err := PMI(); err == nil {
+		return place.Rank
+	}
+	for _, launcher := range []Variables{Mpirun, Srun} {
+		if place, err := launcher.Read(); err == nil {
+			return place.Rank
+		}
+	}
+	return -1
+}

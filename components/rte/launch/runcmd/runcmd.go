@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/mca/mca/components/rte"
 	"github.com/mca/mca/components/rte/launch"
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
@@ -20,12 +23,13 @@ import (
 // inherited variables spell the same setting as a flag, and so must give way to it.
 func New(commands *cli.Commands, components ...*framework.Component) *cobra.Command {
 	var job launch.Job
+	var grace time.Duration
 	cmd := &cobra.Command{
 		Use:   "run -n N PROGRAM [ARG]...",
 		Short: "Start a program's ranks on this host",
 		Long: "Start N copies of PROGRAM as the ranks of one job. They get the settings of --mca and --file,\n" +
 			"and the signals that this command gets. Rank 0 reads its input, and their output comes by whole\n" +
-			"lines. If a rank fails, the job ends with its status.",
+			"lines. If ranks fail, the job ends with the status of the one that failed first.",
 		Example: "  mca run -n 4 ./ring\n  mca run -n 2 --mca btl self,tcp ./pingpong 8,4096",
 
 		DisableFlagsInUseLine: true,
@@ -37,6 +41,8 @@ func New(commands *cli.Commands, components ...*framework.Component) *cobra.Comm
 				return errors.New("want -n N, the number of ranks, before the program")
 			case job.Ranks < 1 || job.Ranks > launch.MaxRanks:
 				return fmt.Errorf("want -n from 1 to %d, not %d", launch.MaxRanks, job.Ranks)
+			case grace < 0:
+				return fmt.Errorf("want a --grace of 0 or more, not %s", grace)
 			}
 			return nil
 		},
@@ -50,6 +56,15 @@ func New(commands *cli.Commands, components ...*framework.Component) *cobra.Comm
 			if err != nil {
 				return err
 			}
+			opts.Params = append(slices.Clip(opts.Params), rte.Grace, rte.Profile)
+			settings, err := framework.Load(cmd.Context(), opts, components...)
+			if err != nil {
+				return err
+			}
+			job.Configure(settings.Snapshot)
+			if cmd.Flags().Changed("grace") {
+				job.Grace = max(grace, time.Nanosecond) // zero would mean the default
+			}
 			job.Program, job.Args = args[0], args[1:]
 			job.Stdin, job.Stdout, job.Stderr = os.Stdin, cmd.OutOrStdout(), cmd.ErrOrStderr()
 			return launch.Run(cmd.Context(), job)
@@ -57,6 +72,9 @@ func New(commands *cli.Commands, components ...*framework.Component) *cobra.Comm
 	}
 	cmd.Flags().IntVarP(&job.Ranks, "ranks", "n", 0, "start `N` ranks")
 	cmd.Flags().BoolVar(&job.Unbound, "unbound", false, "let every rank use all the CPUs, instead of an even share")
+	cmd.Flags().BoolVar(&job.TagOutput, "tag-output", false, "begin each line of output with its rank")
+	cmd.Flags().BoolVar(&job.Profile, "profile", false, "at the end, print the time, number and bytes of each rank's calls")
+	cmd.Flags().DurationVar(&grace, "grace", 0, "kill the ranks this long after SIGINT or SIGTERM (default: rte_base_grace)")
 	cmd.Flags().SetInterspersed(false)
 	return cmd
 }

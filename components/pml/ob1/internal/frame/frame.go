@@ -33,7 +33,6 @@ const (
 	Done    // to the sender: the offered message is all there
 	Refuse  // to the sender: the message will never match
 	Keep    // to the sender: the retracted message was probed, and will be asked for in fragments
-	Lost    // the rank was lost
 
 	// With a [Part].
 	Accept  // to the sender: send it as fragments
@@ -41,6 +40,7 @@ const (
 	Put     // to the sender: write it to the address, or else send it as fragments
 	PutDone // to the receiver: it is written
 
+	Lost       // with a [Loss]
 	Credit     // with a [Grant]
 	Membership // with a [Member]
 )
@@ -112,7 +112,7 @@ func (s *Start) Decode(h *btl.Header) {
 	s.Tag, s.SenderWaits = int32(word(h, 2)), word(h, 2)>>32 != 0
 }
 
-// A Notice is a header that names one message or rank, as its kind says, or nothing.
+// A Notice is a header that names one message, or nothing.
 type Notice struct {
 	Kind    Kind
 	Subject uint64
@@ -123,6 +123,18 @@ func (n Notice) Header() btl.Header { return header(n.Kind, n.Subject) }
 
 // NoticeOf decodes a header.
 func NoticeOf(h *btl.Header) Notice { return Notice{KindOf(h), word(h, 1)} }
+
+// A Loss is a header that says that a rank was lost.
+type Loss struct {
+	// Blamed is the rank whose leaving made it give up, or else Rank again.
+	Rank, Blamed uint64
+}
+
+// Header encodes l.
+func (l Loss) Header() btl.Header { return header(Lost, l.Rank, l.Blamed) }
+
+// LossOf decodes a header.
+func LossOf(h *btl.Header) Loss { return Loss{word(h, 1), word(h, 2)} }
 
 // A Part is a header about a range of a message.
 type Part struct {

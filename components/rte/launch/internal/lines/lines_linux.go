@@ -60,13 +60,13 @@ func same(a, b io.Writer) bool {
 }
 
 // Pipes returns the ends to which one process writes. The caller closes them. If their writer
-// fails, writing to them does too, as in a shell's pipeline.
-func (f *Forwarder) Pipes() (stdout, stderr *os.File, err error) {
-	stdout, err = f.pipe(f.stdout)
+// fails, writing to them does too, as in a shell's pipeline. The tag is put before each line.
+func (f *Forwarder) Pipes(tag string) (stdout, stderr *os.File, err error) {
+	stdout, err = f.pipe(f.stdout, tag)
 	if err != nil {
 		return nil, nil, err
 	}
-	stderr, err = f.pipe(f.stderr)
+	stderr, err = f.pipe(f.stderr, tag)
 	if err != nil {
 		stdout.Close()
 		return nil, nil, err
@@ -74,7 +74,7 @@ func (f *Forwarder) Pipes() (stdout, stderr *os.File, err error) {
 	return stdout, stderr, nil
 }
 
-func (f *Forwarder) pipe(to *sink) (*os.File, error) {
+func (f *Forwarder) pipe(to *sink, tag string) (*os.File, error) {
 	r, w, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -82,7 +82,7 @@ func (f *Forwarder) pipe(to *sink) (*os.File, error) {
 	f.pipes = append(f.pipes, r)
 	f.copiers.Go(func() {
 		defer r.Close()
-		to.copy(&source{pipe: r})
+		to.copy(&source{pipe: r, tag: tag})
 	})
 	return w, nil
 }
@@ -100,10 +100,23 @@ func (f *Forwarder) Finish() error {
 	return nil
 }
 
+// Stderr returns the writer for what the caller has to add after Finish, at the start of a line.
+func (f *Forwarder) Stderr() io.Writer {
+	if f.stderr.to == nil {
+		return io.Discard
+	}
+	if f.stderr.unfinished != nil {
+		f.stderr.unfinished = nil
+		_, _ = f.stderr.to.Write([]byte{'\n'}) // the caller's write fails too
+	}
+	return f.stderr.to
+}
+
 // A source reads a pipe to its end, or to the end of what it holds once its deadline has passed.
 type source struct {
 	pipe *os.File
 	rest io.Reader
+	tag  string
 }
 
 func (s *source) Read(p []byte) (int, error) {
@@ -135,7 +148,7 @@ func (s *sink) copy(from *source) {
 		if keep == nil || !keep.Stop() {
 			s.mu.Lock()
 		}
-		written := s.write(from.pipe, buffer[:end])
+		written := s.write(from, buffer[:end])
 		keep = nil
 		if written && err == nil && s.unfinished == from.pipe {
 			keep = time.AfterFunc(longLineWait, s.mu.Unlock)
@@ -149,19 +162,34 @@ func (s *sink) copy(from *source) {
 	}
 }
 
-func (s *sink) write(from *os.File, text []byte) bool {
+func (s *sink) write(from *source, text []byte) bool {
 	if s.to == nil || len(text) == 0 {
 		return true
 	}
-	if s.err == nil && s.unfinished != nil && s.unfinished != from {
+	if s.err == nil && s.unfinished != nil && s.unfinished != from.pipe {
 		_, s.err = s.to.Write([]byte{'\n'})
 	}
 	if s.err == nil {
-		_, s.err = s.to.Write(text)
+		_, s.err = s.to.Write(tagged(text, from.tag, s.unfinished == from.pipe))
 	}
 	s.unfinished = nil
 	if text[len(text)-1] != '\n' {
-		s.unfinished = from
+		s.unfinished = from.pipe
 	}
 	return s.err == nil
+}
+
+// tagged puts the tag before each line of text, except a first one that continues an earlier write.
+func tagged(text []byte, tag string, continued bool) []byte {
+	if tag == "" {
+		return text
+	}
+	var result []byte
+	for line := range bytes.Lines(text) {
+		if !continued {
+			result = append(result, tag...)
+		}
+		result, continued = append(result, line...), false
+	}
+	return result
 }

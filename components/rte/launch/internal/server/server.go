@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -32,8 +33,8 @@ type Server struct {
 	// waiting counts the ranks in the barrier, and passed the barriers that are complete.
 	waiting, passed int
 	closed          bool
-	// failures holds, for each program in turn, why its barriers fail.
-	failures map[int]string
+	// missing holds, for each program in turn, the rank whose end makes its barriers fail.
+	missing map[int]int
 }
 
 type progress struct {
@@ -41,6 +42,7 @@ type progress struct {
 	programs int
 	keys     int
 	ended    bool
+	missed   *int
 }
 
 type address struct{ space, key string }
@@ -48,7 +50,7 @@ type address struct{ space, key string }
 // New returns a server for size ranks. It calls fault, at most once for each, when one aborts the
 // job or breaks the protocol.
 func New(size int, fault func(status int, why error)) *Server {
-	s := &Server{fault: fault, ranks: make([]progress, size), values: map[address]string{}, failures: map[int]string{}}
+	s := &Server{fault: fault, ranks: make([]progress, size), values: map[address]string{}, missing: map[int]int{}}
 	s.changed.L = &s.mu
 	return s
 }
@@ -182,16 +184,25 @@ func (s *Server) cannotComplete(me *progress) string {
 	if s.closed {
 		return "the job is over"
 	}
-	if why, known := s.failures[me.programs]; known {
-		return why
+	rank, known := s.missing[me.programs]
+	if !known {
+		rank = slices.IndexFunc(s.ranks, func(other progress) bool { return other.ended || other.programs > me.programs })
 	}
-	for rank, other := range s.ranks {
-		if other.ended || other.programs > me.programs {
-			s.failures[me.programs] = fmt.Sprintf("rank %d ended before the job had started", rank)
-			break
-		}
+	if rank < 0 {
+		return ""
 	}
-	return s.failures[me.programs]
+	s.missing[me.programs], me.missed = rank, &rank
+	return fmt.Sprintf("rank %d ended before the job had started", rank)
+}
+
+// Missed returns the rank whose end made a barrier of this one fail.
+func (s *Server) Missed(rank int) (missing int, found bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if missed := s.ranks[rank].missed; missed != nil {
+		return *missed, true
+	}
+	return 0, false
 }
 
 // refusal ends a reply. A value can hold no blank.
