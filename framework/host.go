@@ -52,6 +52,9 @@ func (h *Host) Instance() string { return h.module.component.info.Instance }
 // it must then return. The wait for that is a closing step, which the first call of Go adds. If the function
 // returns an error or panics before that, the module has failed: see [Host.Fail].
 //
+// Closing steps run last first. So add a step that ends the function, such as closing its listener, after
+// calling Go; added before, it runs only once the wait has taken DrainTimeout.
+//
 // Go can be called at any time. It does nothing in a dry run, or once the module is closing.
 func (h *Host) Go(run func(context.Context) error) { h.module.startGoroutine(run) }
 
