@@ -1,8 +1,9 @@
-// Package collective has the calls that all ranks (processes) of a group make together, such as a
-// broadcast or a sum over all ranks. Programs use them through package job, which describes each one.
+// Package collective is the framework for the calls that all ranks (processes) of a group make together,
+// such as a broadcast or a sum over all ranks. Programs use them through package job, which describes each one.
 //
-// Every call begins with the ranks comparing its name and arguments, so that a wrong call is an error
-// on all of them and not a hang. [Group.Run] gives the same check to the collectives of other packages.
+// A [Group] checks a call's arguments and hands its data to a [Module], which the ranks select together.
+// With the data travels a [Comparison] of the call's name and arguments, so that a wrong call is an error
+// on all ranks and not a hang. [Group.Run] gives the same check to the collectives of other packages.
 //
 // To add a collective, describe it in a [Call] and give [Group.Run] a body that moves the data with shift,
 // sendAhead and recvAhead, or agrees on something through [Group.Exchange]. A rank whose own arguments are
@@ -18,17 +19,20 @@ import (
 	"reflect"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/mca/mca/components/pml"
 	"github.com/mca/mca/components/pml/group"
+	"github.com/mca/mca/components/rte"
 	"github.com/mca/mca/components/rte/agree"
+	"github.com/mca/mca/framework"
 )
 
 // Tag marks the messages of collectives. One is enough, as they run one at a time and messages keep their order.
 const Tag = pml.AnyTag - 1
 
-// ErrMismatch means that a collective moved no data, because its ranks disagreed on the call, or
-// one of them gave wrong arguments or skipped it. The group stays usable.
+// ErrMismatch means that the ranks of a collective disagreed on the call, or that one of them gave
+// wrong arguments or skipped it. The call's results are undefined, and the group stays usable.
 var ErrMismatch = errors.New("mismatched collective")
 
 var (
@@ -39,8 +43,9 @@ var (
 // A Group runs the collectives of a group, one at a time. Each blocks until this rank has done its part.
 type Group struct {
 	*group.Group
-	// inCheckpoint is shared by all the groups of a rank.
-	inCheckpoint *atomic.Bool
+	job *membership
+	// whole is the group that this one is a [Group.Part] of, if any.
+	whole *Group
 	// overlapped says that two collectives were called at once.
 	overlapped atomic.Bool
 
@@ -48,19 +53,39 @@ type Group struct {
 	running sync.Mutex
 	// interrupted is why a collective stopped halfway. A later one would take its messages.
 	interrupted error
-	// skipped counts the collectives that this rank skipped, and whose signatures it has yet to receive.
-	skipped int
-	splits  uint64
+	splits      uint64
+	selection   selection
+	// doubling compares a call in which the ranks select a module.
+	doubling Doubling
+	digests  digests
+	// These are the running call's. As local variables they would be allocated for each.
+	transfer   Transfer
+	comparison Comparison
 }
 
-// New takes the group of all ranks. [Group.Split] makes the others.
-func New(all *group.Group) *Group { return &Group{Group: all, inCheckpoint: new(atomic.Bool)} }
+// A membership is what all the groups of a rank share.
+type membership struct {
+	runtime      *framework.Runtime
+	roster       *rte.Roster
+	inCheckpoint atomic.Bool
+}
+
+// New takes the group of all ranks, and a runtime in which [Framework] is open. [Group.Split] makes the other groups.
+func New(all *group.Group, roster *rte.Roster, rt *framework.Runtime) *Group {
+	return newGroup(all, &membership{runtime: rt, roster: roster})
+}
+
+func newGroup(ranks *group.Group, job *membership) *Group {
+	g := &Group{Group: ranks, job: job, selection: selection{due: true}}
+	g.doubling = Doubling{Group: g}
+	return g
+}
 
 // InCheckpoint calls the program's function that writes or reads its state. Meanwhile the collectives
 // of all this rank's groups fail at once, since their messages would wait for the checkpoint to end.
 func (g *Group) InCheckpoint(use func() error) error {
-	g.inCheckpoint.Store(true)
-	defer g.inCheckpoint.Store(false)
+	g.job.inCheckpoint.Store(true)
+	defer g.job.inCheckpoint.Store(false)
 	return use()
 }
 
@@ -82,14 +107,23 @@ type Call struct {
 // Run calls body once all ranks have agreed on the call. If body fails, so do the group's later
 // collectives, unless all ranks know of the error (see [agree.AllKnow]).
 func (g *Group) Run(ctx context.Context, c Call, body func() error) error {
-	if err := g.run(ctx, c, body); err != nil {
+	return c.named(g.run(ctx, &c, &Transfer{}, body))
+}
+
+// move is Run for a call whose data the group's module moves.
+func (g *Group) move(ctx context.Context, c *Call, t *Transfer) error {
+	return c.named(g.run(ctx, c, t, nil))
+}
+
+func (c *Call) named(err error) error {
+	if err != nil {
 		return fmt.Errorf("%s: %w", c.Name, err)
 	}
 	return nil
 }
 
-func (g *Group) run(ctx context.Context, c Call, body func() error) error {
-	if g.inCheckpoint.Load() {
+func (g *Group) run(ctx context.Context, c *Call, t *Transfer, body func() error) error {
+	if g.job.inCheckpoint.Load() {
 		return errors.New("this rank is in a checkpoint's Save or Restore; make the call before or after that")
 	}
 	whySkip := ctx.Err()
@@ -104,58 +138,71 @@ func (g *Group) run(ctx context.Context, c Call, body func() error) error {
 	if g.interrupted != nil {
 		return fmt.Errorf("an earlier collective of the group was interrupted: %w", g.interrupted)
 	}
-	if whySkip != nil {
-		g.interrupted = g.skip(ctx)
-		return whySkip
-	}
-	c.Invalid = cmp.Or(c.Invalid, checkElement(c.Element))
+	c.Invalid = cmp.Or(c.Invalid, g.digests.checkElement(c.Element))
 	if c.Root < 0 || c.Root >= g.Size() {
 		c.Invalid = g.NoSuchRank(c.Root)
 	}
-	all, err := g.compareSignatures(ctx, signatureOf(c, g.Rank()))
-	if err != nil {
-		g.interrupted = err
-		return err
+	unchecked := !g.selection.due && !g.selection.check && t.Kind != KindBarrier
+	switch {
+	case whySkip != nil && unchecked:
+		g.interrupted = whySkip
+		return whySkip
+	case whySkip != nil:
+		g.interrupted = g.skip(ctx)
+		return whySkip
+	case c.Invalid != nil && unchecked:
+		g.interrupted = fmt.Errorf("%w: %w", ErrMismatch, c.Invalid)
+		return g.interrupted
 	}
-	if mismatch := cmp.Or(c.Invalid, all.mismatch()); mismatch != nil {
-		return fmt.Errorf("%w: %w", ErrMismatch, mismatch)
+	g.interrupted = errPanicked // stays if an operation or the body does not return
+	agreed, err := g.compareAndTransfer(ctx, c, t)
+	if agreed && body != nil {
+		err = body()
 	}
-	g.interrupted = errPanicked // stays if body does not return
-	err = body()
 	g.interrupted = err
-	if err != nil && agree.AllKnow(err) {
+	switch {
+	case err != nil && agree.AllKnow(err):
 		g.interrupted = nil
+	case err == nil && !agreed:
+		err = fmt.Errorf("%w: %w", ErrMismatch, cmp.Or(c.Invalid, g.comparison.mismatch()))
 	}
 	return err
 }
 
-// Barrier returns once every rank has called it. Comparing the call is all that it needs.
-func (g *Group) Barrier(ctx context.Context) error {
-	return g.Run(ctx, Call{Name: "Barrier"}, func() error { return nil })
-}
-
-// ahead returns the rank at a distance from this one, wrapping round after the last. The distance is at least -size.
-func (g *Group) ahead(distance int) int { return (g.Rank() + distance + g.Size()) % g.Size() }
-
-// shift sends to the rank at a distance ahead, and receives from the one as far behind.
-func (g *Group) shift(ctx context.Context, distance int, data, buf []byte) error {
-	_, sendErr, recvErr := g.SendRecv(ctx, g.Envelope(g.ahead(distance), Tag), data, g.Envelope(g.ahead(-distance), Tag), buf)
-	return cmp.Or(sendErr, recvErr)
-}
-
-func (g *Group) sendAhead(ctx context.Context, distance int, data []byte) error {
-	return g.Messenger.Send(ctx, g.Envelope(g.ahead(distance), Tag), data, pml.Standard)
-}
-
-func (g *Group) recvAhead(ctx context.Context, distance int, buf []byte) error {
-	_, err := g.Messenger.Recv(ctx, g.Envelope(g.ahead(distance), Tag), buf)
-	return err
-}
-
-// checkWhole fails unless whole has room for exactly one share for each rank.
-func (g *Group) checkWhole(whole, share []byte) error {
-	if len(whole) != g.Size()*len(share) {
-		return fmt.Errorf("%d shares of %d bytes need a buffer of %d, not %d", g.Size(), len(share), g.Size()*len(share), len(whole))
+func (g *Group) compareAndTransfer(ctx context.Context, c *Call, t *Transfer) (agreed bool, err error) {
+	comparison := &g.comparison
+	comparison.begin(c, g.Rank(), &g.digests)
+	if g.selection.due {
+		if err := g.doubling.Run(ctx, &Transfer{}, comparison); err != nil || !comparison.Agreed() {
+			return false, err
+		}
+		if err := g.selectModule(ctx); err != nil {
+			return false, err
+		}
+		comparison = nil
+	} else if g.hasEdit() {
+		comparison.Edits = 1
 	}
-	return nil
+	if c.Invalid == nil {
+		g.transfer = *t
+	}
+	err = g.selection.module.Run(ctx, &g.transfer, comparison)
+	g.transfer = Transfer{}
+	// A rank that skipped a call learns nothing in it, so an edit counts only in a call that works.
+	agreed = err == nil && g.comparison.Agreed()
+	g.selection.due = agreed && g.comparison.Edits != 0
+	return agreed, err
+}
+
+// skipTimeout bounds the wait for a free request, of which the settings may allow only a few.
+const skipTimeout = time.Second
+
+// skip makes a collective fail on the other ranks, which would otherwise pair it with this rank's next.
+func (g *Group) skip(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), skipTimeout)
+	defer cancel()
+	if g.selection.due {
+		return g.doubling.Skip(ctx)
+	}
+	return g.selection.module.Skip(ctx)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"unsafe"
 
 	"github.com/mca/mca/components/internal/raw"
 )
@@ -21,38 +22,19 @@ type Op[T any] struct {
 
 // Reduce combines the values of all ranks into the root's result.
 func Reduce[T any](ctx context.Context, g *Group, root int, values, result []T, op Op[T]) error {
-	return g.Run(ctx, reductionCall("Reduce", root, values, result, op, g.Rank() == root), func() error {
-		t := g.tree(root)
-		switch {
-		case t.isRoot():
-		case t.branchSize() == 1:
-			return t.sendAhead(ctx, -t.span, raw.Bytes(values))
-		default:
-			result = make([]T, len(values))
-		}
-		copy(result, values)
-		return treeReduce(ctx, t, result, op)
-	})
+	c := reductionCall("Reduce", root, values, result, op, g.Rank() == root)
+	if g.Rank() != root {
+		result = nil
+	}
+	t := reductionTransfer(KindReduce, root, values, result, op)
+	return g.move(ctx, &c, &t)
 }
-
-// minRingBlock is the size of a rank's block, in bytes, from which the ring's even load is worth its
-// many steps.
-const minRingBlock = 16 << 10
 
 // AllReduce is [Reduce] with the same result, bit for bit, on every rank.
 func AllReduce[T any](ctx context.Context, g *Group, values, result []T, op Op[T]) error {
 	c := reductionCall("AllReduce", 0, values, result, op, true)
-	return g.Run(ctx, c, func() error {
-		copy(result, values)
-		if g.Size() > 1 && c.Size/g.Size() >= minRingBlock && op.Elementwise {
-			return ringAllReduce(ctx, g, result, op)
-		}
-		t := g.tree(0)
-		if err := treeReduce(ctx, t, result, op); err != nil {
-			return err
-		}
-		return t.broadcast(ctx, raw.Bytes(result))
-	})
+	t := reductionTransfer(KindAllReduce, 0, values, result, op)
+	return g.move(ctx, &c, &t)
 }
 
 func reductionCall[T any](name string, root int, values, result []T, op Op[T], getsResult bool) Call {
@@ -66,35 +48,51 @@ func reductionCall[T any](name string, root int, values, result []T, op Op[T], g
 	return c
 }
 
-// treeReduce combines the branch's values into acc, which begins as this rank's, and sends them up.
-func treeReduce[T any](ctx context.Context, t tree, acc []T, op Op[T]) error {
-	var next []T
-	for _, child := range t.children() {
-		if next == nil {
-			next = make([]T, len(acc))
-		}
-		if err := t.recvAhead(ctx, child, raw.Bytes(next)); err != nil {
-			return err
-		}
-		op.Combine(acc, next)
+func reductionTransfer[T any](kind Kind, root int, values, result []T, op Op[T]) Transfer {
+	t := Transfer{Kind: kind, Root: root, Send: raw.Bytes(values), Recv: raw.Bytes(result)}
+	t.Size = len(t.Send)
+	t.Reduction = Reduction{Combiner: combiner[T](op.Combine), Grain: max(t.Size, 1), Elementwise: op.Elementwise}
+	if op.Elementwise {
+		t.Reduction.Grain = max(int(unsafe.Sizeof(values[0])), 1)
 	}
-	if t.isRoot() {
-		return nil
+	if len(t.Send) == len(t.Recv) && raw.Overlap(t.Send, t.Recv) && !Same(t.Send, t.Recv) {
+		copy(t.Recv, t.Send)
+		t.Send = t.Recv
 	}
-	return t.sendAhead(ctx, -t.span, raw.Bytes(acc))
+	return t
 }
 
-// ringAllReduce passes each block once round the ring, so that one rank has its result, and then gathers the blocks.
-func ringAllReduce[T any](ctx context.Context, g *Group, acc []T, op Op[T]) error {
-	blockLen := (len(acc) + g.Size() - 1) / g.Size()
-	block := func(rank int) []T { return acc[min(rank*blockLen, len(acc)):min((rank+1)*blockLen, len(acc))] }
-	next := make([]T, blockLen)
-	for step := 1; step < g.Size(); step++ {
-		out, in := block(g.ahead(-step)), block(g.ahead(-step-1))
-		if err := g.shift(ctx, 1, raw.Bytes(out), raw.Bytes(next[:len(in)])); err != nil {
-			return err
-		}
-		op.Combine(in, next[:len(in)])
+// A Reduction is an [Op] for bytes.
+type Reduction struct {
+	Combiner
+	// Elementwise says that the values may be combined a part at a time.
+	Elementwise bool
+	// Grain is the number of bytes that such a part must be a multiple of.
+	Grain int
+}
+
+// A Combiner merges next into acc, which is as long. Both must be aligned as the elements are.
+type Combiner interface{ Combine(acc, next []byte) }
+
+// A combiner becomes a Combiner without an allocation, which a closure would need.
+type combiner[T any] func(acc, next []T)
+
+func (combine combiner[T]) Combine(acc, next []byte) {
+	if len(acc) > 0 {
+		combine(valuesIn[T](acc), valuesIn[T](next))
 	}
-	return g.ringAllGather(ctx, func(rank int) []byte { return raw.Bytes(block(rank)) })
+}
+
+func valuesIn[T any](memory []byte) []T {
+	first := (*T)(unsafe.Pointer(unsafe.SliceData(memory)))
+	return unsafe.Slice(first, len(memory)/int(unsafe.Sizeof(*first)))
+}
+
+// Same reports whether two buffers of one length are the same memory.
+func Same(a, b []byte) bool { return unsafe.SliceData(a) == unsafe.SliceData(b) }
+
+// Block cuts size bytes of values into count blocks that are nearly equal, and returns the bounds of one.
+func (r *Reduction) Block(size, index, count int) (from, to int) {
+	grains := size / r.Grain
+	return grains * index / count * r.Grain, grains * (index + 1) / count * r.Grain
 }

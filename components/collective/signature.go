@@ -3,21 +3,21 @@ package collective
 import (
 	"bytes"
 	"cmp"
-	"context"
+	"encoding/binary"
 	"fmt"
-	"hash/crc32"
-	"time"
-
-	"github.com/mca/mca/components/internal/raw"
-	"github.com/mca/mca/components/pml"
+	"math/bits"
+	"unsafe"
 )
 
 // A signature is one rank's [Call] as it travels.
 type signature struct {
-	problem                  int64
-	name                     [16]byte
-	root, element, operation int64
-	size, rank               int64
+	name               [16]byte
+	size               int64
+	element, operation uint32
+	root               int32
+	problem            uint32
+	// rank is the number in the group that the program called.
+	rank int64
 }
 
 // The problems of a call. With none, the field is 0.
@@ -26,31 +26,86 @@ const (
 	skippedCall
 )
 
-func signatureOf(c Call, rank int) signature {
-	s := signature{root: int64(c.Root), operation: digest(c.Operation), size: int64(c.Size), rank: int64(rank)}
-	copy(s.name[:], c.Name)
-	if c.Element != nil {
-		s.element = digest(c.Element.String()) ^ int64(c.Element.Size())<<32
-	}
-	if c.Invalid != nil {
-		s.problem = invalidArguments
-	}
-	return s
-}
-
-func digest(name string) int64 { return int64(crc32.ChecksumIEEE([]byte(name))) }
-
 // compare looks at the rank last. So if any two ranks differ in another field, the least and the
 // greatest of all signatures do too.
 func (s *signature) compare(t *signature) int {
+	if s.sameCall(t) {
+		return cmp.Compare(s.rank, t.rank)
+	}
 	return cmp.Or(cmp.Compare(s.problem, t.problem), bytes.Compare(s.name[:], t.name[:]), cmp.Compare(s.root, t.root),
-		cmp.Compare(s.element, t.element), cmp.Compare(s.operation, t.operation), cmp.Compare(s.size, t.size), cmp.Compare(s.rank, t.rank))
+		cmp.Compare(s.element, t.element), cmp.Compare(s.operation, t.operation), cmp.Compare(s.size, t.size))
 }
 
-type signatureRange struct{ least, greatest signature }
+func (s *signature) sameCall(t *signature) bool {
+	return s.name == t.name && s.size == t.size && s.element == t.element && s.operation == t.operation && s.root == t.root && s.problem == t.problem
+}
 
-func (r signatureRange) mismatch() error {
-	a, b := r.least, r.greatest
+// A Comparison is what some ranks know of each other's calls. It holds no pointers, and travels as its bytes.
+type Comparison struct {
+	least, greatest signature
+	// Edits is not 0 if one of the ranks has new settings. A module that leaves the comparison out must clear it.
+	Edits uint64
+}
+
+// ComparisonSize is the length of [Comparison.Bytes], a multiple of 8.
+const ComparisonSize = int(unsafe.Sizeof(Comparison{}))
+
+func (c *Comparison) begin(call *Call, rank int, d *digests) {
+	s := signature{size: int64(call.Size), root: int32(call.Root), rank: int64(rank)}
+	copy(s.name[:], call.Name)
+	s.element, s.operation = d.of(call)
+	if call.Invalid != nil {
+		s.problem = invalidArguments
+	}
+	c.least, c.greatest, c.Edits = s, s, 0
+}
+
+// Skipped returns the comparison of a rank of g that has skipped a call. Merging others into it would not change the outcome.
+func Skipped(g *Group, rank int) *Comparison {
+	s := signature{problem: skippedCall, rank: int64(g.callersRank(rank))}
+	return &Comparison{least: s, greatest: s}
+}
+
+// Bytes returns the memory of c.
+func (c *Comparison) Bytes() []byte { return unsafe.Slice((*byte)(unsafe.Pointer(c)), ComparisonSize) }
+
+// Merge adds what other ranks know. The order of merging does not matter, and neither does a repeat.
+func (c *Comparison) Merge(other *Comparison) {
+	c.Edits |= other.Edits
+	if other.least.compare(&c.least) < 0 {
+		c.least = other.least
+	}
+	if other.greatest.compare(&c.greatest) > 0 {
+		c.greatest = other.greatest
+	}
+}
+
+// Agreed reports whether the ranks so far have made the same call, with right arguments. It is true of nil.
+func (c *Comparison) Agreed() bool {
+	return c == nil || c.greatest.problem == 0 && c.least.sameCall(&c.greatest)
+}
+
+// Digest returns a hash of the call and of Edits, or 0 if the ranks have not agreed. Ranks that
+// all have the same one, other than 0, need not merge their comparisons.
+func (c *Comparison) Digest() uint64 {
+	if !c.Agreed() {
+		return 0
+	}
+	s := &c.least
+	hash := c.Edits
+	for _, word := range [...]uint64{
+		binary.LittleEndian.Uint64(s.name[:]), binary.LittleEndian.Uint64(s.name[8:]),
+		uint64(s.size), uint64(s.element)<<32 | uint64(s.operation), uint64(s.root),
+	} {
+		const odd = 0x9e3779b97f4a7c15 // with no pattern in its bits
+		high, low := bits.Mul64(hash^word^odd, odd)
+		hash = high ^ low
+	}
+	return hash
+}
+
+func (c *Comparison) mismatch() error {
+	a, b := c.least, c.greatest
 	switch {
 	case b.problem == skippedCall:
 		return fmt.Errorf("rank %d skipped the call, as its context had ended or it had called two collectives at once", b.rank)
@@ -71,51 +126,3 @@ func (r signatureRange) mismatch() error {
 }
 
 func (s *signature) callName() string { return string(bytes.TrimRight(s.name[:], "\x00")) }
-
-// compareSignatures finds the range of all ranks' signatures. It is a dissemination barrier: in each
-// of log2(size) rounds, a rank passes what it knows to one that is twice as far ahead as the last.
-func (g *Group) compareSignatures(ctx context.Context, mine signature) (signatureRange, error) {
-	buffers := []signatureRange{{mine, mine}, {}}
-	known, received := &buffers[0], &buffers[1]
-	knownBytes, receivedBytes := raw.Bytes(buffers[:1]), raw.Bytes(buffers[1:])
-	// What the others sent for the calls that this rank skipped comes first, and is dropped.
-	for ; g.skipped > 0; g.skipped-- {
-		for distance := 1; distance < g.Size(); distance *= 2 {
-			if err := g.recvAhead(ctx, -distance, receivedBytes); err != nil {
-				return signatureRange{}, err
-			}
-		}
-	}
-	for distance := 1; distance < g.Size(); distance *= 2 {
-		if err := g.shift(ctx, distance, knownBytes, receivedBytes); err != nil {
-			return signatureRange{}, err
-		}
-		if received.least.compare(&known.least) < 0 {
-			known.least = received.least
-		}
-		if received.greatest.compare(&known.greatest) > 0 {
-			known.greatest = received.greatest
-		}
-	}
-	return *known, nil
-}
-
-// skipTimeout bounds the wait for a free request, of which the settings may allow only a few.
-const skipTimeout = time.Second
-
-// skip makes a collective fail on the other ranks, which would otherwise pair it with this rank's next.
-// It sends its part of every round of compareSignatures without waiting for theirs, because nothing
-// that they send could be greater than a skipped call.
-func (g *Group) skip(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), skipTimeout)
-	defer cancel()
-	mine := signature{problem: skippedCall, rank: int64(g.Rank())}
-	message := raw.Bytes([]signatureRange{{mine, mine}})
-	for distance := 1; distance < g.Size(); distance *= 2 {
-		if _, err := g.Messenger.StartSend(ctx, g.Envelope(g.ahead(distance), Tag), message, pml.Standard); err != nil {
-			return err
-		}
-	}
-	g.skipped++
-	return nil
-}

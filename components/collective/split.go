@@ -24,8 +24,28 @@ func (g *Group) Split(ctx context.Context, color, key int) (sub *Group, err erro
 			}
 		}
 		slices.SortStableFunc(ranks, func(a, b int) int { return cmp.Compare(choices[a].Key, choices[b].Key) })
-		sub = &Group{Group: g.Subgroup(g.splits, color, ranks), inCheckpoint: g.inCheckpoint}
+		sub = newGroup(g.Subgroup(g.splits, color, ranks), g.job)
 		return nil
 	})
 	return sub, err
 }
+
+// Part returns the group of some of g's ranks, this one among them, for a module's own use. Parts that
+// have a rank in common need different numbers. It does not block.
+func (g *Group) Part(number int, ranks []int) *Group {
+	const noSplit = 0 // those of Split count from 1
+	part := newGroup(g.Subgroup(noSplit, number, ranks), g.job)
+	part.whole = g
+	return part
+}
+
+// callersRank returns a rank's number in the group whose collective the program called.
+func (g *Group) callersRank(rank int) int {
+	if g.whole == nil {
+		return rank
+	}
+	return g.whole.callersRank(g.whole.FromJobRank(g.JobRank(rank)))
+}
+
+// JobRank returns a rank's number in the whole job.
+func (g *Group) JobRank(rank int) int { return g.Envelope(rank, Tag).Rank }

@@ -6,9 +6,9 @@ import (
 	"github.com/mca/mca/components/collective"
 )
 
-// ErrMismatch means that a collective moved no data, because its ranks disagreed on the call, or
-// one of them gave wrong arguments or skipped it. The group stays usable. Every rank gets it, except
-// that a rank whose context had ended before the call gets the context's error.
+// ErrMismatch means that the ranks of a collective disagreed on the call, or that one of them gave wrong
+// arguments or skipped it. The call's result buffers are then undefined, and the group stays usable. Every
+// rank gets it, except that a rank whose context had ended before the call gets the context's error.
 var ErrMismatch = collective.ErrMismatch
 
 // Barrier is a collective that blocks until every rank of the group has called it.

@@ -7,6 +7,8 @@ import (
 	"github.com/mca/mca/components/btl/self"
 	"github.com/mca/mca/components/btl/sm"
 	"github.com/mca/mca/components/btl/tcp"
+	"github.com/mca/mca/components/collective"
+	"github.com/mca/mca/components/collective/tuned"
 	"github.com/mca/mca/components/crcp"
 	"github.com/mca/mca/components/crcp/bkmrk"
 	"github.com/mca/mca/components/crcp/none"
@@ -30,6 +32,7 @@ func Components() []*framework.Component {
 		pmi.Component, mpirun.Component, srun.Component, lone.Component,
 		self.Component, sm.Component, tcp.Component,
 		r2.Component, ob1.Component, rb.Component,
+		tuned.Component,
 		none.Component, bkmrk.Component,
 		ptmalloc.Component, buddy.Component,
 	}
@@ -38,7 +41,7 @@ func Components() []*framework.Component {
 // frameworksToOpen leaves the heap out unless it is asked for: it may reserve huge pages, and
 // declines on systems where a lone rank still works.
 func frameworksToOpen(asked []string, components []*framework.Component) []string {
-	names := append([]string{rte.Framework.Name(), pml.Framework.Name(), crcp.Framework.Name()}, asked...)
+	names := append([]string{rte.Framework.Name(), pml.Framework.Name(), crcp.Framework.Name(), collective.Framework.Name()}, asked...)
 	if len(asked) > 0 {
 		return names
 	}

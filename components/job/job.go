@@ -99,7 +99,7 @@ func connect(ctx context.Context, rt *framework.Runtime, toLauncher *control.Con
 	if err := messenger.Connect(ctx, roster); err != nil {
 		return nil, err
 	}
-	all := collective.New(group.All(messenger, roster.Rank(), roster.Size()))
+	all := collective.New(group.All(messenger, roster.Rank(), roster.Size()), roster, rt)
 	j := &Job{Group: &Group{all}, runtime: rt, coordinator: coordinator, launcher: toLauncher}
 	j.group.Profile = newProfile(rt, toLauncher)
 	j.heap = onesided.NewHeap(all, roster, j.openHeap)
