@@ -95,7 +95,8 @@ func (m *module) awaitGoroutines(ctx context.Context) error {
 	case <-m.goroutinesEnded():
 	case <-ctx.Done():
 	case <-time.After(m.host.rt.drainTimeout):
-		m.limited(m.host.log.Warn(), "goroutine").Msgf("a goroutine still runs %s after its context ended; closing goes on", m.host.rt.drainTimeout)
+		m.limited(m.host.log.Warn(), "goroutine").Msgf(
+			"a goroutine still runs %s after its context ended, and closing goes on; if a closing step ends it, call OnClose after Go", m.host.rt.drainTimeout)
 	}
 	return nil
 }
