@@ -162,9 +162,14 @@ func firstChanged(before, next *config.Snapshot, params []*param.Declaration) st
 	return ""
 }
 
-// mayReplaceNeedsOf leaves out the pinned needs, whose dependents follow them without reopening.
+// mayReplaceNeedsOf leaves out the pinned needs, whose dependents follow them without reopening, unless
+// one loses a module and so may go down.
 func (p plan) mayReplaceNeedsOf(c *componentEntry) bool {
-	return slices.ContainsFunc(c.needs, func(need *frameworkEntry) bool { return p[need.index].mayChange && !p[need.index].pinned })
+	isRemoval := func(t turn) bool { return t.action == actionRemove }
+	return slices.ContainsFunc(c.needs, func(need *frameworkEntry) bool {
+		s := &p[need.index]
+		return s.mayChange && (!s.pinned || slices.ContainsFunc(s.turns, isRemoval))
+	})
 }
 
 // compareWith fills in dropped and mayChange from the framework's running view, which may be nil.

@@ -386,3 +386,12 @@ func TestSlogGetsEachEntryWithItsFields(t *testing.T) {
 	frameworktest.Fail(t, rt, "f/a", errBroken)
 	r.says(r.logged(), "level=INFO msg=opened component=f/a", `level=ERROR msg="modules: f/a failed (broken)"`)
 }
+
+func TestAnotherServesForADependentOfAFixedModuleThatFails(t *testing.T) {
+	simulated(t, func(r *rig) {
+		f, g := one("f").Fixed(), one("g")
+		r.ok(r.open("", f.Component("a", 1, r.opens("a")), g.Component("user", 2, r.opens("user")).Needs(f), g.Component("alone", 1, r.opens("alone"))))
+		r.ok(r.rt.Fail(r.Context(), "f/a", errBroken))
+		equal(r, r.current(g).name, "alone")
+	})
+}
