@@ -19,8 +19,8 @@ var check = config.New("collective_base_check", true, "report a mismatched colle
 type Provider interface {
 	// Offer describes the component under the settings of this moment. It does not block.
 	Offer() Offer
-	// Open is called on all ranks of a group together. On all of them it returns a module, or nil if the
-	// component does not suit the group. The module outlives the provider, and is never closed.
+	// Open is called on all ranks of a group of two or more together. On all of them it returns a module, or
+	// nil if the component does not suit the group. The module outlives the provider, and is never closed.
 	Open(ctx context.Context, s Setup) (Module, error)
 }
 
@@ -35,8 +35,7 @@ type Offer struct {
 
 // A Setup is what a module is made from. All but the view of the group is the same on all its ranks.
 type Setup struct {
-	Group  *Group
-	Roster *rte.Roster
+	Group *Group
 	// Settings is from rank 0's [Offer].
 	Settings json.RawMessage
 	// Check is collective_base_check. If it is false, a module may leave out the comparison of a call that moves data.
@@ -44,6 +43,20 @@ type Setup struct {
 
 	// all and rest are the components that the ranks share, and those of them with a lower priority.
 	all, rest []candidate
+}
+
+// onThisHost is a variable so that tests can spread a job over hosts without having any.
+var onThisHost = (*rte.Roster).Local
+
+// LocalRanks returns the group's ranks on this host, in order.
+func (s Setup) LocalRanks() []int {
+	var ranks []int
+	for rank := range s.Group.Size() {
+		if onThisHost(s.Group.job.roster, s.Group.jobRank(rank)) {
+			ranks = append(ranks, rank)
+		}
+	}
+	return ranks
 }
 
 // A Module runs the collectives of one group on one rank, one at a time.

@@ -70,7 +70,7 @@ func (g *Group) selectModule(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	setup := Setup{Group: g, Roster: g.job.roster, Check: all[0].Check}
+	setup := Setup{Group: g, Check: all[0].Check}
 	for _, offer := range all[0].Offers {
 		if !slices.ContainsFunc(all, func(p proposal) bool { return p.index(offer.Name) < 0 }) {
 			setup.all = append(setup.all, candidate{providers[mine.index(offer.Name)], offer})
@@ -92,8 +92,21 @@ func (g *Group) selectModule(ctx context.Context) error {
 
 // OpenFor opens the best module for a group, such as a part of s.Group. It returns nil if no component suits it.
 func (s Setup) OpenFor(ctx context.Context, g *Group) (Module, error) {
+	if g.Size() == 1 {
+		return alone{}, nil
+	}
 	s.Group, s.rest = g, s.all
 	return s.OpenNext(ctx)
+}
+
+// alone is the module of a group with one rank.
+type alone struct{}
+
+func (alone) Skip(context.Context) error { return nil }
+
+func (alone) Run(_ context.Context, t *Transfer, _ *Comparison) error {
+	copy(t.Recv, t.Send)
+	return nil
 }
 
 // OpenNext opens the module that the group would get without this component, or returns nil if there is none.

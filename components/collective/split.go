@@ -44,8 +44,8 @@ func (g *Group) callersRank(rank int) int {
 	if g.whole == nil {
 		return rank
 	}
-	return g.whole.callersRank(g.whole.FromJobRank(g.JobRank(rank)))
+	return g.whole.callersRank(g.whole.FromJobRank(g.jobRank(rank)))
 }
 
-// JobRank returns a rank's number in the whole job.
-func (g *Group) JobRank(rank int) int { return g.Envelope(rank, Tag).Rank }
+// jobRank returns a rank's number in the whole job.
+func (g *Group) jobRank(rank int) int { return g.Envelope(rank, Tag).Rank }

@@ -8,7 +8,9 @@ import (
 	"github.com/mca/mca/components/btl/sm"
 	"github.com/mca/mca/components/btl/tcp"
 	"github.com/mca/mca/components/collective"
+	slots "github.com/mca/mca/components/collective/sm"
 	"github.com/mca/mca/components/collective/tuned"
+	"github.com/mca/mca/components/collective/twolevel"
 	"github.com/mca/mca/components/crcp"
 	"github.com/mca/mca/components/crcp/bkmrk"
 	"github.com/mca/mca/components/crcp/none"
@@ -32,7 +34,7 @@ func Components() []*framework.Component {
 		pmi.Component, mpirun.Component, srun.Component, lone.Component,
 		self.Component, sm.Component, tcp.Component,
 		r2.Component, ob1.Component, rb.Component,
-		tuned.Component,
+		slots.Component, twolevel.Component, tuned.Component,
 		none.Component, bkmrk.Component,
 		ptmalloc.Component, buddy.Component,
 	}

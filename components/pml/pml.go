@@ -58,6 +58,8 @@ type Messenger interface {
 
 	// Stats returns the figures so far. It does not block.
 	Stats() Stats
+	// WaitPolicy returns how the messenger waits at present. It does not block.
+	WaitPolicy() WaitPolicy
 }
 
 // A Quitter is a Messenger that can tell the other ranks why this one ends without Leave.

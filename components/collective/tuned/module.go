@@ -48,7 +48,7 @@ const bruckPart = 256
 
 // pick gives the same answer on all ranks that agree on the call.
 func (m *module) pick(t *collective.Transfer, compares bool) string {
-	if t.Kind == collective.KindBarrier || m.Size() == 1 {
+	if t.Kind == collective.KindBarrier {
 		return recursiveDoubling
 	}
 	if forced := m.Forced[t.Kind]; forced != "" {
