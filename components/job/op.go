@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/mca/mca/components/collective"
 )
@@ -65,7 +66,21 @@ func (op Op[T]) name() string {
 
 var builtInOps = []string{Op[int](Sum[int]).name(), Op[int](Product[int]).name(), Op[int](Min[int]).name(), Op[int](Max[int]).name()}
 
+// knownOps has an opInfo for the code address of each Op so far, as finding a name takes longer than a small reduction.
+var knownOps sync.Map
+
+type opInfo struct {
+	name    string
+	builtIn bool
+}
+
 func (op Op[T]) describe() collective.Op[T] {
-	name := op.name()
-	return collective.Op[T]{Combine: op, Name: name, Elementwise: slices.Contains(builtInOps, name)}
+	address := reflect.ValueOf(op).Pointer()
+	known, ok := knownOps.Load(address)
+	if !ok {
+		name := op.name()
+		known, _ = knownOps.LoadOrStore(address, opInfo{name, slices.Contains(builtInOps, name)})
+	}
+	info := known.(opInfo)
+	return collective.Op[T]{Combine: op, Name: info.name, Elementwise: info.builtIn}
 }

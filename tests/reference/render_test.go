@@ -87,7 +87,7 @@ func declared(t *testing.T, components []*framework.Component) map[string]config
 
 func needsOf(name string, byFramework map[string][]*framework.Component) (needs []string) {
 	for _, c := range byFramework[name] {
-		for _, need := range c.Info().Needs {
+		for _, need := range slices.Concat(c.Info().Needs, c.Info().Uses) {
 			needs = append(append(needs, need), needsOf(need, byFramework)...)
 		}
 	}

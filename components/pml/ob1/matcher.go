@@ -15,6 +15,7 @@ import (
 
 // A matcher brings the messages of all peers and this rank's receives together, and keeps whichever comes first.
 type matcher struct {
+	spares spareBuffers
 	*resources
 	posted     match.Posted[receive]
 	unexpected match.Unexpected[message]
@@ -53,9 +54,8 @@ func (q *matcher) arrive(from *receiver, path *bml.Path, start *frame.Start, pay
 		return
 	}
 	m := q.messages.take(q.pools)
-	// A small message in a large old buffer would take more memory than it is charged for.
-	if cap(m.payload) > len(payload)+len(payload)/4+64 {
-		m.payload = nil
+	if !fits(m.payload, len(payload)) {
+		m.payload = q.spares.swap(m.payload, len(payload))
 	}
 	m.stored.Key, m.from, m.path, m.start, m.probed = key, from, path, *start, false
 	m.payload = append(m.payload[:0], payload...)
