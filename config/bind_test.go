@@ -149,6 +149,13 @@ func TestWrongTagPanicsAndNamesTheField(t *testing.T) {
 	}
 }
 
+func TestKoanfKeepsTwoBindingsApart(t *testing.T) {
+	type server struct{ Port int }
+	admin, public := config.Bind("admin", server{1}), config.Bind("public", server{2})
+	k := load(t, append(admin.Params(), public.Params()...)).Snapshot.Koanf()
+	equal(t, fmt.Sprint(k.Int("admin.port"), k.Int("public.port"), k.Exists("port")), "1 2 false")
+}
+
 func TestKoanfHasTheResolvedValues(t *testing.T) {
 	r := load(t, append(bound.Params(), count), env("APP_HTTP_READ_TIMEOUT=5s", "APP_USER_IDS=1,2", `APP_ROUTES={"a": {"url": "x"}}`))
 	k := r.Snapshot.Koanf()

@@ -20,6 +20,9 @@ type Struct struct {
 	// Validators are the struct and the structs inside it that have a method Validate.
 	Validators []Validator
 
+	// Prefix, unless it is empty, is the first part of its fields' names.
+	Prefix string
+
 	place string
 }
 
@@ -74,8 +77,8 @@ func Bind(prefix string, defaults reflect.Value, place string) *Struct {
 	if defaults.Kind() != reflect.Struct || codec.For(defaults.Type()) != nil {
 		panic("config: Bind needs a struct of settings, not a " + defaults.Type().String())
 	}
-	s := &Struct{ID: lastID.Add(1), Default: codec.DeepCopy(defaults), place: place}
-	s.bindFields(binding{name: strings.TrimSuffix(prefix, "_"), goName: defaults.Type().Name()}, s.Default)
+	s := &Struct{ID: lastID.Add(1), Default: codec.DeepCopy(defaults), Prefix: strings.TrimSuffix(prefix, "_"), place: place}
+	s.bindFields(binding{name: s.Prefix, goName: defaults.Type().Name()}, s.Default)
 	return s
 }
 

@@ -12,7 +12,7 @@ import (
 )
 
 // Koanf returns a new instance that holds each value under its name, and each field of a bound
-// struct under its keys too, inside a table for its library's prefix if it has one.
+// struct under its keys too, inside a table for each prefix that it has.
 func (s *Snapshot) Koanf() *koanf.Koanf {
 	tree := map[string]any{}
 	for _, d := range s.schema.Params {
@@ -29,8 +29,10 @@ func (s *Snapshot) Koanf() *koanf.Koanf {
 		}
 		// Unmarshal finds a field without a tag by its Go name.
 		for _, keys := range [][]string{d.Member.Keys, d.Member.GoKeys()} {
-			if d.Prefix != "" {
-				keys = append([]string{strings.TrimSuffix(d.Prefix, "_")}, keys...)
+			for _, prefix := range []string{d.Member.Struct.Prefix, strings.TrimSuffix(d.Prefix, "_")} {
+				if prefix != "" {
+					keys = append([]string{prefix}, keys...)
+				}
 			}
 			nest(tree, keys, plainValue(codec.TreeOf(s.valueOf(d).Value)))
 		}
