@@ -23,7 +23,7 @@ func (t *transition) reportChanges(log bool) []config.ModuleChange {
 			switch {
 			case refused.state == Failed && before.refusals[c].state != Failed:
 				changes = append(changes, config.ModuleChange{Module: c.String(), Change: "failed", Cause: refused.reason})
-			case refused.state == Declined && t.tried[c] && before.refusals[c].state == "":
+			case refused.state == Declined && t.tried[c] && t.isNewOrEdited(c, before):
 				t.warnOfDeclining(c, refused)
 			case m != nil && m != before.view.moduleOf(c):
 				changes = append(changes, config.ModuleChange{Module: c.String(), Change: howOpened(c, before)})
@@ -51,17 +51,24 @@ func howOpened(c *componentEntry, before selection) string {
 	return "opened"
 }
 
+// isNewOrEdited reports whether a component had not refused before, or did so with other settings.
+func (t *transition) isNewOrEdited(c *componentEntry, before selection) bool {
+	return before.refusals[c].state == "" || differs(t.from.snapshot, t.to.snapshot, append(c.params.all(), c.priority))
+}
+
 // warnOfDeclining speaks up for a component that the user surely expects to run.
 func (t *transition) warnOfDeclining(c *componentEntry, refused refusal) {
 	isSetForIt := func(d *param.Declaration) bool {
 		setting := resolved(t.to.snapshot).SettingOf(d)
-		return setting.Source.Kind != config.KindDefault && strings.HasPrefix(setting.Name, c.prefix()+"_")
+		// The variables of FromEnv are often set by a scheduler, and say nothing of what the user expects.
+		isForeign := setting.Source.Kind == config.KindEnvironment && slices.Contains(setting.Variables, setting.Source.Name)
+		return setting.Source.Kind != config.KindDefault && !isForeign && strings.HasPrefix(setting.Name, c.prefix()+"_")
 	}
 	var what string
 	switch {
 	case c.retries() && !t.rt.dryRun && !t.rt.registry.pinned(t.to)[c.framework.index]:
 		what = "has declined, and is tried again"
-	case c.instance != nil || slices.ContainsFunc(c.params.all(), isSetForIt):
+	case c.instance != nil || isSetForIt(c.priority) || slices.ContainsFunc(c.params.all(), isSetForIt):
 		what = "has settings, but has declined"
 	case c.framework.ordered && c.placeInList(t.to.snapshot) >= 0:
 		what = "is in the " + c.framework.name + " list, but has declined"

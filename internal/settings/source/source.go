@@ -107,7 +107,9 @@ func (s Source) Absolute() Source {
 		return s
 	}
 	// If the program has no working folder, reading says so.
-	if path, err := filepath.Abs(s.target.Path); err == nil {
+	path, err := filepath.Abs(s.target.Path)
+	// If a folder above the working folder is closed to this user, only the relative path leads to the file.
+	if err == nil && !isHidden(path) {
 		s.target = new(*s.target)
 		s.target.Path = path
 	}
