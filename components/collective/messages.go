@@ -31,11 +31,3 @@ func (g *Group) ahead(distance int) int { return (g.Rank() + distance + g.Size()
 func (g *Group) shift(ctx context.Context, distance int, data, buf []byte) error {
 	return g.Swap(ctx, g.ahead(distance), data, g.ahead(-distance), buf)
 }
-
-func (g *Group) sendAhead(ctx context.Context, distance int, data []byte) error {
-	return g.SendTo(ctx, g.ahead(distance), data)
-}
-
-func (g *Group) recvAhead(ctx context.Context, distance int, buf []byte) error {
-	return g.RecvFrom(ctx, g.ahead(distance), buf)
-}
