@@ -2,8 +2,11 @@ package sm
 
 import (
 	"context"
+	"crypto/hmac"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -16,18 +19,24 @@ import (
 // The second and last packet is one byte, which says whether that end can copy from the other.
 type greeting struct {
 	Rank, RingSize int
+	// Proof shows that the sender knows the two ranks' secret.
+	Proof []byte
 	// Token lies at TokenAddress in the sender's memory. Both are left out if it wants no single copy.
 	Token        []byte
 	TokenAddress uint64
 }
 
-// handshake makes a link of conn, or closes it. file is the segment at the dialer, and nil at the acceptor.
-func (t *transport) handshake(ctx context.Context, conn *net.UnixConn, file *os.File) (*link, error) {
+// handshake makes a link of conn, or closes it.
+func (t *transport) handshake(ctx context.Context, conn *net.UnixConn, exchangeGreetings func(*link) error) (*link, error) {
+	timeout := connectTimeout.Get(t.settings)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout,
+		fmt.Errorf("no answer within the btl_sm_connect_timeout of %v; the rank may be stopped, or out of file descriptors", timeout))
+	defer cancel()
 	l := &link{transport: t, conn: conn, withdrawAccess: func() {}}
 	stop := context.AfterFunc(ctx, func() { conn.Close() })
 	err := l.identifyPeer()
 	if err == nil {
-		err = l.exchangeGreetings(file)
+		err = exchangeGreetings(l)
 	}
 	if !stop() {
 		err = context.Cause(ctx)
@@ -60,33 +69,81 @@ func (l *link) identifyPeer() error {
 	return nil
 }
 
-func (l *link) exchangeGreetings(file *os.File) error {
+func (l *link) greetAsDialer(rank int, file *os.File) error {
+	l.rank = rank
+	mine, err := l.greet(file)
+	if err != nil {
+		return err
+	}
+	theirs, unwanted, err := receiveGreeting(l.conn)
+	defer unwanted.Close()
+	if err != nil {
+		return err
+	}
+	if theirs.Rank != rank || !l.transport.isOfJob(theirs) {
+		return errNotOfJob
+	}
+	l.mapping, l.out, l.in, err = segment{theirs.RingSize, mine.RingSize}.mapFile(file)
+	if err != nil {
+		return err
+	}
+	return l.agreeOnSingleCopy(mine, theirs)
+}
+
+// greetAsAcceptor says nothing until the dialer has proved itself.
+func (l *link) greetAsAcceptor() error {
+	theirs, file, err := receiveGreeting(l.conn)
+	defer file.Close()
+	if err != nil {
+		return err
+	}
+	if !l.transport.isOfJob(theirs) {
+		return errNotOfJob
+	}
+	l.rank = theirs.Rank
+	l.mapping, l.in, l.out, err = segment{l.transport.ringSize(), theirs.RingSize}.mapFile(file)
+	if err != nil {
+		return err
+	}
+	mine, err := l.greet(nil)
+	if err != nil {
+		return err
+	}
+	return l.agreeOnSingleCopy(mine, theirs)
+}
+
+// greet sends this end's greeting, and returns it.
+func (l *link) greet(file *os.File) (greeting, error) {
 	t := l.transport
-	mine := greeting{Rank: t.job.Rank(), RingSize: t.ringSize()}
+	secret, err := t.job.Secret(l.rank)
+	if err != nil {
+		return greeting{}, err
+	}
+	mine := greeting{Rank: t.job.Rank(), RingSize: t.ringSize(), Proof: proof(secret, t.job.Rank())}
 	if singleCopy.Get(t.settings) == "cma" {
 		mine.Token, mine.TokenAddress = t.token, uint64(uintptr(unsafe.Pointer(&t.token[0])))
 		if l.pid != os.Getpid() {
 			l.withdrawAccess = siblingAccess.grant()
 		}
 	}
-	if err := sendGreeting(l.conn, mine, file); err != nil {
-		return err
+	return mine, sendGreeting(l.conn, mine, file)
+}
+
+var errNotOfJob = errors.New("its process is not a rank of this job")
+
+func (t *transport) isOfJob(g greeting) bool {
+	if g.Rank < 0 || g.Rank >= t.job.Size() {
+		return false
 	}
-	theirs, theirFile, err := receiveGreeting(l.conn)
-	defer theirFile.Close()
-	if err != nil {
-		return err
-	}
-	l.rank = theirs.Rank
-	if file != nil {
-		l.mapping, l.out, l.in, err = segment{theirs.RingSize, mine.RingSize}.mapFile(file)
-	} else {
-		l.mapping, l.in, l.out, err = segment{mine.RingSize, theirs.RingSize}.mapFile(theirFile)
-	}
-	if err != nil {
-		return err
-	}
-	return l.agreeOnSingleCopy(mine, theirs)
+	secret, err := t.job.Secret(g.Rank)
+	return err == nil && hmac.Equal(g.Proof, proof(secret, g.Rank))
+}
+
+// proof needs no nonce, since nobody can listen in on a Unix socket.
+func proof(secret []byte, sender int) []byte {
+	mac := hmac.New(sha256.New, secret)
+	fmt.Fprint(mac, "mca-sm ", sender)
+	return mac.Sum(nil)
 }
 
 func sendGreeting(conn *net.UnixConn, g greeting, file *os.File) error {
@@ -101,7 +158,7 @@ func sendGreeting(conn *net.UnixConn, g greeting, file *os.File) error {
 
 // receiveGreeting returns a nil file if none came.
 func receiveGreeting(conn *net.UnixConn) (g greeting, file *os.File, err error) {
-	packet, control := make([]byte, 256), make([]byte, unix.CmsgLen(4))
+	packet, control := make([]byte, 512), make([]byte, unix.CmsgLen(4))
 	n, controlSize, _, _, err := conn.ReadMsgUnix(packet, control)
 	if err != nil {
 		return g, nil, err

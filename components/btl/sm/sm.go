@@ -3,11 +3,14 @@
 // rank, and ends when its process does. Where the kernel allows it, a link also copies straight
 // between the two processes.
 //
-// Neither has a name in any file system, so they cannot outlive the job. Only the same user may connect.
+// Neither has a name in any file system, so they cannot outlive the job. Any process can connect to the
+// socket, but it is dropped unless it is the same user's and proves that it is a rank of this job.
 // The component declines on systems other than Linux.
 package sm
 
 import (
+	"time"
+
 	"github.com/mca/mca/components/btl"
 	"github.com/mca/mca/config"
 )
@@ -18,12 +21,14 @@ var (
 			Min(4 * config.KiB).Max(64 * config.MiB).Level(5)
 	singleCopy = config.New("btl_sm_single_copy_mechanism", "cma", "cma copies a large message straight between the processes; none sends it through the ring").
 			Choices("cma", "none").Level(3)
+	connectTimeout = config.New("btl_sm_connect_timeout", 10*time.Second, "how long another rank has to take a new link, before the next transport is tried").
+			Min(time.Millisecond).Level(5)
 )
 
 // Component is btl/sm, which also answers to vader.
 var Component = btl.Framework.Component("sm", 50, open).
 	Params(params.Descriptors()...).
-	Params(ringSize, singleCopy).
+	Params(ringSize, singleCopy, connectTimeout).
 	Alias("vader").
 	Version("1.0.0").
 	CheckpointReady()

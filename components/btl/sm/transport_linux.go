@@ -8,11 +8,11 @@ import (
 	"net"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/rs/zerolog"
 
 	"github.com/mca/mca/components/btl"
+	"github.com/mca/mca/components/btl/internal/accept"
 	"github.com/mca/mca/components/rte"
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
@@ -81,20 +81,18 @@ func (t *transport) Listen(_ context.Context, job *rte.Roster) ([]byte, error) {
 }
 
 func (t *transport) serve(listener *net.UnixListener) {
-	for t.ctx.Err() == nil {
-		conn, err := listener.AcceptUnix()
-		if err == nil {
-			t.workers.Go(func() { t.admit(conn) })
-		} else if t.ctx.Err() == nil {
-			// It is most likely a lack of descriptors, which may pass.
-			time.Sleep(50 * time.Millisecond)
+	for {
+		conn, err := accept.Next(t.ctx, listener, t.log)
+		if err != nil {
+			return
 		}
+		t.workers.Go(func() { t.admit(conn.(*net.UnixConn)) })
 	}
 }
 
 // admit makes a link of a connection, and blocks until Accept has taken it.
 func (t *transport) admit(conn *net.UnixConn) {
-	l, err := t.handshake(t.ctx, conn, nil)
+	l, err := t.handshake(t.ctx, conn, (*link).greetAsAcceptor)
 	if err != nil {
 		t.log.Debug().Err(err).Msg("turned a connection away")
 		return
@@ -122,7 +120,7 @@ func (t *transport) Reaches(rank int, _ []byte) error {
 	return nil
 }
 
-func (t *transport) Dial(ctx context.Context, _ int, published []byte) ([]btl.Link, error) {
+func (t *transport) Dial(ctx context.Context, rank int, published []byte) ([]btl.Link, error) {
 	var theirs address
 	if err := json.Unmarshal(published, &theirs); err != nil {
 		return nil, err
@@ -136,7 +134,7 @@ func (t *transport) Dial(ctx context.Context, _ int, published []byte) ([]btl.Li
 	if err != nil {
 		return nil, err
 	}
-	l, err := t.handshake(ctx, conn, file)
+	l, err := t.handshake(ctx, conn, func(l *link) error { return l.greetAsDialer(rank, file) })
 	if err != nil {
 		return nil, err
 	}

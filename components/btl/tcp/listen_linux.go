@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mca/mca/components/btl"
+	"github.com/mca/mca/components/btl/internal/accept"
 )
 
 // listenOn takes the first free port of the range, and serves it until the module closes.
@@ -40,17 +41,10 @@ func (t *transport) listenOn(ctx context.Context, e *endpoint) error {
 }
 
 func (t *transport) serve(listener net.Listener, at endpoint) {
-	// A failure is most likely a lack of descriptors, which may pass.
-	const pause = 50 * time.Millisecond
 	for {
-		conn, err := listener.Accept()
+		conn, err := accept.Next(t.ctx, listener, t.log)
 		if err != nil {
-			select {
-			case <-t.ctx.Done():
-				return
-			case <-time.After(pause):
-				continue
-			}
+			return
 		}
 		t.beforeHello.add(conn)
 		t.workers.Go(func() {

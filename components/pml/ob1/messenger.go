@@ -127,12 +127,12 @@ func (m *messenger) joinRing(ctx context.Context, policy progress.WaitPolicy, la
 	t.ring.Start()
 	var down *peer
 	err := m.loop.Await(ctx, &t.changed, func() bool {
-		down = t.findPeer(func(p *peer) bool { return p.downCause != nil })
+		down = t.findPeer(func(p *peer) bool { return p.outage.cause != nil })
 		return down != nil || t.failure != nil ||
 			t.ring.Watching() && t.findPeer(func(p *peer) bool { return p.out.firstPath() == nil }) == nil
 	})
 	if down != nil {
-		return down.downCause
+		return down.outage.cause
 	}
 	return errors.Join(err, t.failure)
 }

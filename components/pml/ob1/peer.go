@@ -3,7 +3,6 @@ package ob1
 import (
 	"fmt"
 	"math"
-	"time"
 
 	"github.com/mca/mca/components/bml"
 	"github.com/mca/mca/components/btl"
@@ -29,9 +28,8 @@ type peer struct {
 	byeSent, releaseReceived bool
 	byeReceived, releaseSent bool
 
-	// downCause is set if the links ended before a frame had come. The timer bounds the wait for news of why.
-	downCause error
-	downTimer *time.Timer
+	hadRoute bool
+	outage   outage
 }
 
 func newPeer(t *peerTable, rank int) *peer {
@@ -54,6 +52,10 @@ func leftError(rank int) *pml.PeerError { return &pml.PeerError{Rank: rank, Err:
 
 func (p *peer) Reroute(route bml.Route) {
 	p.out.route, p.out.turn = route, 0
+	if route.Control != nil {
+		p.hadRoute = true
+		p.outage.end()
+	}
 	p.sender.sendOrMarkBusy()
 	p.table.removeIfLeft(p.rank)
 }
@@ -155,21 +157,9 @@ func (p *peer) deliverOther(h *btl.Header, payload []byte) bool {
 	case frame.Membership:
 		return p.table.ring.Receive(p.rank, membership.Message(frame.MemberOf(h)))
 	case frame.Lost:
-		return p.handleLoss(frame.LossOf(h))
+		return p.handleLoss(frame.LossOf(h), payload)
 	}
 	return false
-}
-
-func (p *peer) handleLoss(loss frame.Loss) bool {
-	if max(loss.Rank, loss.Blamed) >= uint64(len(p.table.ranks)) {
-		return false
-	}
-	cause := fmt.Errorf("rank %d reports it gone", p.rank)
-	if loss.Blamed != loss.Rank {
-		cause = gaveUpError{left: int(loss.Blamed)}
-	}
-	p.table.lose(int(loss.Rank), cause)
-	return true
 }
 
 // idle reports whether no message between the two ranks is unfinished.
@@ -205,7 +195,5 @@ func (p *peer) fail(why error) {
 	p.sender.fail(why)
 	p.receiver.fail(why)
 	p.out.closed = true
-	if p.downTimer != nil {
-		p.downTimer.Stop()
-	}
+	p.outage.end()
 }

@@ -79,7 +79,13 @@ func (t *peerTable) peer(rank int) (*peer, error) {
 }
 
 func (t *peerTable) Admit(rank int) bml.Peer {
-	if state := t.ranks[rank]; t.failure != nil || state.ended != nil || state.peer != nil {
+	switch state := t.ranks[rank]; {
+	case t.failure != nil || state.ended != nil:
+		return nil
+	case state.peer != nil && state.peer.outage.awaitsRedial:
+		state.peer.outage.awaitsRedial = false
+		return state.peer
+	case state.peer != nil:
 		return nil
 	}
 	p := newPeer(t, rank)
@@ -164,60 +170,6 @@ func (t *peerTable) removeIfLeft(rank int) {
 	if rank != t.rank && state.ended == nil && unlinked && t.ring.HasLeft(rank) {
 		t.remove(rank, leftError(rank))
 	}
-}
-
-// unreachableTimeout is how long a rank that cannot be reached has to turn out to have left, or to have gone
-// because another was lost. Its neighbors in the ring know at once, and the news takes a few hops.
-const unreachableTimeout = 10 * time.Second
-
-func (t *peerTable) peerDown(p *peer, cause error) {
-	switch {
-	case t.failure != nil || p.byeReceived && p.idle():
-		t.remove(p.rank, p.sender.errLeft)
-	case p.heardFrom:
-		t.lose(p.rank, cause)
-	default:
-		p.downCause = cause
-		p.downTimer = time.AfterFunc(unreachableTimeout, func() {
-			t.Lock()
-			defer t.Unlock()
-			if t.peers[p.rank] == p {
-				t.lose(p.rank, cause)
-			}
-		})
-		t.removeIfLeft(p.rank)
-	}
-}
-
-// lose removes a rank, and tells all peers, who tell theirs. They may also see this rank end first,
-// and would then blame the wrong one.
-func (t *peerTable) lose(rank int, cause error) {
-	if known := t.ranks[rank].ended; t.failure != nil || known != nil && !errors.Is(known, pml.ErrLeft) {
-		return
-	}
-	t.announceLoss(rank, cause)
-	lost := &pml.PeerError{Rank: rank, Err: cause}
-	t.onLoss(lost)
-	t.remove(rank, lost)
-}
-
-func (t *peerTable) announceLoss(rank int, cause error) {
-	loss := frame.Loss{Rank: uint64(rank), Blamed: uint64(rank)}
-	if gaveUp, ok := errors.AsType[gaveUpError](cause); ok {
-		loss.Blamed = uint64(gaveUp.left)
-	}
-	for _, p := range t.peers {
-		if p.rank != t.rank {
-			p.out.sendOrQueue(loss.Header())
-		}
-	}
-}
-
-// A gaveUpError is how a rank was lost that could not go on after another had left.
-type gaveUpError struct{ left int }
-
-func (e gaveUpError) Error() string {
-	return fmt.Sprintf("it gave up, because rank %d had left", e.left)
 }
 
 // fail ends everything that is under way. Polling goes on, so that the news of a loss gets out.

@@ -40,7 +40,7 @@ const (
 	Put     // to the sender: write it to the address, or else send it as fragments
 	PutDone // to the receiver: it is written
 
-	Lost       // with a [Loss]
+	Lost       // with a [Loss]; the payload, if any, says how
 	Credit     // with a [Grant]
 	Membership // with a [Member]
 )

@@ -1,0 +1,31 @@
+// Package accept takes connections from a transport's listener.
+package accept
+
+import (
+	"context"
+	"net"
+	"time"
+
+	"github.com/rs/zerolog"
+)
+
+const pause = 50 * time.Millisecond
+
+// Next returns the next connection, and fails only when ctx has ended. Any other failure is most
+// likely a lack of file descriptors, which may pass, so it warns once and keeps trying.
+func Next(ctx context.Context, listener net.Listener, log *zerolog.Logger) (net.Conn, error) {
+	for warned := false; ; warned = true {
+		conn, err := listener.Accept()
+		if err == nil {
+			return conn, nil
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(pause):
+		}
+		if !warned {
+			log.Warn().Err(err).Msg("cannot take a link from another rank; trying again")
+		}
+	}
+}
