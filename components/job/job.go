@@ -35,13 +35,13 @@ type Job struct {
 	// Group holds all the ranks.
 	*Group
 
-	runtime     *framework.Runtime
-	coordinator crcp.Coordinator
-	heap        *onesided.Heap
-	stores      checkpoint.Stores
+	runtime *framework.Runtime
+	heap    *onesided.Heap
+	stores  checkpoint.Stores
 	// launcher is nil unless this library started the rank.
 	launcher *control.Conn
 	ending   sync.Once
+	stop     stopListener
 	leaving  sync.Once
 	leaveErr error
 }
@@ -100,9 +100,10 @@ func connect(ctx context.Context, rt *framework.Runtime, toLauncher *control.Con
 		return nil, err
 	}
 	all := collective.New(group.All(messenger, roster.Rank(), roster.Size()), roster, rt)
-	j := &Job{Group: &Group{all}, runtime: rt, coordinator: coordinator, launcher: toLauncher}
+	j := &Job{Group: &Group{all}, runtime: rt, launcher: toLauncher}
 	j.group.Profile = newProfile(rt, toLauncher)
 	j.heap = onesided.NewHeap(all, roster, j.openHeap)
+	j.stores = checkpoint.Stores{Coordinator: coordinator, Heap: j.heap, Rank: j.Rank(), Size: j.Size()}
 	return j, nil
 }
 
@@ -175,6 +176,7 @@ func (j *Job) giveUp(left int) {
 func (j *Job) close(ctx context.Context) error {
 	// A loss that shows while this rank closes is not why it ends.
 	j.launcher.Close()
+	defer j.stop.close()
 	return j.runtime.Close(ctx)
 }
 

@@ -1,5 +1,5 @@
 // Heat warms a square plate from one edge and a spot, with each rank computing a strip of it.
-// Kill it at any moment and start it again: it resumes, and ends with the same checksum.
+// Kill it at any moment and start it again, on any number of ranks: it resumes, and ends with the same checksum.
 //
 //	go run ./examples/heat -n 3 -checkpoint /tmp/heat -png heat.png
 package main

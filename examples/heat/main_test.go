@@ -48,11 +48,11 @@ func TestCommandLine(t *testing.T) {
 	}{
 		{args: "-n 3 -steps 100 --mca pml_ob1_eager_limit 0", want: "^" + sum + "$"},
 		{args: "-n 2 -steps 100", variable: terminalVariable + "=1", want: `(?s)^step 0 of 100\x1b.*\n` + sum + "$"},
-		{args: "-n 3 -steps 50 -checkpoint saved -every 20 --mca crcp_bkmrk_verbose 1", want: `drained=2 for=checkpoint rank=1`},
+		{args: "-n 4 -steps 50 -checkpoint saved -every 20 --mca crcp_bkmrk_verbose 1", want: `drained=0 for=checkpoint rank=1`},
 		{args: "-n 3 -steps 100 -checkpoint saved -every 20 --mca btl self,tcp", want: "(?s)saved= setting=btl\n.*\nresumed at step 40\n" + sum + "$"},
 		{args: "-n 3 -steps 100 -checkpoint saved", want: "\nresumed at step 100\n" + sum + "$"},
 		{args: "-n 3 -steps 99 -checkpoint saved", want: "at step 100, past -steps 99", status: 1},
-		{args: "-n 2 -checkpoint saved", want: "job of size 3, and this job has size 2", status: 1},
+		{args: "-n 5 -steps 100 -checkpoint saved", want: "\nresumed at step 100\n" + sum + "$"},
 		{args: "-checkpoint saved/mca-checkpoint.lock", want: "is not a folder", status: 1},
 		{args: "-steps 100 -png missing/plate.png", want: "^" + sum + ".*missing/plate.png", status: 1},
 		{args: "-checkpoint=", want: "has no name", status: 2},
@@ -69,7 +69,7 @@ func TestAStateOfAnotherSizeIsRefused(t *testing.T) {
 	s := &strip{rows: 1, now: make([]float64, 3*width)}
 	const fits = 8 + 8*width
 	for _, size := range []int{0, 8, fits - 1, fits, fits + 1} {
-		if err := s.read(bytes.NewReader(make([]byte, size))); (err == nil) != (size == fits) || err != nil && !strings.Contains(err.Error(), "not of a plate") {
+		if err := s.read(bytes.NewReader(make([]byte, size)), 0, 1); (err == nil) != (size == fits) || err != nil && !strings.Contains(err.Error(), "not of a plate") {
 			t.Errorf("%d bytes gave %v", size, err)
 		}
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -30,7 +31,11 @@ func (o options) solve(ctx context.Context, j *job.Job) error {
 	if err != nil {
 		return err
 	}
-	if err := o.advance(ctx, s, checkpoints); err != nil {
+	if err := o.advance(ctx, j, s, checkpoints); err != nil {
+		return err
+	}
+	if s.step < o.steps {
+		_, err := fmt.Fprintln(o.report, "stopped at step", s.step)
 		return err
 	}
 	plate, err := s.gather(ctx)
@@ -44,29 +49,42 @@ func (o options) solve(ctx context.Context, j *job.Job) error {
 	return writePicture(o.picture, plate)
 }
 
-// begin leaves each strip's edges on their way to its neighbours: from a checkpoint, or newly sent.
+// begin resumes from the folder's checkpoint if there is one, however many ranks saved it.
 func (o options) begin(ctx context.Context, j *job.Job, s *strip) (*job.Checkpoints, error) {
 	if o.folder == "" {
-		return nil, s.sendEdges(ctx)
+		return nil, nil
 	}
-	checkpoints, err := j.OpenCheckpoints(ctx, o.folder)
+	found, err := j.ReadCheckpoint(ctx, o.folder, s.readOverlaps)
+	if errors.Is(err, job.ErrTiedToRanks) {
+		found, err = o.restoreWithEdges(ctx, j, s)
+	}
 	if err != nil {
 		return nil, err
 	}
-	found, err := checkpoints.Restore(ctx, s.read)
-	switch {
-	case err != nil:
-		return nil, err
-	case !found:
-		return checkpoints, s.sendEdges(ctx)
-	case s.step > o.steps:
+	if s.step > o.steps {
 		return nil, fmt.Errorf("the checkpoint in %q is at step %d, past -steps %d; use another folder to start afresh", o.folder, s.step, o.steps)
 	}
-	_, err = fmt.Fprintln(o.report, "resumed at step", s.step)
-	return checkpoints, err
+	if found {
+		fmt.Fprintln(o.report, "resumed at step", s.step)
+	}
+	return j.OpenCheckpoints(ctx, o.folder)
 }
 
-func (o options) advance(ctx context.Context, s *strip, checkpoints *job.Checkpoints) error {
+// restoreWithEdges resumes from a checkpoint that has the edges in transit, which takes the same number of ranks.
+func (o options) restoreWithEdges(ctx context.Context, j *job.Job, s *strip) (found bool, err error) {
+	checkpoints, err := j.OpenCheckpoints(ctx, o.folder)
+	if err != nil {
+		return false, err
+	}
+	found, err = checkpoints.Restore(ctx, func(r io.Reader) error { return s.read(r, s.first, s.rows) })
+	if err != nil {
+		return false, err
+	}
+	return found, s.receiveEdges(ctx)
+}
+
+// advance takes steps until the last one, or until the job is told to stop and has saved.
+func (o options) advance(ctx context.Context, j *job.Job, s *strip, checkpoints *job.Checkpoints) error {
 	defer o.progress("")
 	var shown time.Time
 	for s.step < o.steps {
@@ -74,21 +92,23 @@ func (o options) advance(ctx context.Context, s *strip, checkpoints *job.Checkpo
 			o.progress(fmt.Sprintf("step %d of %d", s.step, o.steps))
 			shown = time.Now()
 		}
-		if err := s.receiveEdges(ctx); err != nil {
+		if err := s.exchangeEdges(ctx); err != nil {
 			return err
 		}
 		s.diffuse()
-		if err := s.sendEdges(ctx); err != nil {
+		if checkpoints == nil {
+			continue
+		}
+		stop, err := j.Stopping(ctx)
+		// No edge is in transit here, so any number of ranks can resume.
+		if err == nil && (stop || s.step%o.every == 0) {
+			err = checkpoints.Save(ctx, s.write)
+		}
+		if err != nil || stop {
 			return err
 		}
-		// The edges are in transit now, and become part of the checkpoint.
-		if checkpoints != nil && s.step%o.every == 0 {
-			if err := checkpoints.Save(ctx, s.write); err != nil {
-				return err
-			}
-		}
 	}
-	return s.receiveEdges(ctx)
+	return nil
 }
 
 // progress rewrites the terminal's line. A launcher passes on only whole lines, so it ends one and goes back up.

@@ -81,11 +81,15 @@ func (s *strip) eachNeighbour(do func(rank int, edge, halo []float64) error) (er
 	return err
 }
 
-// sendEdges buffers, since every rank sends before it receives.
-func (s *strip) sendEdges(ctx context.Context) error {
-	return s.eachNeighbour(func(rank int, edge, _ []float64) error {
+// exchangeEdges buffers its sends, since every rank sends before it receives.
+func (s *strip) exchangeEdges(ctx context.Context) error {
+	err := s.eachNeighbour(func(rank int, edge, _ []float64) error {
 		return s.group.SendMode(ctx, rank, edgeTag, job.Bytes(edge), job.Buffered)
 	})
+	if err != nil {
+		return err
+	}
+	return s.receiveEdges(ctx)
 }
 
 func (s *strip) receiveEdges(ctx context.Context) error {
@@ -97,7 +101,7 @@ func (s *strip) receiveEdges(ctx context.Context) error {
 
 func (s *strip) own() []float64 { return s.now[width : (s.rows+1)*width] }
 
-// write leaves the halos out: the messages in transit will fill them.
+// write leaves the halos out: each step begins by filling them.
 func (s *strip) write(w io.Writer) error {
 	if err := binary.Write(w, binary.LittleEndian, s.step); err != nil {
 		return err
@@ -106,16 +110,38 @@ func (s *strip) write(w io.Writer) error {
 	return err
 }
 
-func (s *strip) read(r io.Reader) error {
+// readOverlaps reads the saved strips that have rows of this one.
+func (s *strip) readOverlaps(old job.Saved) error {
+	for rank := range old.Size() {
+		first, end := firstRow(rank, old.Size()), firstRow(rank+1, old.Size())
+		if end <= s.first || first >= s.first+s.rows {
+			continue
+		}
+		r, err := old.Open(rank)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(s.read(r, first, end-first), r.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// read takes the step, and this strip's rows, from a saved strip that overlaps it.
+func (s *strip) read(r io.Reader, first, rows int) error {
+	saved := make([]float64, rows*width)
 	err := binary.Read(r, binary.LittleEndian, &s.step)
 	if err == nil {
-		_, err = io.ReadFull(r, job.Bytes(s.own()))
+		_, err = io.ReadFull(r, job.Bytes(saved))
 	}
 	// The library has verified the bytes, but a build with another size of plate may have written them.
 	extra, _ := r.Read(make([]byte, 1))
 	if extra > 0 || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return fmt.Errorf("the checkpoint is not of a plate of %d by %d", side, side)
 	}
+	shared := max(first, s.first)
+	copy(s.own()[(shared-s.first)*width:], saved[(shared-first)*width:])
 	return err
 }
 

@@ -63,7 +63,7 @@ type entry struct {
 }
 
 // list returns the committed checkpoints, newest first. It fails for one that is not this job's to use or remove.
-func (f folder) list(program string, ranks int) ([]entry, error) {
+func (f folder) list(program string) ([]entry, error) {
 	found, err := os.ReadDir(string(f))
 	if err != nil {
 		return nil, err
@@ -86,8 +86,6 @@ func (f folder) list(program string, ranks int) ([]entry, error) {
 		case m.Program != "" && m.Program != program:
 			return nil, fmt.Errorf("%q is from the program %q, and this is %q; use another folder, or to resume from it all the same, set %s = %[2]q",
 				f.path(e.Name), m.Program, program, crcp.Program.Name())
-		case len(e.Ranks) != ranks:
-			return nil, fmt.Errorf("%q is from a job of size %d, and this job has size %d", f.path(e.Name), len(e.Ranks), ranks)
 		}
 		entries = append(entries, e)
 	}

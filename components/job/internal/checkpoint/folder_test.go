@@ -20,7 +20,7 @@ func TestAFailedSyncCommitsNothing(t *testing.T) {
 		}
 		return nil
 	})
-	entries, listErr := f.list("", 1)
+	entries, listErr := f.list("")
 	if !errors.Is(err, syscall.EIO) || listErr != nil || len(entries) > 0 {
 		t.Errorf("got %v, and the folder lists %v (%v)", err, entries, listErr)
 	}

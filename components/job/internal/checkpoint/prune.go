@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -43,7 +44,7 @@ func (s *Store) prune(ctx context.Context, job crcp.PausedJob, entries []entry, 
 	for _, e := range surplus {
 		delete(s.intact, e.Name)
 		if s.holdsLock() {
-			s.warnIfNotRemoved(s.folder.markAsLeftover(e.Name, s.size))
+			s.warnIfNotRemoved(s.folder.markAsLeftover(e.Name, cmp.Or(len(e.Ranks), s.size)))
 		}
 	}
 	s.removeLeftovers()
@@ -62,6 +63,7 @@ func (s *Store) removeLeftovers() {
 	for _, item := range found {
 		if item.IsDir() && temporaryName.MatchString(item.Name()) && s.holdsLock() {
 			err = errors.Join(err, removeLeftover(s.folder.path(item.Name())))
+			s.progress.note()
 		}
 	}
 	s.warnIfNotRemoved(err)

@@ -55,34 +55,45 @@ func (s *summingWriter) Write(data []byte) (written int, err error) {
 // A writebackFile has the disk start writing each whole chunk at once, which leaves the sync little to wait for.
 type writebackFile struct {
 	file             *os.File
+	progress         *progress
 	written, started int64
 }
 
 func (f *writebackFile) Write(data []byte) (int, error) {
 	n, err := f.file.Write(data)
+	f.progress.note()
 	for f.written += int64(n); f.written-f.started >= chunk; f.started += chunk {
 		startWriteback(f.file, f.started, chunk)
 	}
 	return n, err
 }
 
-// A stateWriter hides the buffer's other methods. Without WriteString, a state in a string would be copied.
-type stateWriter struct {
-	io.Writer
-	io.StringWriter
+// await waits for the chunks one by one, since a long sync would look like a Save that is stuck.
+func (f *writebackFile) await() error {
+	for offset := int64(0); offset < f.started; offset += chunk {
+		if err := awaitWriteback(f.file, offset, chunk); err != nil {
+			return err
+		}
+		f.progress.note()
+	}
+	return nil
 }
 
-func writeRank(ctx context.Context, path string, content func(io.Writer) error) (fileSum, error) {
+func writeRank(ctx context.Context, path string, progress *progress, content func(io.Writer) error) (fileSum, error) {
 	sum := &summingWriter{ctx: ctx}
 	err := createSynced(path, func(f *os.File) error {
-		sum.to = &writebackFile{file: f}
+		file := &writebackFile{file: f, progress: progress}
+		sum.to = file
 		// It keeps its first error for Flush, even one that content overlooks.
 		w := bufio.NewWriterSize(sum, bufferSize)
 		_, _ = w.WriteString(rankMagic)
-		if err := content(stateWriter{w, w}); err != nil {
+		if err := content(stateWriter{w, progress}); err != nil {
 			return err
 		}
-		return w.Flush()
+		if err := w.Flush(); err != nil {
+			return err
+		}
+		return file.await()
 	})
 	return sum.fileSum, err
 }
@@ -112,7 +123,7 @@ func (r *checkedReader) Read(data []byte) (int, error) {
 }
 
 // verifyRank reads the whole file, and returns how it looked just before.
-func verifyRank(ctx context.Context, path string, want fileSum) (os.FileInfo, error) {
+func verifyRank(ctx context.Context, path string, want fileSum, progress *progress) (os.FileInfo, error) {
 	f, info, err := openRegular(path)
 	if err != nil {
 		return nil, err
@@ -124,6 +135,7 @@ func verifyRank(ctx context.Context, path string, want fileSum) (os.FileInfo, er
 	r, buffer := &checkedReader{file: f, want: want}, make([]byte, bufferSize)
 	for err == nil {
 		_, err = r.Read(buffer)
+		progress.note()
 		err = cmp.Or(ctx.Err(), err)
 	}
 	if !errors.Is(err, io.EOF) {
@@ -132,30 +144,51 @@ func verifyRank(ctx context.Context, path string, want fileSum) (os.FileInfo, er
 	return info, nil
 }
 
-// readRank hands over what follows the messages in a verified file, and returns the messages.
-// It checks the file again as it goes, since something may have written to it since.
-func readRank(path string, want fileSum, ranks int, read func(r io.Reader, hasArrays bool) error) ([]crcp.Message, error) {
+// A rankReader reads a verified file. It checks the file again as it goes, since something may have written to it since.
+type rankReader struct {
+	io.LimitedReader
+	file      *os.File
+	hasArrays bool
+}
+
+// openRank reads the first line. The caller closes the file.
+func openRank(path string, want fileSum) (*rankReader, error) {
 	f, _, err := openRegular(path)
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close()
 	buffered := bufio.NewReaderSize(&checkedReader{file: f, want: want}, bufferSize)
 	// The spare byte lets a read reach the end of the file, where the checksum is compared.
-	r := &io.LimitedReader{R: buffered, N: want.Size + 1}
+	r := &rankReader{LimitedReader: io.LimitedReader{R: buffered, N: want.Size + 1}, file: f}
 	var magic [len(rankMagic)]byte
 	_, err = io.ReadFull(r, magic[:])
 	if err != nil || string(magic[:]) != rankMagic && string(magic[:]) != rankMagic1 {
+		f.Close()
 		return nil, cmp.Or(err, fmt.Errorf("%q is not a rank's file of version 1 to %d", path, version))
 	}
-	messages, err := readMessages(r, ranks)
+	r.hasArrays = string(magic[:]) != rankMagic1
+	return r, nil
+}
+
+// checkRest is needed because a decoder stops short of the end, and a careless function may overlook an error.
+func (r *rankReader) checkRest() error {
+	_, err := io.Copy(io.Discard, r)
+	return err
+}
+
+// readRank hands over what follows the messages in a verified file, and returns the messages.
+func readRank(path string, want fileSum, ranks int, read func(r io.Reader, hasArrays bool) error) ([]crcp.Message, error) {
+	r, err := openRank(path, want)
+	if err != nil {
+		return nil, err
+	}
+	defer r.file.Close()
+	messages, err := readMessages(&r.LimitedReader, ranks)
 	if err != nil {
 		return nil, fmt.Errorf("reading the messages in %q: %w", path, err)
 	}
-	err = read(r, string(magic[:]) != rankMagic1)
-	// A decoder stops short of the end, and a careless function may overlook an error.
-	_, changed := io.Copy(io.Discard, r)
-	return messages, cmp.Or(changed, err)
+	err = read(r, r.hasArrays)
+	return messages, cmp.Or(r.checkRest(), err)
 }
 
 func readMessages(r *io.LimitedReader, ranks int) ([]crcp.Message, error) {

@@ -23,12 +23,15 @@ func (s *Store) Restore(ctx context.Context, read func(io.Reader) error) (found 
 		if err := agree.Succeeded(ctx, job, unreceived); err != nil {
 			return err
 		}
-		entries, err := onRank0(ctx, job, func() ([]entry, error) { return s.list(ctx, job) })
+		entries, err := onRank0(ctx, job, func() ([]entry, error) { return s.list(ctx, job, sameSize) })
 		if err != nil || len(entries) == 0 {
 			return err
 		}
 		chosen, err := s.choose(ctx, job, entries)
 		if err != nil {
+			return err
+		}
+		if err := s.wantSameSize(chosen); err != nil {
 			return err
 		}
 		if s.rank == 0 {
@@ -80,17 +83,12 @@ func (s *Store) choose(ctx context.Context, job crcp.PausedJob, entries []entry)
 	return entry{}, fmt.Errorf("no checkpoint in %q is usable; to start afresh, move them away:\n%w", s.folder, errors.Join(damages...))
 }
 
-// findDamage has the ranks agree on whether a checkpoint is damaged. A rank reads its file, unless that
-// still looks as trusted does. An *agree.Failure means that some rank could not tell.
+// findDamage has the ranks agree on whether a checkpoint is damaged. An *agree.Failure means that some rank could not tell.
 func (s *Store) findDamage(ctx context.Context, job crcp.PausedJob, e entry, trusted os.FileInfo) (damage, err error) {
 	if e.Damage != "" {
 		return errors.New(e.Damage), nil
 	}
-	path := s.folder.rankFile(e.Name, s.rank)
-	now, err := os.Stat(path)
-	if err != nil || trusted == nil || now.Size() != trusted.Size() || !now.ModTime().Equal(trusted.ModTime()) {
-		s.intact[e.Name], err = verifyRank(ctx, path, e.Ranks[s.rank])
-	}
+	err = s.verifyShare(ctx, e, trusted)
 	var mine string
 	if isDamage(err) {
 		mine, err = err.Error(), nil
@@ -100,4 +98,21 @@ func (s *Store) findDamage(ctx context.Context, job crcp.PausedJob, e entry, tru
 		return errors.New(all[first]), nil
 	}
 	return nil, err
+}
+
+// verifyShare reads this rank's file, unless that still looks as trusted does. If the checkpoint is of a
+// larger job, it also reads its share of the other files.
+func (s *Store) verifyShare(ctx context.Context, e entry, trusted os.FileInfo) (err error) {
+	if s.rank >= len(e.Ranks) {
+		return nil
+	}
+	path := s.folder.rankFile(e.Name, s.rank)
+	now, err := os.Stat(path)
+	if err != nil || trusted == nil || now.Size() != trusted.Size() || !now.ModTime().Equal(trusted.ModTime()) {
+		s.intact[e.Name], err = verifyRank(ctx, path, e.Ranks[s.rank], &s.progress)
+	}
+	for rank := s.rank + s.size; err == nil && rank < len(e.Ranks); rank += s.size {
+		_, err = verifyRank(ctx, s.folder.rankFile(e.Name, rank), e.Ranks[rank], &s.progress)
+	}
+	return err
 }

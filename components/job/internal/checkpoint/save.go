@@ -14,10 +14,12 @@ import (
 )
 
 // Save commits a checkpoint, and removes those that are no longer needed.
-func (s *Store) Save(ctx context.Context, state func(io.Writer) error) error {
+// It calls advanced now and then, for as long as it makes progress.
+func (s *Store) Save(ctx context.Context, state func(io.Writer) error, advanced func()) error {
+	defer s.progress.watch(advanced)()
 	return s.pause(ctx, crcp.Saving, func(ctx context.Context, job crcp.PausedJob) error {
 		d, err := onRank0(ctx, job, func() (draft, error) {
-			older, err := s.list(ctx, job)
+			older, err := s.list(ctx, job, sameSize)
 			if err != nil {
 				return draft{}, err
 			}
@@ -67,7 +69,7 @@ func (s *Store) write(ctx context.Context, job crcp.PausedJob, d draft, content 
 	_, err = os.Stat(filepath.Dir(path))
 	err = explainIfMissing(err)
 	if err == nil {
-		mine, err = writeRank(ctx, path, content)
+		mine, err = writeRank(ctx, path, &s.progress, content)
 	}
 	if err == nil {
 		written, err = os.Stat(path)
@@ -89,7 +91,7 @@ func (s *Store) write(ctx context.Context, job crcp.PausedJob, d draft, content 
 // commit runs on rank 0, which may have lost the lock while the ranks wrote.
 func (s *Store) commit(ctx context.Context, job crcp.PausedJob, d draft, sums []fileSum) error {
 	if !s.lock.held() {
-		if _, err := s.list(ctx, job); err != nil {
+		if _, err := s.list(ctx, job, sameSize); err != nil {
 			return err
 		}
 	}

@@ -29,6 +29,9 @@ type Store struct {
 	lock *folderLock
 	// newest is the highest number that rank 0 has seen in the folder under its lock. Before the first look, any will do.
 	newest int64
+	// adopted is the highest number that the folder had at a successful Read.
+	adopted  int64
+	progress progress
 	// intact has this rank's files as they looked when it wrote or verified them, by checkpoint. Pauses take
 	// turns, which guards it.
 	intact map[string]os.FileInfo
@@ -63,25 +66,38 @@ func onRank0[T any](ctx context.Context, job crcp.PausedJob, step func() (T, err
 	return all[0], nil
 }
 
-// Stores holds the folders that a rank has opened. The zero value is ready to use.
+// Stores holds the folders that a rank has opened.
 type Stores struct {
+	Coordinator crcp.Coordinator
+	Heap        *onesided.Heap
+	Rank, Size  int
+
 	// Pauses take turns, which guards it.
 	opened []*Store
 }
 
 // Open makes the folder, locks it until the coordinator closes, and checks that its checkpoints suit the job.
 // A folder that is open already keeps its Store, and so its lock.
-func (all *Stores) Open(ctx context.Context, coordinator crcp.Coordinator, heap *onesided.Heap, rank, size int, path string) (*Store, error) {
-	s := &Store{coordinator: coordinator, heap: heap, rank: rank, size: size, newest: math.MaxInt64, intact: map[string]os.FileInfo{}}
+func (all *Stores) Open(ctx context.Context, path string) (*Store, error) {
+	return all.open(ctx, path, sameSize)
+}
+
+// OpenToRead is Open for [Store.Read], which takes the checkpoints of a job of any size.
+func (all *Stores) OpenToRead(ctx context.Context, path string) (*Store, error) {
+	return all.open(ctx, path, anySize)
+}
+
+func (all *Stores) open(ctx context.Context, path string, sizes sizeRule) (*Store, error) {
+	s := &Store{coordinator: all.Coordinator, heap: all.Heap, rank: all.Rank, size: all.Size, newest: math.MaxInt64, intact: map[string]os.FileInfo{}}
 	err := s.pause(ctx, "open", func(ctx context.Context, job crcp.PausedJob) error {
 		var invalid error
 		s.folder, invalid = folderAt(path)
 		if known := slices.IndexFunc(all.opened, s.sameFolder); known >= 0 {
 			s = all.opened[known]
-			return s.open(ctx, job, invalid)
+			return s.open(ctx, job, sizes, invalid)
 		}
 		s.lock, s.log = s.folder.newLock(), job.Host().Logger()
-		if err := s.open(ctx, job, invalid); err != nil {
+		if err := s.open(ctx, job, sizes, invalid); err != nil {
 			return errors.Join(err, s.lock.release())
 		}
 		job.Host().OnClose(func(context.Context) error { return s.lock.Unlock() })
@@ -112,9 +128,9 @@ func (s *Store) sameFolder(other *Store) bool {
 }
 
 // open takes what is wrong with the path on this rank, which the others must hear of.
-func (s *Store) open(ctx context.Context, job crcp.PausedJob, invalid error) error {
+func (s *Store) open(ctx context.Context, job crcp.PausedJob, sizes sizeRule, invalid error) error {
 	if invalid == nil && s.rank == 0 {
-		_, invalid = s.list(ctx, job)
+		_, invalid = s.list(ctx, job, sizes)
 	}
 	if err := agree.Succeeded(ctx, job, invalid); err != nil {
 		return err
@@ -123,13 +139,41 @@ func (s *Store) open(ctx context.Context, job crcp.PausedJob, invalid error) err
 	return agree.Succeeded(ctx, job, explainIfMissing(err))
 }
 
+// A sizeRule says which jobs' checkpoints a call accepts.
+type sizeRule int
+
+const (
+	sameSize sizeRule = iota
+	anySize
+)
+
+// checkSize looks at the newest checkpoint that has a manifest. Older ones may be from before a change of size.
+func (s *Store) checkSize(entries []entry) error {
+	newest := slices.IndexFunc(entries, func(e entry) bool { return e.Damage == "" })
+	if newest < 0 || entries[newest].number <= s.adopted {
+		return nil
+	}
+	return s.wantSameSize(entries[newest])
+}
+
+func (s *Store) wantSameSize(e entry) error {
+	if len(e.Ranks) == s.size {
+		return nil
+	}
+	return fmt.Errorf("%q is from a job of size %d, and this job has size %d; only ReadCheckpoint can resume from it",
+		s.folder.path(e.Name), len(e.Ranks), s.size)
+}
+
 // list is how rank 0 begins each call: it sees to the lock, and returns the checkpoints.
-func (s *Store) list(ctx context.Context, job crcp.PausedJob) ([]entry, error) {
+func (s *Store) list(ctx context.Context, job crcp.PausedJob, sizes sizeRule) ([]entry, error) {
 	settings, held := job.Host().Snapshot(), s.lock.held()
 	if err := s.lock.hold(ctx, crcp.LockWait.Get(settings)); err != nil {
 		return nil, err
 	}
-	entries, err := s.folder.list(programName(settings), s.size)
+	entries, err := s.folder.list(programName(settings))
+	if err == nil && sizes == sameSize {
+		err = s.checkSize(entries)
+	}
 	if err == nil && !held && newestNumber(entries) > s.newest {
 		err = fmt.Errorf("this job lost its lock on %q, and another job has saved there since", s.folder)
 	}

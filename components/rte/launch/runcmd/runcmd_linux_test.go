@@ -41,6 +41,9 @@ func TestRun(t *testing.T) {
 			stdout: "OMPI_MCA_mca_base_param_files=" + here + "/b.toml," + here + "/a.toml\n",
 		},
 		{args: "run -n 1 ./show 7", status: 7, stderr: "rank 0 exited with status 7"},
+		{args: "run -n 1 --tag-output echo a", stdout: "[0] a\n"},
+		{args: "run -n 1 --profile false", status: 1, stderr: "(none reported)"},
+		{args: "run -n 1 --grace -1s true", status: 2, stderr: "0 or more"},
 		{args: "run -n 1 --file a,b.toml true", status: 1, stderr: "split at commas"},
 		{args: "run -n 1 --file c.toml true", status: 1, stderr: "c.toml: no such file"},
 		{args: "run -n 1 --mca a 1 --mca A 2 true", status: 1, stderr: "given twice"},
@@ -60,6 +63,20 @@ func TestRun(t *testing.T) {
 		status := commands.Execute(t.Context(), strings.Fields(c.args))
 		if status != c.status || stdout.String() != c.stdout || !strings.Contains(stderr.String(), c.stderr) || status == 0 && stderr.Len() > 0 {
 			t.Errorf("%s: status %d, stdout %q, stderr %q", c.args, status, &stdout, &stderr)
+		}
+	}
+}
+
+func TestGraceComesFromTheFlagOrElseTheSetting(t *testing.T) {
+	for flags, want := range map[string]string{"--mca rte_base_grace 20ms": "20ms", "--mca rte_base_grace 1h --grace 30ms": "30ms"} {
+		var stderr strings.Builder
+		root := &cobra.Command{Use: "mca"}
+		root.SetErr(&stderr)
+		commands := cli.Mount(root, framework.Options{})
+		root.AddCommand(runcmd.New(commands, sm.Component))
+		args := append(strings.Fields("run -n 1 "+flags), "sh", "-c", `trap "" TERM; kill -TERM $PPID; exec sleep 600`)
+		if status := commands.Execute(t.Context(), args); status != 137 || !strings.Contains(stderr.String(), "grace of "+want) {
+			t.Errorf("%s: status %d, %q", flags, status, &stderr)
 		}
 	}
 }
