@@ -59,7 +59,7 @@ func TestVerbosityAndTiming(t *testing.T) {
 	s.do("save:a", "crcp_base_verbose=1").all("paused .*for=checkpoint").has(0, "timing")
 	s.do("save:a", "crcp_base_verbose=1", "crcp_bkmrk_verbose=-1").has(0, "paused")
 	s.do("restore save:a", "crcp_bkmrk_timing=true").has(0, "paused").
-		has(1, `INF timing.* checkpoint=\S+ compare=.* drain=\S+ exchange=\S+ total=`).has(1, "timing.* restart=")
+		has(1, `INF timing.* checkpoint=\S+ compare=.* drain=\S+ exchange=\S+ rank=0 total=`).has(1, "timing.* restart=")
 }
 
 func TestRanksThatDisagreeCannotJoin(t *testing.T) {

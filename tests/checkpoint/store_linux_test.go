@@ -109,7 +109,7 @@ func TestTheLastFewAreKept(t *testing.T) {
 	s := newSite(t, 2)
 	s.do("restore save:a save:b save:c save:d").all("fresh start")
 	s.holds(2, 3, 4)
-	s.do("restore save:e", "crcp_base_keep=4").all(`state "d"`).has(1, "WRN").has(1, "now=4 saved=3 setting=crcp_base_keep")
+	s.do("restore save:e", "crcp_base_keep=4").all(`state "d"`).has(1, "WRN").has(1, "now=4 rank=0 saved=3 setting=crcp_base_keep")
 	s.holds(2, 3, 4, 5)
 	s.do("save:f", "crcp_base_keep=1")
 	s.holds(6)
