@@ -74,7 +74,7 @@ func TestUnderKeepsTwoLibrariesApart(t *testing.T) {
 	equal(r, r.current(queue.storage).name, "queue disk with queue gzip")
 	equal(r, blob.disk.Get(r.rt.Snapshot()).Depth, 2)
 	equal(r, queue.disk.Get(r.rt.Snapshot()).Depth, 3)
-	equal(r, r.rt.Snapshot().Koanf().Int("blob.depth"), 2)
+	equal(r, r.rt.Snapshot().Koanf().Int("blob.storage_disk.depth"), 2)
 	equal(r, blob.sizeOf(r, "file/audit"), 6)
 	equal(r, blob.sizeOf(r, "file/trace"), 5)
 	equal(r, queue.sizeOf(r, "file"), 0)

@@ -70,7 +70,11 @@ func TestWatchBesideTheServiceLeavesItsFolderAlone(t *testing.T) {
 	t.Cleanup(func() { _ = watch.Wait() }) // the end of the test's context kills it
 	lines := bufio.NewReader(stdout)
 	await := func(event string) {
-		if line, err := lines.ReadString('\n'); !strings.Contains(line, event) {
+		line, err := lines.ReadString('\n')
+		for strings.HasPrefix(line, `{"event":"modules"`) {
+			line, err = lines.ReadString('\n')
+		}
+		if !strings.Contains(line, event) {
 			t.Fatalf("watch said %q, %v; want %s", line, err, event)
 		}
 	}

@@ -167,7 +167,11 @@ func TestCommandsShowALibraryAsTheProgramHasIt(t *testing.T) {
 		root := &cobra.Command{Use: "app"}
 		commands := cli.Mount(root, opts, append([]*framework.Component{zstdCodec}, framework.Under("blob", gzipCodec)...)...)
 		out := expectOnce(t, root, commands, args, 0, parts...)
-		for _, unwanted := range []string{"checkpoint", "[codec", "\n    \"codec", `"default": 6`} {
+		unlisted := "checkpoint"
+		if args == "schema" { // It accepts the name, but does not offer it as a property.
+			unlisted = `"mca_base_component_distill_checkpoint_ready": {` + "\n      \"$ref\""
+		}
+		for _, unwanted := range []string{unlisted, "[codec", "\n    \"codec", `"default": 6`} {
 			if strings.Contains(out, unwanted) {
 				t.Errorf("%s shows %s:\n%s", args, unwanted, out)
 			}
