@@ -2,6 +2,7 @@ package tcp
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -29,9 +30,12 @@ func (t *transport) pathsTo(rank int, published []byte) (direct, routed []path, 
 	if err := json.Unmarshal(published, &theirs); err != nil {
 		return nil, nil, 0, err
 	}
+	if t.encrypts(t.address.Encrypt, rank) != t.encrypts(theirs.Encrypt, rank) {
+		return nil, nil, 0, fmt.Errorf("btl_tcp_encrypt is %v here and %v there; give all ranks the same value", t.address.Encrypt, theirs.Encrypt)
+	}
 	direct, routed = findPaths(t.address.Endpoints, theirs.Endpoints, t.hostEndpoints, t.job.Local(rank))
 	if direct == nil && routed == nil {
-		return nil, nil, 0, fmt.Errorf("no path joins %v here and %v there, which btl_tcp_if_include and btl_tcp_if_exclude choose",
+		return nil, nil, 0, fmt.Errorf("no path joins %v here and %v there, which btl_tcp_if_include, btl_tcp_if_exclude and btl_tcp_disable_family choose",
 			t.address.Endpoints, theirs.Endpoints)
 	}
 	return direct, routed, min(t.address.Links, theirs.Links), nil
@@ -76,7 +80,7 @@ func (t *transport) connect(ctx context.Context, p path, id linkID) (*link, erro
 		if err == nil {
 			return l, nil
 		}
-		hungUp := errors.Is(err, io.EOF) || errors.Is(err, unix.ECONNRESET) || errors.Is(err, unix.EPIPE)
+		hungUp := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, unix.ECONNRESET) || errors.Is(err, unix.EPIPE)
 		if !hungUp && ctx.Err() == nil && !errors.Is(err, context.DeadlineExceeded) {
 			return nil, fmt.Errorf("port %d of %v: %w", p.to.Port, p.to, err)
 		}
@@ -94,14 +98,19 @@ func (t *transport) attempt(ctx context.Context, p path, id linkID) (*link, erro
 		return nil, err
 	}
 	dialer := net.Dialer{Control: t.prepareDial, KeepAliveConfig: keepAlive}
-	conn, err := dialer.DialTCP(ctx, "tcp4", netip.AddrPortFrom(p.from.ip(), 0), netip.AddrPortFrom(p.to.ip(), p.to.Port))
+	conn, err := dialer.DialTCP(ctx, "tcp", netip.AddrPortFrom(p.from.ip(), 0), netip.AddrPortFrom(p.to.ip(), p.to.Port))
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
-	if err := dialHandshake(conn, id, secret); err != nil {
+	h, err := dialHandshake(conn, id, secret)
+	if err != nil {
 		return nil, err
 	}
-	return t.newLink(conn, int(id.acceptor), id, p.from)
+	encrypted, err := t.startTLS(conn, h, int(id.acceptor), tls.Client)
+	if err != nil {
+		return nil, err
+	}
+	return t.newLink(conn, encrypted, int(id.acceptor), id, p.from)
 }

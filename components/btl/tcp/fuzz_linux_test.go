@@ -71,7 +71,7 @@ type duplex struct {
 
 var testSecret, testID = []byte("secret"), linkID{dialer: 0, acceptor: 1, number: 7}
 
-func accept(conn io.ReadWriter, rank int, secret []byte) (linkID, error) {
+func acceptHandshake(conn io.ReadWriter, rank int, secret []byte) (linkID, error) {
 	h, id, err := receiveHello(conn, rank, func(int) ([]byte, error) { return secret, nil })
 	if err == nil {
 		err = h.finishAccepting()
@@ -84,8 +84,11 @@ func recordHandshake(t testing.TB) (dialer, acceptor []byte) {
 	here, there := net.Pipe()
 	var dialed, accepted bytes.Buffer
 	result := make(chan error)
-	go func() { result <- dialHandshake(duplex{here, io.MultiWriter(&dialed, here)}, testID, testSecret) }()
-	id, err := accept(duplex{there, io.MultiWriter(&accepted, there)}, 1, testSecret)
+	go func() {
+		_, err := dialHandshake(duplex{here, io.MultiWriter(&dialed, here)}, testID, testSecret)
+		result <- err
+	}()
+	id, err := acceptHandshake(duplex{there, io.MultiWriter(&accepted, there)}, 1, testSecret)
 	must(t, err)
 	must(t, <-result)
 	if id != testID {
@@ -100,10 +103,10 @@ func FuzzHandshake(f *testing.F) {
 	f.Add(dialer)
 	f.Add(acceptor)
 	f.Fuzz(func(t *testing.T, said []byte) {
-		if _, err := accept(duplex{bytes.NewReader(said), io.Discard}, 1, testSecret); err == nil {
+		if _, err := acceptHandshake(duplex{bytes.NewReader(said), io.Discard}, 1, testSecret); err == nil {
 			t.Error("the acceptor believed it")
 		}
-		if dialHandshake(duplex{bytes.NewReader(said), io.Discard}, testID, testSecret) == nil {
+		if _, err := dialHandshake(duplex{bytes.NewReader(said), io.Discard}, testID, testSecret); err == nil {
 			t.Error("the dialer believed it")
 		}
 	})
@@ -116,7 +119,7 @@ func TestHelloIsBoundToEveryByteAndTheSecret(t *testing.T) {
 	}
 	answered := func(said []byte, rank int, secret []byte) bool {
 		var answer bytes.Buffer
-		_, _ = accept(duplex{bytes.NewReader(said), &answer}, rank, secret)
+		_, _ = acceptHandshake(duplex{bytes.NewReader(said), &answer}, rank, secret)
 		return answer.Len() > 0
 	}
 	if !answered(dialer, 1, testSecret) || answered(dialer, 2, testSecret) || answered(dialer, 1, []byte("other")) {

@@ -19,6 +19,7 @@ import (
 //	welcome    acceptor  says that the link is accepted
 //
 // A hello could be a replay, so its proof only earns the connection a place away from the junk.
+// On a link that is encrypted, TLS's own handshake follows.
 const (
 	magic        = "mca-tcp1"
 	nonceSize    = 16
@@ -51,6 +52,9 @@ func (h *handshake) proof(step string) []byte {
 	return mac.Sum(nil)
 }
 
+// keySeed is a proof that is never sent: 32 secret bytes for this connection alone.
+func (h *handshake) keySeed() []byte { return h.proof("key") }
+
 func (h *handshake) send(step string, data []byte) error {
 	h.transcript = append(h.transcript, data...)
 	_, err := h.conn.Write(slices.Concat(data, h.proof(step)))
@@ -70,22 +74,22 @@ func (h *handshake) receive(step string, dataSize int) error {
 }
 
 // dialHandshake is the dialer's whole side.
-func dialHandshake(conn io.ReadWriter, id linkID, secret []byte) error {
+func dialHandshake(conn io.ReadWriter, id linkID, secret []byte) (*handshake, error) {
 	greeting := []byte(magic)
 	for _, field := range []uint32{id.dialer, id.acceptor, id.number} {
 		greeting = binary.LittleEndian.AppendUint32(greeting, field)
 	}
-	h := handshake{conn: conn, secret: secret}
+	h := &handshake{conn: conn, secret: secret}
 	if err := h.send("hello", append(greeting, nonce()...)); err != nil {
-		return err
+		return nil, err
 	}
 	if err := h.receive("challenge", nonceSize); err != nil {
-		return err
+		return nil, err
 	}
 	if err := h.send("response", nil); err != nil {
-		return err
+		return nil, err
 	}
-	return h.receive("welcome", 0)
+	return h, h.receive("welcome", 0)
 }
 
 // receiveHello begins the side of the acceptor, whose rank is given.

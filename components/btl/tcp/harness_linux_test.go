@@ -3,6 +3,8 @@ package tcp
 import (
 	"bytes"
 	"context"
+	"encoding/json"
+	"net"
 	"slices"
 	"testing"
 	"time"
@@ -75,4 +77,28 @@ func clog(t testing.TB, e *end) (sent []frame) {
 		sent = append(sent, f)
 	}
 	return sent
+}
+
+// movedTo returns a published address with the port of another listener.
+func movedTo(t *testing.T, published []byte, listener net.Listener) []byte {
+	var moved address
+	must(t, json.Unmarshal(published, &moved))
+	moved.Endpoints[0].Port = uint16(listener.Addr().(*net.TCPAddr).Port)
+	published, err := json.Marshal(moved)
+	must(t, err)
+	return published
+}
+
+// connectedPair returns the two ends of a connection over loopback.
+func connectedPair(t testing.TB) (dialed, accepted net.Conn) {
+	listener, err := net.Listen("tcp4", "127.0.0.1:0")
+	must(t, err)
+	defer listener.Close()
+	dialed, err = net.Dial("tcp4", listener.Addr().String())
+	must(t, err)
+	t.Cleanup(func() { dialed.Close() })
+	accepted, err = listener.Accept()
+	must(t, err)
+	t.Cleanup(func() { accepted.Close() })
+	return dialed, accepted
 }

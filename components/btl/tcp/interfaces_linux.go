@@ -20,7 +20,16 @@ type endpoint struct {
 func (e endpoint) ip() netip.Addr { return e.Network.Addr() }
 func (e endpoint) String() string { return fmt.Sprintf("%s %s", e.Name, e.Network) }
 
-// hostEndpoints returns the IPv4 addresses of the interfaces that are up.
+// family is the version of IP, as the parameters spell it.
+func (e endpoint) family() string {
+	if e.ip().Is4() {
+		return "4"
+	}
+	return "6"
+}
+
+// hostEndpoints returns the addresses of the interfaces that are up, IPv4 first, which is thus preferred.
+// IPv6's link-local ones are left out: every interface has one in the same subnet, whatever it is joined to.
 func hostEndpoints() ([]endpoint, error) {
 	interfaces, err := net.Interfaces()
 	if err != nil {
@@ -36,11 +45,13 @@ func hostEndpoints() ([]endpoint, error) {
 			return nil, err
 		}
 		for _, address := range addresses {
-			if network, err := netip.ParsePrefix(address.String()); err == nil && network.Addr().Is4() {
+			network, err := netip.ParsePrefix(address.String())
+			if err == nil && (network.Addr().Is4() || !network.Addr().IsLinkLocalUnicast()) {
 				all = append(all, endpoint{Name: device.Name, Network: network})
 			}
 		}
 	}
+	slices.SortStableFunc(all, func(a, b endpoint) int { return strings.Compare(a.family(), b.family()) })
 	return all, nil
 }
 
@@ -49,7 +60,23 @@ func (e endpoint) matches(item string) bool {
 	if block, err := netip.ParsePrefix(item); err == nil {
 		return block.Contains(e.ip())
 	}
-	return item == e.Name || item == e.ip().String()
+	if ip, err := netip.ParseAddr(item); err == nil {
+		return ip == e.ip()
+	}
+	return item == e.Name
+}
+
+// excluded reports whether a list shuts e out. An interface that loses all its IPv4 addresses loses
+// its IPv6 ones too: whoever excludes its subnet means to keep the traffic off that network.
+func (e endpoint) excluded(exclude []string, host []endpoint) bool {
+	listed := func(e endpoint) bool { return slices.ContainsFunc(exclude, e.matches) }
+	var hasIPv4, keepsIPv4 bool
+	for _, other := range host {
+		if other.Name == e.Name && other.ip().Is4() {
+			hasIPv4, keepsIPv4 = true, keepsIPv4 || !listed(other)
+		}
+	}
+	return listed(e) || hasIPv4 && !keepsIPv4
 }
 
 // choose applies the interface lists, and also returns their items that match nothing.
@@ -60,7 +87,7 @@ func choose(all []endpoint, include, exclude []string, oneHost bool) (chosen []e
 		if len(include) > 0 {
 			wanted = slices.ContainsFunc(include, e.matches)
 		} else if len(exclude) > 0 && !oneHost {
-			wanted = !slices.ContainsFunc(exclude, e.matches)
+			wanted = !e.excluded(exclude, all)
 		}
 		if wanted {
 			chosen = append(chosen, e)
@@ -88,6 +115,7 @@ func findPaths(mine, theirs, host []endpoint, sameHost bool) (direct, routed []p
 		for _, to := range theirs {
 			taken := slices.ContainsFunc(direct, func(p path) bool { return p.from.Name == from.Name || p.to.Name == to.Name })
 			switch {
+			case from.family() != to.family():
 			case !sameHost && (leadsBack(from, theirs) || leadsBack(to, host)):
 			case !taken && from.Network.Contains(to.ip()) && to.Network.Contains(from.ip()):
 				direct = append(direct, path{from, to})

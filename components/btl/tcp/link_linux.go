@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
@@ -17,6 +18,7 @@ const largestJoined = 1024
 // A link is one connection.
 type link struct {
 	socket socket
+	tls    *tlsStream // nil on a plain link
 	in     decoder
 	// unsent is the part of backlog, the rest of one frame, that the socket has yet to take.
 	unsent, backlog []byte
@@ -52,6 +54,9 @@ func (l *link) Send(header *btl.Header, payload []byte) bool {
 	if len(payload) <= largestJoined {
 		head, payload = append(head, payload...), nil
 	}
+	if l.tls != nil {
+		return l.sendEncrypted(head, payload)
+	}
 	n, err := l.socket.write(head, payload)
 	if err != nil {
 		l.stopWriting(err)
@@ -64,6 +69,36 @@ func (l *link) Send(header *btl.Header, payload []byte) bool {
 		l.transport.startFlushing(l)
 	}
 	return true
+}
+
+// sendEncrypted is the rest of Send. What the socket does not take stays in the backlog, encrypted.
+func (l *link) sendEncrypted(head, payload []byte) bool {
+	l.queueEncrypted(head)
+	for batch := range slices.Chunk(payload, tlsBatch) {
+		l.queueEncrypted(batch)
+		l.flush()
+	}
+	l.flush()
+	if len(l.unsent) > 0 {
+		l.transport.startFlushing(l)
+	}
+	return l.broken == nil
+}
+
+func (l *link) queueEncrypted(plain []byte) {
+	if l.broken != nil {
+		return
+	}
+	if len(l.unsent) == 0 {
+		l.backlog = l.backlog[:0]
+	}
+	written := len(l.backlog) - len(l.unsent)
+	var err error
+	l.backlog, err = l.tls.encrypt(l.backlog, plain)
+	l.unsent = l.backlog[written:]
+	if err != nil {
+		l.stopWriting(err)
+	}
 }
 
 // flush writes what it can of the frame in flight, and reports whether that changed anything.
@@ -91,14 +126,28 @@ var (
 	errVanished = errors.New("its host has stopped answering")
 )
 
+// staged reports whether receive has work that the socket does not show.
+func (l *link) staged() bool { return l.in.ready() || l.tls != nil && l.tls.holdsInput && !l.down }
+
+func (l *link) read(first, second []byte) (int, error) {
+	if l.tls != nil {
+		return l.tls.read(l.socket, first, second)
+	}
+	return l.socket.read(first, second)
+}
+
 // receive delivers one frame at most: the caller may be waiting for just that one, and the next is
 // better left until its receive is posted. It reports whether it did anything.
 func (l *link) receive() (moved bool) {
 	// The first read of a large frame stops short, to learn where the rest belongs.
-	const mostReads = 2
+	mostReads := 2
+	if l.staged() {
+		// A second would go to the socket, and could keep this link staged while the others starve.
+		mostReads = 1
+	}
 	for range mostReads {
 		if !l.in.ready() {
-			n, err := l.socket.read(l.in.space())
+			n, err := l.read(l.in.space())
 			if err != nil {
 				l.end(err)
 				return true

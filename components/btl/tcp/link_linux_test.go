@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/mca/mca/components/btl"
 	"github.com/mca/mca/components/btl/btltest"
 )
@@ -18,18 +20,25 @@ import (
 func TestConformance(t *testing.T) {
 	btltest.Conform(t, nil, Component)
 	btltest.Conform(t, settings{"btl_tcp_links": "2"}, Component)
+	btltest.Conform(t, encrypted, Component)
 }
 
 // bothPollers runs a test with one connection, which is read directly, and with two, behind epoll.
-func bothPollers(t *testing.T, test func(t *testing.T, a, b *rank, out, in *end)) {
+func bothPollers(t *testing.T, encrypt string, test func(t *testing.T, a, b *rank, out, in *end)) {
 	for _, links := range []string{"1", "2"} {
-		t.Run("links="+links, func(t *testing.T) {
-			values := settings{"btl_tcp_links": links}
+		t.Run("encrypt="+encrypt+",links="+links, func(t *testing.T) {
+			values := settings{"btl_tcp_links": links, "btl_tcp_encrypt": encrypt}
 			ranks := start(t, values, values)
 			out, in := connect(ranks[0], ranks[1])
 			test(t, ranks[0], ranks[1], out[0], in[0])
 		})
 	}
+}
+
+// everyKindOfLink is bothPollers with and without encryption.
+func everyKindOfLink(t *testing.T, test func(t *testing.T, a, b *rank, out, in *end)) {
+	bothPollers(t, "false", test)
+	bothPollers(t, "true", test)
 }
 
 func wantFrames(t *testing.T, got *end, want []frame) {
@@ -40,7 +49,7 @@ func wantFrames(t *testing.T, got *end, want []frame) {
 }
 
 func TestFramesArriveInOrder(t *testing.T) {
-	bothPollers(t, func(t *testing.T, a, b *rank, out, in *end) {
+	everyKindOfLink(t, func(t *testing.T, a, b *rank, out, in *end) {
 		sizes := []int{0, 1, largestJoined, largestJoined + 1, lookahead - prefixSize, lookahead, largestPayload, largestPayload}
 		random := rand.New(rand.NewPCG(1, 2))
 		for range 500 {
@@ -63,7 +72,7 @@ func TestFramesArriveInOrder(t *testing.T) {
 }
 
 func TestFullLinkRefusesAndWakesWhenThereIsRoom(t *testing.T) {
-	bothPollers(t, func(t *testing.T, a, b *rank, out, in *end) {
+	everyKindOfLink(t, func(t *testing.T, a, b *rank, out, in *end) {
 		woken, wake := context.WithCancel(t.Context())
 		a.Sleep(wake)
 		sent := clog(t, out)
@@ -81,9 +90,13 @@ func TestFullLinkRefusesAndWakesWhenThereIsRoom(t *testing.T) {
 }
 
 func TestSleepWakesAtOnceForStagedFrames(t *testing.T) {
-	bothPollers(t, func(t *testing.T, _, b *rank, out, in *end) {
-		_, err := linkOf(out).socket.write(make([]byte, 3*prefixSize), nil)
-		must(t, err)
+	everyKindOfLink(t, func(t *testing.T, _, b *rank, out, in *end) {
+		for range 3 {
+			out.Send(&btl.Header{}, nil)
+		}
+		for unread := 0; unread < 3*prefixSize; runtime.Gosched() {
+			unread, _ = unix.IoctlGetInt(linkOf(in).socket.fd, unix.SIOCINQ)
+		}
 		btltest.Until(func() bool { return len(in.Frames) > 0 }, b)
 		woken, wake := context.WithCancel(t.Context())
 		b.Sleep(wake)
@@ -121,7 +134,7 @@ func (w *withdrawing) Place(*btl.Header, int) []byte {
 }
 
 func TestAPlaceThatIsTakenBackIsLeftAlone(t *testing.T) {
-	bothPollers(t, func(t *testing.T, a, b *rank, out, in *end) {
+	everyKindOfLink(t, func(t *testing.T, a, b *rank, out, in *end) {
 		w := &withdrawing{place: make([]byte, 1<<20)}
 		linkOf(in).in.receiver = w
 		out.Send(&btl.Header{}, bytes.Repeat([]byte{1}, len(w.place)))
@@ -134,7 +147,7 @@ func TestAPlaceThatIsTakenBackIsLeftAlone(t *testing.T) {
 }
 
 func TestCloseLosesNothingDespiteUnreadInput(t *testing.T) {
-	bothPollers(t, func(t *testing.T, a, b *rank, out, in *end) {
+	everyKindOfLink(t, func(t *testing.T, a, b *rank, out, in *end) {
 		clog(t, in)
 		sent := clog(t, out)
 		closed := make(chan error)
@@ -150,7 +163,7 @@ func TestCloseLosesNothingDespiteUnreadInput(t *testing.T) {
 }
 
 func TestFailedSendStillDeliversWhatArrived(t *testing.T) {
-	bothPollers(t, func(t *testing.T, a, b *rank, out, in *end) {
+	everyKindOfLink(t, func(t *testing.T, a, b *rank, out, in *end) {
 		f := btltest.NewFrame(0, 100)
 		out.Send(&f.Header, f.Payload)
 		must(t, a.Close(t.Context()))
@@ -219,7 +232,7 @@ func (s *sink) Place(_ *btl.Header, size int) []byte { return s.place[:size] }
 func (s *sink) Deliver(*btl.Header, []byte)          { s.frames++ }
 
 func TestSteadyTrafficAllocatesNothing(t *testing.T) {
-	bothPollers(t, func(t *testing.T, a, b *rank, out, in *end) {
+	bothPollers(t, "false", func(t *testing.T, a, b *rank, out, in *end) {
 		s, payload := &sink{place: make([]byte, 1<<20)}, make([]byte, 1<<20)
 		linkOf(in).in.receiver = s
 		header := new(btl.Header)

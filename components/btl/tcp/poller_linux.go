@@ -13,7 +13,7 @@ type poller struct {
 	links map[int32]*link // those attached, by descriptor
 	// only is the link while there is just one, which is read without asking epoll first.
 	only *link
-	// staged are the links that hold a whole frame, which epoll cannot know, and flushing those
+	// staged are the links that hold input which epoll cannot know of, and flushing those
 	// with a frame in flight.
 	staged, flushing []*link
 
@@ -54,8 +54,11 @@ func (p *poller) unwatch(l *link)       { _ = p.watch(unix.EPOLL_CTL_DEL, l, 0) 
 func (p *poller) add(l *link) {
 	_ = p.watch(unix.EPOLL_CTL_MOD, l, unix.EPOLLIN)
 	p.links[int32(l.socket.fd)] = l
-	if p.only != nil && p.only.in.ready() {
+	if p.only != nil && p.only.staged() {
 		p.staged = append(p.staged, p.only)
+	}
+	if l.staged() {
+		p.staged = append(p.staged, l)
 	}
 	p.findOnly()
 }
@@ -108,14 +111,14 @@ func (p *poller) Poll() (moved bool) {
 		// Nothing is read meanwhile, so these run out and the others get their turn.
 		p.staged = slices.DeleteFunc(p.staged, func(l *link) bool {
 			l.receive()
-			return !l.in.ready()
+			return !l.staged()
 		})
 		moved = true
 	case len(p.links) > 1:
 		for _, event := range readyEvents(p.epoll, p.events[:]) {
 			if l := p.links[event.Fd]; l != nil && event.Events != unix.EPOLLOUT && l.receive() {
 				moved = true
-				if l.in.ready() {
+				if l.staged() {
 					p.staged = append(p.staged, l)
 				}
 			}
@@ -142,7 +145,7 @@ func (p *poller) flush() (moved bool) {
 func (p *poller) Sleep(wake func()) {
 	switch {
 	case len(p.links) == 0:
-	case len(p.staged) > 0 || p.only != nil && p.only.in.ready():
+	case len(p.staged) > 0 || p.only != nil && p.only.staged():
 		wake()
 	default:
 		for _, l := range p.flushing {

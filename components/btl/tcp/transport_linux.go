@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"sync"
 
 	"github.com/rs/zerolog"
@@ -22,6 +23,7 @@ import (
 type address struct {
 	Endpoints []endpoint
 	Links     int
+	Encrypt   config.AutoBool
 }
 
 type transport struct {
@@ -85,15 +87,14 @@ func (t *transport) Listen(ctx context.Context, job *rte.Roster) ([]byte, error)
 	t.workers.Go(t.alarm.watch)
 	// A peer dials this rank once at a time, so its own job never fills the second.
 	t.beforeHello, t.afterHello = newPendingConns(mostBeforeHello), newPendingConns(2*job.Size())
-	for i := range chosen {
-		if err := t.listenOn(ctx, &chosen[i]); err != nil {
-			return nil, errors.Join(err, t.stopListening())
-		}
+	listening, err := t.listenOnAll(ctx, chosen)
+	if err != nil {
+		return nil, err
 	}
 	if !oneHost {
 		t.workers.Go(t.watchHosts)
 	}
-	t.address = address{Endpoints: chosen, Links: linkCount.Get(t.settings)}
+	t.address = address{Endpoints: listening, Links: linkCount.Get(t.settings), Encrypt: encrypt.Get(t.settings)}
 	return json.Marshal(t.address)
 }
 
@@ -116,6 +117,15 @@ func (t *transport) chooseEndpoints(oneHost bool) (_ []endpoint, err error) {
 	case unmatched != nil:
 		t.log.Warn().Msgf("%s: %q matches none of this host's interfaces %v", list.Name(), unmatched, t.hostEndpoints)
 	}
+	disabled := disableFamily.Get(t.settings)
+	if !slices.ContainsFunc(chosen, func(e endpoint) bool { return e.family() != disabled }) {
+		return nil, fmt.Errorf("btl_tcp_disable_family = %s leaves none of the interfaces %v", disabled, chosen)
+	}
+	chosen = slices.DeleteFunc(chosen, func(e endpoint) bool { return e.family() == disabled })
+	if oneHost && len(include) == 0 {
+		// One loopback address reaches every rank, and each further one would cost a descriptor.
+		return chosen[:1], nil
+	}
 	return chosen, nil
 }
 
@@ -136,12 +146,12 @@ func (t *transport) secret(rank int) ([]byte, error) {
 }
 
 // newLink makes a link to rank, on a descriptor of its own. The caller still closes conn.
-func (t *transport) newLink(conn *net.TCPConn, rank int, id linkID, at endpoint) (*link, error) {
+func (t *transport) newLink(conn *net.TCPConn, encrypted *tlsStream, rank int, id linkID, at endpoint) (*link, error) {
 	socket, err := t.detach(conn, !t.job.Local(rank))
 	if err != nil {
 		return nil, err
 	}
-	l := &link{transport: t, socket: socket, rank: rank, traits: t.traits(at, id)}
+	l := &link{transport: t, socket: socket, tls: encrypted, rank: rank, traits: t.traits(at, id)}
 	if err := t.reserve(l); err != nil {
 		return nil, errors.Join(fmt.Errorf("watching a connection: %w", err), unix.Close(socket.fd))
 	}

@@ -193,7 +193,7 @@ func TestStrangersCostTheJobNothing(t *testing.T) {
 	fmt.Fprintf(junk, "GET /%0200d HTTP/1.1\r\n\r\n", 0)
 	wantHangUp(t, junk)
 	for _, dialer := range []uint32{0, 1, 2, 1<<32 - 1} {
-		if dialHandshake(call(t, ranks[1]), linkID{dialer: dialer, acceptor: 1}, []byte("wrong")) == nil {
+		if _, err := dialHandshake(call(t, ranks[1]), linkID{dialer: dialer, acceptor: 1}, []byte("wrong")); err == nil {
 			t.Errorf("welcomed as rank %d without the secret", dialer)
 		}
 	}
@@ -210,7 +210,7 @@ func TestDialerTriesAgainAfterAHangUp(t *testing.T) {
 	door, err := net.Listen("tcp4", "127.0.0.1:0")
 	must(t, err)
 	defer door.Close()
-	ranks[1].Address = loopbackAddress(door.Addr().(*net.TCPAddr).Port)
+	ranks[1].Address = movedTo(t, ranks[1].Address, door)
 	acceptor := transportOf(ranks[1])
 	acceptor.workers.Go(func() {
 		if conn, err := door.Accept(); err == nil {
