@@ -40,7 +40,7 @@ func Provider(name string, provider koanf.Provider) Source {
 	return Source(source.Provider(name, provider))
 }
 
-// Optional returns a source that counts as empty when its file or folder does not exist,
+// Optional returns a source that counts as empty when its file or folder does not exist or its path is "",
 // and draws only a warning when its provider gives no answer.
 func (s Source) Optional() Source { return Source(source.Source(s).Optional()) }
 

@@ -244,3 +244,18 @@ func TestChecks(t *testing.T) {
 	expect(t, run(check.AsWarning(), "APP_port=9"), "port", "9|warning|out of order")
 	equal(t, len(run(check, "APP_port=x").Problems), 1)
 }
+
+func TestAnEmptyPathIsNotTheWorkingFolder(t *testing.T) {
+	t.Chdir(t.TempDir())
+	save(t, "port", "2")
+	port := config.New("port", 1, "")
+	for _, pathless := range []config.Source{config.Dir(""), config.File(""), config.Glob(""), config.DotEnv("APP_", "")} {
+		says(t, problems(load(t, params{port}, pathless)), "error", "is empty")
+		store, err := config.Open(t.Context(), config.Options{Params: params{port}, Sources: sources{pathless.Optional()}, Watch: true, Strict: true})
+		must(t, err)
+		must(t, store.Reload(t.Context()))
+		equal(t, port.Get(store.Snapshot()), 1)
+		equal(t, len(store.Snapshot().Files()), 0)
+		must(t, store.Close())
+	}
+}

@@ -28,18 +28,16 @@ func (c *Commands) checkCommand() *cobra.Command {
 	asJSON := jsonFlag(cmd, "print a JSON list of all the problems")
 	strict := cmd.Flags().Bool("strict", false, "treat warnings as errors")
 	format := cmd.Flags().String("format", "", "read the files as `FORMAT` whatever their names: "+strings.Join(c.formatNames(), ", "))
-	cmd.Args = func(_ *cobra.Command, paths []string) error {
+	cmd.Args = cobra.MatchAll(standardInputOnce, func(_ *cobra.Command, paths []string) error {
 		*format = strings.TrimPrefix(strings.ToLower(*format), ".")
 		switch {
 		case *format != "" && !slices.Contains(c.formatNames(), *format):
 			return fmt.Errorf("--format is %q; want one of %s", *format, strings.Join(c.formatNames(), ", "))
 		case *format != "" && len(paths) == 0:
 			return errors.New("--format needs a file to check, or - for standard input")
-		case slices.Contains(paths[slices.Index(paths, "-")+1:], "-"):
-			return errors.New("standard input can be read only once")
 		}
 		return nil
-	}
+	})
 	cmd.RunE = reporting(func(cmd *cobra.Command, paths []string) error {
 		var files []source.Input
 		for _, path := range paths {
@@ -64,6 +62,13 @@ func (c *Commands) checkCommand() *cobra.Command {
 		return err
 	})
 	return cmd
+}
+
+func standardInputOnce(_ *cobra.Command, paths []string) error {
+	if slices.Contains(paths[slices.Index(paths, "-")+1:], "-") {
+		return errors.New("standard input can be read only once")
+	}
+	return nil
 }
 
 // formatNames returns what --format takes.

@@ -31,13 +31,18 @@ func (c *Commands) diffCommand() *cobra.Command {
 		Short: "Show what saving a file would change",
 		Long: "Show what would change if FILE were saved over the main settings file: the values, the modules\n" +
 			"that would be tried, reopened or closed, and what would wait for a restart. With OLD, take that\n" +
-			"for the main file as it stands. Nothing is opened. The exit status is 1 if FILE would be rejected.",
+			"for the main file as it stands. For either, - is standard input. Nothing is opened. The exit status\n" +
+			"is 1 if FILE would be rejected.",
 		Example:     c.examples("diff new.toml", "diff staging.toml production.toml", "diff --json new.toml"),
-		Args:        cobra.RangeArgs(1, 2),
+		Args:        cobra.MatchAll(cobra.RangeArgs(1, 2), standardInputOnce),
 		Annotations: map[string]string{backend.AcceptsFlag: "url"},
 	}
 	asJSON := jsonFlag(cmd, "print a JSON object")
-	cmd.RunE = reporting(func(cmd *cobra.Command, files []string) error {
+	cmd.RunE = reporting(func(cmd *cobra.Command, paths []string) error {
+		var files []source.Input
+		for _, path := range paths {
+			files = append(files, c.readInput(cmd, path, ""))
+		}
 		result, err := c.diff(cmd.Context(), files)
 		if err != nil {
 			return err
@@ -58,7 +63,7 @@ func (c *Commands) diffCommand() *cobra.Command {
 	return cmd
 }
 
-func (c *Commands) diff(ctx context.Context, files []string) (diffResult, error) {
+func (c *Commands) diff(ctx context.Context, files []source.Input) (diffResult, error) {
 	running, _ := c.backends()
 	switch {
 	case running == nil:
@@ -69,15 +74,16 @@ func (c *Commands) diff(ctx context.Context, files []string) (diffResult, error)
 	return c.diffWithRunning(ctx, running, files[0])
 }
 
-func (c *Commands) diffLocally(ctx context.Context, files []string) (result diffResult, err error) {
+func (c *Commands) diffLocally(ctx context.Context, files []source.Input) (result diffResult, err error) {
 	opts := c.Options()
 	own := sourcesOf(opts)
-	after, err := live.WithMainFile(own, files[len(files)-1])
+	file := files[len(files)-1]
+	after, err := live.WithMainFile(own, file.Name, file.Content)
 	if err != nil {
 		return result, err
 	}
 	if len(files) > 1 {
-		before, err := live.WithMainFile(own, files[0])
+		before, err := live.WithMainFile(own, files[0].Name, files[0].Content)
 		if err != nil {
 			return result, err
 		}

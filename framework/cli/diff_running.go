@@ -2,7 +2,9 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,7 +19,7 @@ import (
 // This file compares a file with a running program. That program only shows its values, so its sources
 // are rebuilt from where it says that each came from, and judged by this program's declarations.
 
-func (c *Commands) diffWithRunning(ctx context.Context, running backend.Backend, path string) (result diffResult, err error) {
+func (c *Commands) diffWithRunning(ctx context.Context, running backend.Backend, input source.Input) (result diffResult, err error) {
 	inventory, err := running.Inventory(ctx)
 	if err != nil {
 		return result, err
@@ -27,7 +29,7 @@ func (c *Commands) diffWithRunning(ctx context.Context, running backend.Backend,
 		return result, err
 	}
 	opts := c.Options()
-	file, err := fileInMainPlace(sourcesOf(opts), path)
+	file, err := fileInMainPlace(sourcesOf(opts), input)
 	if err != nil {
 		return result, err
 	}
@@ -48,13 +50,13 @@ func (c *Commands) diffWithRunning(ctx context.Context, running backend.Backend,
 	return result, err
 }
 
-// fileInMainPlace returns a source that reads path as the program reads its main file.
-func fileInMainPlace(own []source.Source, path string) (source.Source, error) {
-	sources, err := live.WithMainFile(own, path)
+// fileInMainPlace returns a source that reads the input as the program reads its main file.
+func fileInMainPlace(own []source.Source, input source.Input) (source.Source, error) {
+	sources, err := live.WithMainFile(own, input.Name, input.Content)
 	if err != nil {
 		return source.Source{}, err
 	}
-	return sources[slices.IndexFunc(sources, func(s source.Source) bool { return s.Origin().Name == path })], nil
+	return sources[slices.IndexFunc(sources, func(s source.Source) bool { return s.CanBeMain() && s.Origin().Name == input.Name })], nil
 }
 
 // runningSources are a running program's sources, grouped by how they rank against its main file.
@@ -66,13 +68,17 @@ type runningSources struct {
 	notCompared []string
 
 	mainPath    string
-	weakerPaths []string
+	weakerFiles []config.FileStatus
 }
 
 // rebuildSources fails if the program has parameters that this one lacks. File is the new file's own values.
 func rebuildSources(inventory backend.Inventory, statuses []framework.Status, file *config.Snapshot) (*runningSources, error) {
-	sources := &runningSources{}
-	sources.findMainFile(inventory.Files(), inventory.Settings())
+	files := inventory.Files() // strongest first
+	main := slices.IndexFunc(files, func(file config.FileStatus) bool { return file.Main })
+	if main < 0 {
+		return nil, errors.New("the running program reads no settings file that another could replace")
+	}
+	sources := &runningSources{mainPath: files[main].Path, weakerFiles: files[main+1:]}
 	origins := map[string]config.Origin{}
 	for _, s := range inventory.Settings() {
 		origins[s.Name] = s.Source
@@ -85,13 +91,16 @@ func rebuildSources(inventory backend.Inventory, statuses []framework.Status, fi
 	}
 	instances := instancesOf(statuses)
 	for _, s := range inventory.Settings() {
-		instance, template := instances.ownerOf(s)
-		// An instance shows the place of a value that it inherits.
-		if s.Instance != "" && s.Source == origins[template] {
+		if s.Inherited != "" {
 			continue
 		}
+		instance, template := instances.ownerOf(s)
+		// An instance lists what it would inherit among the values that it outranks.
+		s.Shadowed = slices.DeleteFunc(slices.Clone(s.Shadowed), func(c config.Candidate) bool { return c.Source == origins[template] })
 		sources.add(s, file)
-		if s.Instance != "" && s.Source.Kind == config.KindFile && s.Source.Name != sources.mainPath {
+		// A folder with a file for each value cannot make an instance.
+		inOtherFile := slices.ContainsFunc(files, func(file config.FileStatus) bool { return file.Path == s.Source.Name && !file.Main })
+		if s.Instance != "" && inOtherFile {
 			sources.weaker.AddInstance(instance)
 		}
 	}
@@ -101,23 +110,6 @@ func rebuildSources(inventory backend.Inventory, statuses []framework.Status, fi
 		}
 	}
 	return sources, nil
-}
-
-// findMainFile takes the strongest file that exists. Files come strongest first.
-func (r *runningSources) findMainFile(files []config.FileStatus, settings []config.Setting) {
-	for _, file := range files {
-		isNotOrdinary := slices.ContainsFunc(settings, func(s config.Setting) bool {
-			isOverride := s.Source.Kind == config.KindOverride && s.Source.Name == file.Path
-			isFolder := strings.HasPrefix(s.Source.Name, file.Path+"/")
-			return isOverride || isFolder
-		})
-		switch {
-		case r.mainPath != "":
-			r.weakerPaths = append(r.weakerPaths, file.Path)
-		case file.Found && !isNotOrdinary:
-			r.mainPath = file.Path
-		}
-	}
 }
 
 // add notes the strongest value of a setting in each group of sources.
@@ -140,7 +132,7 @@ func (r *runningSources) add(s config.Setting, file *config.Snapshot) {
 			continue
 		case candidate.Source.Name == r.mainPath:
 			group = &r.main
-		case group == &r.main || slices.Contains(r.weakerPaths, candidate.Source.Name):
+		case group == &r.main || r.isWeaker(candidate.Source):
 			group = &r.weaker
 		}
 		if group != filled {
@@ -148,6 +140,13 @@ func (r *runningSources) add(s config.Setting, file *config.Snapshot) {
 			filled = group
 		}
 	}
+}
+
+// isWeaker reports whether a place is in a file or a folder that the main file outranks.
+func (r *runningSources) isWeaker(place config.Origin) bool {
+	return slices.ContainsFunc(r.weakerFiles, func(file config.FileStatus) bool {
+		return place.Name == file.Path || filepath.Dir(place.Name) == filepath.Clean(file.Path)
+	})
 }
 
 // canCompare reports whether what the program shows of a value is enough to say how the file changes it.

@@ -127,6 +127,7 @@ func (p *page) explanation(e shape.Explanation) {
 	if !unset(e.Setting) {
 		add("source", screen.Plain, placeInWords(e.Source))
 	}
+	add("inherited from", screen.Plain, printable.Escape(e.Inherited))
 	add("keys", screen.Plain, keys...)
 	add("outranks", screen.Plain, outranked...)
 	add("drops", screen.Yellow, dropped...)

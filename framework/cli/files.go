@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/mca/mca/config"
-	"github.com/mca/mca/internal/settings/problem"
 	"github.com/mca/mca/internal/settings/source"
 )
 
@@ -17,7 +16,7 @@ import (
 // mainFile returns the last file among the program's own sources, or else its usual file.
 func (c *Commands) mainFile() source.Source {
 	for _, s := range slices.Backward(source.All(c.opts.Sources)) {
-		if s.IsSettingsFile() && s.Origin().Kind == problem.KindFile {
+		if s.CanBeMain() {
 			return s
 		}
 	}

@@ -85,12 +85,12 @@ func mentions(param config.Info, words string) bool {
 
 // withPrefix returns the settings of which any name starts with the typed prefix.
 func withPrefix(all backend.Values, typed string) ([]config.Setting, error) {
-	prefix := param.FlatName(typed)
+	prefix := param.Normal(typed)
 	var found []config.Setting
 	var prefixes []string
 	for _, s := range all.Settings() {
 		names := slices.Concat([]string{s.Name}, s.Synonyms, s.Deprecated)
-		if slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, prefix) }) {
+		if slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(param.Normal(name), prefix) }) {
 			found = append(found, s)
 		}
 		for end, r := range s.Name + "_" {

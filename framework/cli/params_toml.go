@@ -66,8 +66,7 @@ func (w *tomlWriter) add(s config.Setting) {
 		header, key, template = w.placeInInstance(s)
 		// Only its table makes an instance, even if that is empty.
 		w.table(header)
-		inherits := s.Source == template.Source && s.Value == template.Value
-		if _, written := w.chosen[template.Name]; inherits && written {
+		if _, written := w.chosen[s.Inherited]; written {
 			return
 		}
 		base = template.Value
@@ -121,7 +120,13 @@ func (w *tomlWriter) table(header string) map[string]any {
 
 func (w *tomlWriter) noteSecret(s config.Setting, path ...string) {
 	name := strings.Join(append([]string{s.Name}, path...), ".")
-	w.comments = append(w.comments, fmt.Sprintf("%s is left out, since it holds a secret. See %s.", name, s.Source))
+	place := s.Source
+	for _, part := range s.Keys {
+		if part.Key == strings.Join(path, ".") {
+			place = part.Source
+		}
+	}
+	w.comments = append(w.comments, fmt.Sprintf("%s is left out, since it holds a secret. See %s.", name, place))
 }
 
 // filterAsList returns the key and the value that set a filter inside its framework's table.

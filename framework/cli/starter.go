@@ -14,6 +14,7 @@ import (
 
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/config/conffile"
+	"github.com/mca/mca/framework"
 	"github.com/mca/mca/internal/printable"
 )
 
@@ -55,6 +56,10 @@ func (s starter) text() string {
 	for _, table := range slices.Sorted(maps.Keys(sections)) {
 		if table != "" {
 			out.WriteString("\n[" + tables[table] + "]\n")
+		}
+		if slices.ContainsFunc(s.components, func(c framework.Info) bool { return c.Named && c.Framework+"_"+c.Component == table }) {
+			writeComment(&out, "For several of these, add a table ["+tables[table]+".NAME] for each. It takes the same keys, and inherits what is set here.")
+			out.WriteString("\n")
 		}
 		for i, param := range sections[table] {
 			if i > 0 || table == "" {

@@ -3,10 +3,10 @@ package live
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"slices"
 
-	"github.com/mca/mca/internal/settings/problem"
 	"github.com/mca/mca/internal/settings/resolve"
 	"github.com/mca/mca/internal/settings/source"
 	"github.com/mca/mca/internal/settings/watch"
@@ -29,7 +29,7 @@ func Preview(ctx context.Context, opts Options, after []source.Source) (resolve.
 func (s *Store) PreviewFile(ctx context.Context, path string) (*Candidate, error) {
 	copied := *s.loader
 	var err error
-	copied.sources, err = WithMainFile(copied.sources, path)
+	copied.sources, err = WithMainFile(copied.sources, path, watch.Read(ctx, watch.Target{Path: path}))
 	copied.readFile = watch.Read
 	if err != nil {
 		return nil, err
@@ -37,12 +37,12 @@ func (s *Store) PreviewFile(ctx context.Context, path string) (*Candidate, error
 	return copied.propose(ctx, Reload(), s.Snapshot()), nil
 }
 
-// WithMainFile returns the sources with path read in place of the main file. That is the strongest
+// WithMainFile returns the sources with another file's content in place of the main file. That is the strongest
 // ordinary file that exists, or else the strongest that could.
-func WithMainFile(sources []source.Source, path string) ([]source.Source, error) {
+func WithMainFile(sources []source.Source, path string, content watch.Content) ([]source.Source, error) {
 	main := -1
 	for i, s := range slices.Backward(sources) {
-		if !s.IsSettingsFile() || s.Origin().Kind != problem.KindFile {
+		if !s.CanBeMain() {
 			continue
 		}
 		if _, err := os.Stat(s.Target().Path); err == nil {
@@ -54,10 +54,10 @@ func WithMainFile(sources []source.Source, path string) ([]source.Source, error)
 	if main < 0 {
 		return nil, errors.New("this program reads no settings file that another could replace")
 	}
-	if _, err := os.Stat(path); err != nil {
-		return nil, err
+	if errors.Is(content.Err, fs.ErrNotExist) {
+		return nil, &fs.PathError{Op: "read", Path: path, Err: content.Err}
 	}
 	sources = slices.Clone(sources)
-	sources[main] = sources[main].ReadFrom(path)
+	sources[main] = sources[main].Replaced(path, content)
 	return sources, nil
 }

@@ -84,8 +84,10 @@ func (r *reporter) applied(c *Candidate, modules []ModuleChange) {
 	switch {
 	case len(event.Pending)+len(event.Outranked) > 0:
 		r.outcomes.Warn().Str(LogKindField, "reload").Msg("settings " + event.String())
-	case len(event.Changes)+len(modules) > 0:
+	case len(event.Changes) > 0:
 		r.outcomes.Info().Str(LogKindField, "reload").Msg("settings " + event.String())
+	case len(modules) > 0:
+		r.outcomes.Info().Str(LogKindField, "reload").Msg(event.String())
 	case recovered:
 		r.outcomes.Info().Str(LogKindField, "recovery").Msg("settings are valid again, and unchanged")
 	}

@@ -40,15 +40,28 @@ func (s *Schema) Hint(name string) (hint string, nearMiss bool) {
 	if s.Find(plain) != nil {
 		return "; did you mean " + plain + "?", true
 	}
+	if s.named[plain] != nil {
+		return "; each instance is a table with a name of its own, not a value or an item of [[...]]", false
+	}
 	// A runtime without that prefix may share the source.
 	if prefixed := s.withLostPrefix(plain); prefixed != "" {
 		return "; did you mean " + prefixed + "?", false
 	}
 	if near := s.suggestions().Nearest(plain); near != "" {
-		return "; did you mean " + near + "?", len(near) >= shortestMissed
+		hint = "; did you mean " + near + "?"
+		// The names of instances are often alike, as disk1 and disk2 are.
+		if d := s.Find(near); d != nil && d.Template != nil {
+			if absent := s.absentInstance(plain); absent != "" {
+				hint = absent + hint
+			}
+		}
+		return hint, len(near) >= shortestMissed
 	}
-	if hint, nearMiss := s.instanceHint(plain); hint != "" {
-		return hint, nearMiss
+	if hint := s.absentInstance(plain); hint != "" {
+		return hint, false
+	}
+	if prefix := s.mistypedNamespace(plain); prefix != "" {
+		return "; did you mean the table " + prefix + "?", true
 	}
 	if len(s.structured) == 0 {
 		return "", false

@@ -2,6 +2,7 @@ package param
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -153,23 +154,48 @@ func (s *Schema) IndexOfCopy(d *Declaration) (index int32, has bool) {
 // Declared returns the parameters that are no copies.
 func (s *Schema) Declared() []*Declaration { return s.Params[:len(s.Params)-len(s.copies)] }
 
-// instanceHint explains a name that would be the setting of an instance, if that existed.
-func (s *Schema) instanceHint(name string) (hint string, nearMiss bool) {
-	for _, prefix := range slices.Sorted(maps.Keys(s.named)) {
-		for _, template := range s.named[prefix].Templates {
-			start, fits := strings.CutSuffix(name, strings.TrimPrefix(template.Info.Name, s.named[prefix].Prefix))
-			if !fits {
-				continue
-			}
-			if instance, inside := strings.CutPrefix(start, prefix+"_"); inside {
-				return fmt.Sprintf("; %s has no instance %s, and only a table in a file can make one", prefix, instance), false
-			}
-			for table := range TablesOf(start) {
-				if !s.HasTable(table) && suggest.Resembles(table, prefix) {
-					return "; did you mean the table " + prefix + "?", true
+// asInstanceSetting yields each way to read a name as a start and the key of a parameter that instances have,
+// with that parameter's namespace.
+func (s *Schema) asInstanceSetting(name string) iter.Seq2[string, string] {
+	return func(yield func(start, prefix string) bool) {
+		for _, prefix := range slices.Sorted(maps.Keys(s.named)) {
+			for _, template := range s.named[prefix].Templates {
+				start, fits := strings.CutSuffix(name, strings.TrimPrefix(template.Info.Name, prefix))
+				if fits && !yield(start, prefix) {
+					return
 				}
 			}
 		}
 	}
-	return "", false
+}
+
+// absentInstance explains a name that would be the setting of an instance, if that existed.
+func (s *Schema) absentInstance(name string) (hint string) {
+	for start, prefix := range s.asInstanceSetting(name) {
+		if instance, inside := strings.CutPrefix(start, prefix+"_"); inside && !s.hasInstance(start) {
+			return fmt.Sprintf("; %s has no instance %s, and only a table in a file can make one", prefix, instance)
+		}
+	}
+	return ""
+}
+
+// mistypedNamespace returns the namespace whose instance a name would set, but for a slip in the table's name.
+func (s *Schema) mistypedNamespace(name string) string {
+	for start, prefix := range s.asInstanceSetting(name) {
+		for table := range TablesOf(start) {
+			if !s.HasTable(table) && suggest.Resembles(table, prefix) {
+				return prefix
+			}
+		}
+	}
+	return ""
+}
+
+func (s *Schema) hasInstance(flat string) bool {
+	for prefix, instances := range s.instances {
+		if slices.ContainsFunc(instances, func(i *Instance) bool { return InstanceName{prefix, i.Name}.Flat() == flat }) {
+			return true
+		}
+	}
+	return false
 }

@@ -48,12 +48,12 @@ func Compare(before, after *Snapshot) Difference {
 		switch {
 		case d.Template != nil && !setByItself(before, d) && !setByItself(after, d): // the template shows it
 		case !was.Equal(is.Reading):
-			diff.Changes = append(diff.Changes, change(is.Text, is.origin))
+			diff.Changes = append(diff.Changes, change(is.Text, is.sourceOfChange(was)))
 		case !was.afterRestart().Equal(wanted.Reading):
 			diff.Pending = append(diff.Pending, change(wanted.Text, wanted.origin))
 		default:
 			for _, lost := range wanted.outranked {
-				if lost.text == is.Text || was.afterRestart().outranks(lost) {
+				if lost.inherited || lost.text == is.Text || wanted.timesOutranked(lost.text) <= was.afterRestart().timesOutranked(lost.text) {
 					continue
 				}
 				edit := change(lost.text, wanted.origin)
@@ -92,9 +92,14 @@ func (v *value) afterRestart() *value {
 	return v
 }
 
-// outranks reports whether the same source already gave that value, on whichever line.
-func (v *value) outranks(other outrankedValue) bool {
-	return slices.ContainsFunc(v.outranked, func(o outrankedValue) bool { return o.text == other.text && o.origin.Name == other.origin.Name })
+// timesOutranked counts the weaker sources that give a text. Their names do not count, since a dry run renames one.
+func (v *value) timesOutranked(text string) (count int) {
+	for _, lost := range v.outranked {
+		if lost.text == text {
+			count++
+		}
+	}
+	return count
 }
 
 func newWarnings(before, after *Snapshot) []problem.Problem {

@@ -59,6 +59,7 @@ func (rules *Rules) holdsInstanceKeys(layer *source.Layer, table param.InstanceN
 // inherit gives an instance's parameter, which no source sets, the value of its template.
 func (v *value) inherit(template *value) {
 	*v = value{Reading: template.Reading, origin: template.origin, rank: template.rank, refused: template.refused}
+	v.keys, v.assembled = template.keys, template.assembled
 }
 
 // Instances returns those of the namespace with this prefix, sorted by name.

@@ -91,7 +91,9 @@ func (r *ranker) decide(v *value, index int, d *param.Declaration) {
 			v.inherit(r.template)
 			return
 		}
-		defer r.outrankTemplate(v)
+		if !d.Structured() {
+			defer r.outrankTemplate(v)
+		}
 	}
 	if len(r.buffer) == 0 {
 		v.Reading, v.origin = d.CopyOfDefault(), &defaultOrigin
@@ -125,7 +127,7 @@ func (r *ranker) decide(v *value, index int, d *param.Declaration) {
 
 func (r *ranker) outrankTemplate(v *value) {
 	if r.template.rank > 0 && r.template.refused == nil {
-		v.outranked = append(v.outranked, outrankedValue{text: r.template.Text, origin: *r.template.origin})
+		v.outranked = append(v.outranked, outrankedValue{text: r.template.Text, origin: *r.template.origin, inherited: true})
 	}
 }
 

@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,7 +16,7 @@ func checkRequired(v *value, d *param.Declaration, layers []*source.Layer) *prob
 	var fault string
 	switch {
 	case v.rank == 0:
-		fault = " is required and not set" + howToSet(d.Info.Name, layers)
+		fault = " is required and not set" + howToSet(d, layers)
 	case v.refused == nil && v.Empty():
 		fault = " is required, and is empty"
 	default:
@@ -24,9 +25,10 @@ func checkRequired(v *value, d *param.Declaration, layers []*source.Layer) *prob
 	return new(problem.New(problem.SeverityError, d.Info.Name, *v.origin, d.Info.Name+fault+"; want "+d.Info.Accepts))
 }
 
-// howToSet names the strongest variable and file that could set a parameter.
-func howToSet(name string, layers []*source.Layer) string {
-	var variable, file string
+// howToSet names the strongest variable that could set a parameter, and the file that suits it.
+func howToSet(d *param.Declaration, layers []*source.Layer) string {
+	name := d.Info.Name
+	var variable, inFolder, inFile string
 	for _, layer := range layers {
 		switch {
 		case layer.Environ != nil && layer.Prefix == param.SharedPrefix:
@@ -35,16 +37,39 @@ func howToSet(name string, layers []*source.Layer) string {
 			variable = "the variable " + layer.Prefix + strings.ToUpper(name)
 		case layer.File.Kind != problem.KindFile:
 		case layer.Folder:
-			file = "the file " + filepath.Join(layer.File.Path, name)
+			inFolder = "the file " + filepath.Join(layer.File.Path, name)
 		default:
-			file = name + " in " + layer.File.Path
+			inFile = name + " in " + layer.File.Path
 		}
+	}
+	if main := source.MainLayer(layers); main != nil {
+		inFile = name + " in " + main.File.Path
+	}
+	inFile = cmp.Or(keyInInstance(d, layers), inFile)
+	file := cmp.Or(inFile, inFolder)
+	if d.Info.Secret {
+		file = cmp.Or(inFolder, inFile)
 	}
 	ways := slices.DeleteFunc([]string{variable, file}, func(way string) bool { return way == "" })
 	if len(ways) == 0 {
 		return ""
 	}
 	return "; set " + strings.Join(ways, ", or ")
+}
+
+// keyInInstance names the key and the table that set an instance's parameter. For any other it returns "".
+func keyInInstance(d *param.Declaration, layers []*source.Layer) string {
+	for _, layer := range slices.Backward(layers) {
+		for _, table := range layer.Subtables {
+			if table.Name != d.Info.Instance || table.Origin.Name == "" {
+				continue
+			}
+			if key, inside := strings.CutPrefix(d.Info.Name, table.Flat()+"_"); inside {
+				return key + " in the table at " + table.Origin.String()
+			}
+		}
+	}
+	return ""
 }
 
 // Missing returns an error for each of the parameters that is required and has no value.

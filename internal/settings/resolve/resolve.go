@@ -63,12 +63,13 @@ func (rules *Rules) Resolve(schema *param.Schema, layers []*source.Layer, before
 	layers = append([]*source.Layer{fallbackVariables(schema, layers)}, layers...)
 	found := &findings{strict: rules.Strict}
 	var files []source.FileStatus
-	complete := true
+	complete, main := true, source.MainLayer(layers)
 	for _, layer := range slices.Backward(layers) {
 		found.add(layer.Problems...)
 		found.problems = append(found.problems, layer.Notices...)
-		if layer.File.Path != "" {
-			files = append(files, layer.File)
+		if file := layer.File; file.Path != "" {
+			file.Main = layer == main
+			files = append(files, file)
 		}
 		complete = complete && !layer.Broken()
 	}

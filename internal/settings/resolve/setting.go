@@ -29,6 +29,8 @@ type Setting struct {
 	Shadowed []Candidate `json:"shadowed"`
 	// Keys says where each part of a structured value was set, if several sources or single parts make it up.
 	Keys []KeySource `json:"keys,omitempty"`
+	// Inherited, unless it is empty, names the parameter whose value an instance has for want of its own.
+	Inherited string `json:"inherited,omitempty"`
 	// Pending is the value that a restart would bring, if that is another.
 	Pending *Candidate `json:"pending,omitempty"`
 }
@@ -74,6 +76,13 @@ func (s *Snapshot) setting(index int) Setting {
 	}
 	for _, lost := range v.outranked {
 		setting.Shadowed = append(setting.Shadowed, Candidate{s.showUnchecked(d, lost.text), lost.origin, lost.dropped})
+	}
+	if d.Template != nil && !setByItself(s, d) {
+		setting.Inherited = d.Template.Info.Name
+	}
+	// It is each instance that needs a value then.
+	if setting.Required && d.Template == nil && len(s.Instances(s.schema.NamespaceOf(d))) > 0 {
+		setting.Required = false
 	}
 	if v.assembled && !d.Info.Secret {
 		setting.Keys = v.keySources()

@@ -61,6 +61,8 @@ type outrankedValue struct {
 	origin problem.Origin
 	// dropped are the keys of a table that the value lacks because it replaced the table.
 	dropped []string
+	// inherited says that it is what an instance would have without a value of its own.
+	inherited bool
 }
 
 func newSnapshot(schema *param.Schema, values []value, layers []*source.Layer, before *Snapshot) *Snapshot {

@@ -3,6 +3,7 @@ package resolve
 import (
 	"cmp"
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/mca/mca/internal/settings/codec"
 	"github.com/mca/mca/internal/settings/param"
 	"github.com/mca/mca/internal/settings/problem"
+	"github.com/mca/mca/internal/settings/scalar"
 )
 
 // A structured value can have several sources. The strongest table is its base, or for a merged
@@ -19,6 +21,34 @@ import (
 type keyOrigin struct {
 	keys   []string
 	origin problem.Origin
+}
+
+// sourceOfChange returns the strongest place that sets a leaf which differs from an earlier value.
+func (v *value) sourceOfChange(earlier *value) *problem.Origin {
+	if !v.assembled {
+		return v.origin
+	}
+	// A text that is no JSON has no leaf that differs.
+	was, _ := scalar.JSON(earlier.Text)
+	is, _ := scalar.JSON(v.Text)
+	for _, leaf := range slices.Backward(v.keys) {
+		if !reflect.DeepEqual(partAt(was, leaf.keys), partAt(is, leaf.keys)) {
+			return &leaf.origin
+		}
+	}
+	return v.origin
+}
+
+// partAt follows keys through the tables of a tree, as far as there are tables.
+func partAt(tree any, keys []string) any {
+	for _, key := range keys {
+		table, isTable := tree.(map[string]any)
+		if !isTable {
+			break
+		}
+		tree = table[key]
+	}
+	return tree
 }
 
 // decideStructured is decide for a structured parameter that some source sets.
@@ -53,6 +83,14 @@ func (r *ranker) decideStructured(v *value, d *param.Declaration, candidates []c
 	}
 	v.origin, v.rank = &used[0].Origin, used[0].rank
 	r.assemble(v, d, used)
+	switch {
+	case r.template == nil:
+	case hasBase:
+		defer r.outrankTemplate(v)
+	case r.template.rank > 0 && v.refused == nil:
+		// The instance has only added to what it inherits.
+		v.keys, v.assembled = slices.Concat(r.template.keys, v.keys), true
+	}
 	for _, loser := range outranked {
 		if loser.role == param.RolePart {
 			v.outranked = append(v.outranked, outrankedValue{text: loser.part + "=" + codec.Spell(loser.Raw), origin: loser.Origin})

@@ -27,7 +27,7 @@ func (s Source) Parse(schema *param.Schema, content watch.Content) *Layer {
 	if s.target.Pattern != "" {
 		return s.parseMatches(schema, content)
 	}
-	l := &Layer{Shared: s.shared, Folder: s.target.Dir, ReadAt: content.ReadAt}
+	l := &Layer{Shared: s.shared, Folder: s.target.Dir, CanBeMain: s.CanBeMain(), ReadAt: content.ReadAt}
 	l.File = FileStatus{Path: s.origin.Name, Kind: s.origin.Kind, Found: !isMissing(content.Err), Expands: s.expand}
 	switch {
 	case content.Err != nil:

@@ -12,6 +12,9 @@ import (
 
 // Glob is the files that match a pattern, each a layer of its own.
 func Glob(pattern string) Source {
+	if pattern == "" {
+		return withoutPath("file")
+	}
 	target := &watch.Target{Path: filepath.Dir(pattern), Dir: true, Pattern: filepath.Base(pattern)}
 	return Source{spec{origin: problem.Origin{Kind: problem.KindFile, Name: pattern}, target: target}}
 }
@@ -42,6 +45,7 @@ func (s Source) parseMatches(schema *param.Schema, content watch.Content) *Layer
 func (s Source) forMatch(path string) Source {
 	file := File(path, watch.GuardNothing)
 	file.origin.Kind, file.parser, file.expand, file.skipEmpty = s.origin.Kind, s.parser, s.expand, s.skipEmpty
+	file.matched = true
 	return file
 }
 

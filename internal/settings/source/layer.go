@@ -43,6 +43,8 @@ type FileStatus struct {
 	Path  string       `json:"path"`
 	Kind  problem.Kind `json:"kind"`
 	Found bool         `json:"found"`
+	// Main marks the file that a dry run replaces: the strongest ordinary settings file that exists, or else that could.
+	Main bool `json:"main,omitempty"`
 	// Expands says that ${NAME} in one of its values stands for a variable.
 	Expands bool `json:"expands,omitempty"`
 }
@@ -75,6 +77,8 @@ type Layer struct {
 	File FileStatus
 	// Folder says that File is a folder with one value per file.
 	Folder bool
+	// CanBeMain is as [Source.CanBeMain].
+	CanBeMain bool
 	// Content is what was parsed, and ReadAt is when. They tell a new save from a repeated event.
 	Content []byte
 	ReadAt  time.Time
@@ -97,6 +101,16 @@ func (l *Layer) fail(at problem.Origin, message string) {
 
 func (l *Layer) warn(at problem.Origin, message string) {
 	l.Problems = append(l.Problems, problem.New(problem.SeverityWarning, "", at, message))
+}
+
+// MainLayer returns the layer of the main file, or nil. Later layers are stronger.
+func MainLayer(layers []*Layer) (main *Layer) {
+	for _, l := range layers {
+		if l.CanBeMain && (main == nil || l.File.Found || !main.File.Found) {
+			main = l
+		}
+	}
+	return main
 }
 
 // Broken reports whether some of the source's settings may be missing from the layer.

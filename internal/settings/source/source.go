@@ -25,6 +25,10 @@ type spec struct {
 	shared                          bool
 	parser                          koanf.Parser
 	expand, skipEmpty, skipIfHidden bool
+	// matched says that the file is one of those that match a pattern.
+	matched bool
+	// content, unless it is nil, is what the target was found to hold, so it is not read again.
+	content *watch.Content
 	// format, unless it is empty, is the extension that decides the syntax in place of the file's own.
 	format string
 	// dotEnvPrefix, unless it is nil, makes the file one of variables.
@@ -37,10 +41,14 @@ type spec struct {
 	target   *watch.Target
 	provider koanf.Provider
 	constant func(*param.Schema) *Layer // for variables, flags and literal values
+	pathless string                     // what kind of source has an empty path
 }
 
 // File is a settings file. Guard says how safe from other users it must be.
 func File(path string, guard watch.Guard) Source {
+	if path == "" {
+		return withoutPath("file")
+	}
 	// The default files and Open MPI's own have this in their names.
 	shared := strings.Contains(filepath.Base(path), "mca-params")
 	origin := problem.Origin{Kind: problem.KindFile, Name: path}
@@ -49,8 +57,15 @@ func File(path string, guard watch.Guard) Source {
 
 // Dir is a folder with one file for each setting.
 func Dir(path string) Source {
+	if path == "" {
+		return withoutPath("folder")
+	}
 	return Source{spec{origin: problem.Origin{Kind: problem.KindFile, Name: path}, target: &watch.Target{Path: path, Dir: true}}}
 }
+
+// withoutPath is a source whose path is empty, as when it comes from a variable that is not set.
+// It counts as missing, and not as the working folder.
+func withoutPath(what string) Source { return Source{spec{pathless: what}} }
 
 // Provider is a program's own koanf provider, which messages call by name.
 func Provider(name string, provider koanf.Provider) Source {
@@ -116,22 +131,27 @@ func (s Source) Absolute() Source {
 	return s
 }
 
-// ReadFrom returns a file source that reads another path, which must exist. A name such as next.txt,
+// Replaced returns a file source that has another file's name and content. A name such as next.txt,
 // whose extension says nothing, is read as the source's own file is.
-func (s Source) ReadFrom(path string) Source {
+func (s Source) Replaced(path string, content watch.Content) Source {
 	extension, own := FormatOf(path), FormatOf(s.origin.Name)
 	if extension != own && (extension == ".toml" || extension == ".conf") {
 		s.parser, s.format = nil, ""
 	} else if s.format == "" {
 		s.format = cmp.Or(own, ".conf")
 	}
-	s.origin.Name, s.target, s.optional = path, &watch.Target{Path: path}, false
+	s.origin.Name, s.target, s.content, s.optional = path, &watch.Target{Path: path}, &content, false
 	return s
 }
 
 // IsSettingsFile reports whether the source is one file, and not one of variables.
 func (s Source) IsSettingsFile() bool {
 	return s.target != nil && !s.target.Dir && s.dotEnvPrefix == nil
+}
+
+// CanBeMain reports whether the source can be the main file: a settings file that is no override, and no match of a pattern.
+func (s Source) CanBeMain() bool {
+	return s.IsSettingsFile() && s.origin.Kind == problem.KindFile && !s.matched
 }
 
 // Origin names the source.
@@ -172,6 +192,12 @@ type FileReader func(context.Context, watch.Target) watch.Content
 // Read reads the source as it is now. What is wrong with it is among the layer's problems.
 func (s Source) Read(ctx context.Context, schema *param.Schema, readFile FileReader) *Layer {
 	switch {
+	case s.pathless != "" && !s.optional:
+		l := &Layer{}
+		l.fail(problem.Origin{Kind: problem.KindDefault}, "the path of a settings "+s.pathless+" is empty")
+		return l
+	case s.content != nil:
+		return s.Parse(schema, *s.content)
 	case s.target != nil:
 		return s.Parse(schema, readFile(ctx, *s.target))
 	case s.provider != nil:
