@@ -14,6 +14,7 @@ import (
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
 	"github.com/mca/mca/framework/cli"
+	"github.com/mca/mca/framework/cli/remote"
 )
 
 var components = []*framework.Component{
@@ -30,11 +31,16 @@ func main() {
 func run(ctx context.Context, args []string) int {
 	root := &cobra.Command{Use: "relay", Short: "Pass lines from TCP and HTTP through filters to files and an endpoint"}
 	commands := cli.Mount(root, framework.Options{
-		Params:   []config.Descriptor{adminListen},
-		Standard: config.Standard{Prefix: "RELAY_", File: "relay.toml", Folder: "relay", Flag: "set"},
+		Params: []config.Descriptor{adminListen},
+		Standard: config.Standard{
+			Prefix: "RELAY_", File: "relay.toml", Folder: "relay", Flag: "set",
+			// Outside systemd the variable is not set, and the source is then absent.
+			Layers: []config.Source{config.Dir(os.Getenv("CREDENTIALS_DIRECTORY")).Optional()},
+		},
 		// The other frameworks open when a component needs them, so without sink/http there is no spool.
 		Only: []string{inputs.Name()},
 	}, components...)
+	remote.Mount(root)
 	root.AddCommand(&cobra.Command{
 		Use:   "serve",
 		Short: "Relay lines, and apply each edit of the settings",
