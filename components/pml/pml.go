@@ -235,6 +235,8 @@ type PathStats struct {
 	Eager, Rendezvous, SingleCopy uint64
 	// Fragments counts the later frames of messages.
 	Fragments uint64
-	// Bytes counts the data of all of them.
+	// Active counts the frames of active messages, which carry the accesses to arrays that are not mapped.
+	Active uint64
+	// Bytes counts the data of all of them, and of the replies to active messages.
 	Bytes uint64
 }

@@ -126,6 +126,7 @@ func (r rank) sentOver(transport string) (sum pml.PathStats) {
 			sum.Rendezvous += path.Rendezvous
 			sum.SingleCopy += path.SingleCopy
 			sum.Fragments += path.Fragments
+			sum.Active += path.Active
 			sum.Bytes += path.Bytes
 		}
 	}

@@ -2,9 +2,9 @@
 // one after its receive has matched: in pipelined fragments, or by a single copy between the two processes.
 //
 // The messenger takes the calls. Each peer has a sender and a receiver, which run those three protocols,
-// and the matcher pairs messages with receives. The peerTable adds and removes peers. The packages under
-// internal hold the matching queues, flow control, the frames, the polling, and the ring that tells every
-// rank of those that leave or are lost.
+// and the matcher pairs messages with receives. A peer's caller and responder carry its active messages.
+// The peerTable adds and removes peers. The packages under internal hold the matching queues, flow control, the
+// frames, the polling, and the ring that tells every rank of those that leave or are lost.
 package ob1
 
 import (

@@ -68,12 +68,17 @@ func (o *outbox) sendNotice(kind frame.Kind, subject uint64) {
 }
 
 func (o *outbox) sendControl(h btl.Header) bool {
-	o.header = h
-	if !frame.KindOf(&h).Sequenced() {
-		return o.send(o.route.Control, nil)
+	if frame.KindOf(&h).Sequenced() {
+		return o.sendSequenced(o.route.Control, h, nil)
 	}
+	o.header = h
+	return o.send(o.route.Control, nil)
+}
+
+func (o *outbox) sendSequenced(path *bml.Path, h btl.Header, payload []byte) bool {
+	o.header = h
 	frame.SetSeq(&o.header, o.nextSeq)
-	if !o.send(o.route.Control, nil) {
+	if !o.send(path, payload) {
 		return false
 	}
 	o.nextSeq++

@@ -21,6 +21,8 @@ type peer struct {
 	sequencer sequencer
 	sender    sender
 	receiver  receiver
+	caller    caller
+	responder responder
 	busy      bool // it is in the table's busy
 	heardFrom bool
 
@@ -43,8 +45,10 @@ func newPeer(t *peerTable, rank int) *peer {
 		resources: t.matcher.resources, rank: rank, out: &p.out, account: flow.Account{Window: t.ranks[t.rank].window},
 		announced: map[uint64]*message{}, matched: map[uint64]*receive{},
 	}
-	// No more can be under way than the peer has credit for, a retraction of each, a Bye and a Release.
-	p.sequencer = sequencer{early: map[uint64]*earlyFrame{}, furthest: uint64(2*p.receiver.account.MostMessages() + 2)}
+	p.caller = caller{activeState: &t.matcher.active, out: &p.out, stats: p.sender.stats}
+	p.responder = responder{activeState: &t.matcher.active, out: &p.out, stats: p.sender.stats}
+	// No more can be under way than the peer has credit for, a retraction of each, its active frames, a Bye and a Release.
+	p.sequencer = sequencer{early: map[uint64]*earlyFrame{}, furthest: uint64(2*p.receiver.account.MostMessages() + mostUnconfirmed + 2)}
 	return p
 }
 
@@ -94,7 +98,7 @@ func (p *peer) Deliver(path *bml.Path, h *btl.Header, payload []byte) {
 
 func (p *peer) deliverSequenced(path *bml.Path, h *btl.Header, payload []byte) bool {
 	kind := frame.KindOf(h)
-	if !p.receiver.account.Charge(frame.Cost(kind, len(payload))) || kind >= frame.Offer && len(payload) > frame.AddressSize {
+	if !p.receiver.account.Charge(frame.Cost(kind, len(payload))) || kind >= frame.Offer && kind != frame.Active && len(payload) > frame.AddressSize {
 		return false
 	}
 	if frame.SeqOf(h) != p.sequencer.next {
@@ -117,10 +121,14 @@ func (p *peer) deliverInTurn(path *bml.Path, h *btl.Header, payload []byte) bool
 	case frame.Bye:
 		p.byeReceived = true
 		p.sender.failWaiting(p.sender.errLeft)
+		p.caller.peerLeaves(p.sender.errLeft)
 		p.table.markEnded(p.rank, p.sender.errLeft)
 		p.out.markBusy()
 	case frame.Release:
 		p.releaseReceived = true
+	case frame.Active:
+		p.table.loop.ExpectMore()
+		return p.responder.handle(frame.ActiveOf(h), payload)
 	default:
 		var start frame.Start
 		start.Decode(h)
@@ -152,6 +160,8 @@ func (p *peer) deliverOther(h *btl.Header, payload []byte) bool {
 		return p.sender.handlePart(frame.PartOf(h))
 	case frame.Done, frame.Refuse, frame.Keep:
 		return p.sender.handleNotice(frame.NoticeOf(h))
+	case frame.Reply:
+		return p.caller.handleReply(frame.ReplyOf(h), payload)
 	case frame.Credit:
 		return p.sender.balance.Grant(flow.Credit(frame.GrantOf(h)))
 	case frame.Membership:
@@ -163,7 +173,9 @@ func (p *peer) deliverOther(h *btl.Header, payload []byte) bool {
 }
 
 // idle reports whether no message between the two ranks is unfinished.
-func (p *peer) idle() bool { return p.sender.idle() && p.receiver.idle() }
+func (p *peer) idle() bool {
+	return p.sender.idle() && p.receiver.idle() && p.caller.idle() && !p.responder.hasOutput()
+}
 
 // unreleased reports whether the peer could lose something if this rank ended.
 func (p *peer) unreleased() bool { return !p.releaseReceived || !p.idle() }
@@ -173,6 +185,7 @@ func (p *peer) owesRelease() bool { return p.byeReceived && !p.releaseSent }
 
 func (p *peer) hasOutput() bool {
 	return len(p.out.control) > 0 || p.sender.hasOutput() || p.receiver.pulling.First() != nil ||
+		p.caller.hasOutput() || p.responder.hasOutput() ||
 		!p.out.closed && (p.owesBye() || p.owesRelease())
 }
 
@@ -180,6 +193,8 @@ func (p *peer) hasOutput() bool {
 func (p *peer) sendPending() {
 	p.sender.sendPending()
 	p.receiver.pullChunk()
+	p.caller.sendPending()
+	p.responder.sendPending()
 	if p.owesBye() && p.sender.waiting.First() == nil {
 		p.byeSent = true
 		p.out.sendNotice(frame.Bye, 0)
@@ -194,6 +209,8 @@ func (p *peer) sendPending() {
 func (p *peer) fail(why error) {
 	p.sender.fail(why)
 	p.receiver.fail(why)
+	p.caller.fail(why)
+	p.responder.dropReplies()
 	p.out.closed = true
 	p.outage.end()
 }

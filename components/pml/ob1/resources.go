@@ -16,6 +16,7 @@ type resources struct {
 	sends    freeList[send]
 	receives freeList[receive]
 	messages freeList[message]
+	active   activeState
 
 	// completions counts the sends and receives that have ended, each of which notifies completed.
 	completions uint64

@@ -13,12 +13,12 @@ import (
 )
 
 // Version changes whenever the frames do.
-const Version = 4
+const Version = 5
 
 // A Kind says what a frame is. 0 is the router's.
 type Kind uint8
 
-// The kinds up to Release are sequenced: they take effect in the order of sending, whichever paths they
+// The kinds up to Release, and Active, are sequenced: they take effect in the order of sending, whichever paths they
 // came by. A message is known by the sequence number of its first frame.
 const (
 	// With a [Start], these begin a message.
@@ -43,13 +43,16 @@ const (
 	Lost       // with a [Loss]; the payload, if any, says how
 	Credit     // with a [Grant]
 	Membership // with a [Member]
+
+	Active // with an [ActiveHeader]
+	Reply  // with a [ReplyHeader]
 )
 
 // KindOf returns a header's kind.
 func KindOf(h *btl.Header) Kind { return Kind(h[0]) }
 
 // Sequenced reports whether frames of the kind have a sequence number.
-func (k Kind) Sequenced() bool { return k <= Release }
+func (k Kind) Sequenced() bool { return k <= Release || k == Active }
 
 // SeqOf returns a header's sequence number.
 func SeqOf(h *btl.Header) uint64 { return word(h, 0) >> 8 }

@@ -60,6 +60,10 @@ func (l *Loop) runBackground() {
 	}
 }
 
+// ExpectMore says that a frame has come whose sender waits for this rank's polling, and that the
+// next is likely to follow. The background then stays ready for it, even between calls.
+func (l *Loop) ExpectMore() { l.expectsMore = true }
+
 func (l *Loop) pollInBackground(callsArePolling bool) {
 	l.backgroundSleeps = false
 	if l.driving {
@@ -73,8 +77,13 @@ func (l *Loop) pollInBackground(callsArePolling bool) {
 	wakeUps := l.wakeUps
 	callTakesOver := func() bool { return l.followers > 0 || l.wakeUps != wakeUps }
 	idle := l.drive(context.Background(), callTakesOver, spinTime)
+	if idle && l.expectsMore {
+		idle = l.drive(context.Background(), callTakesOver, min(l.SpinTime, spinWithoutYield))
+	}
+	tickIsTooLate := l.expectsMore
+	l.expectsMore = false
 	switch {
-	case idle && !callsArePolling:
+	case idle && (!callsArePolling || tickIsTooLate):
 		l.work.Sleep(l.Wake)
 		l.backgroundSleeps = true
 	case l.parked > 0:

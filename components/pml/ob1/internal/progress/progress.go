@@ -57,6 +57,7 @@ type Loop struct {
 
 	// backgroundSleeps says that it waits for Wake alone, with no timer.
 	backgroundSleeps bool
+	expectsMore      bool // since the background last polled
 	stopped          bool
 	wake             chan struct{}
 	// Wake has the background goroutine poll. It does not block.
