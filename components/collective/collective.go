@@ -48,6 +48,7 @@ type Group struct {
 	whole *Group
 	// overlapped says that two collectives were called at once.
 	overlapped atomic.Bool
+	name       callName
 
 	// running is held during a collective, and guards the rest.
 	running sync.Mutex
@@ -68,16 +69,20 @@ type membership struct {
 	runtime      *framework.Runtime
 	roster       *rte.Roster
 	inCheckpoint atomic.Bool
+	waits        waitList
+	// groups has a weak.Pointer[Group] for each context.
+	groups *sync.Map
 }
 
 // New takes the group of all ranks, and a runtime in which [Framework] is open. [Group.Split] makes the other groups.
 func New(all *group.Group, roster *rte.Roster, rt *framework.Runtime) *Group {
-	return newGroup(all, &membership{runtime: rt, roster: roster})
+	return newGroup(all, &membership{runtime: rt, roster: roster, groups: new(sync.Map)})
 }
 
 func newGroup(ranks *group.Group, job *membership) *Group {
 	g := &Group{Group: ranks, job: job, selection: selection{due: true}}
 	g.doubling = Doubling{Group: g}
+	job.register(g)
 	return g
 }
 
@@ -123,6 +128,9 @@ func (c *Call) named(err error) error {
 }
 
 func (g *Group) run(ctx context.Context, c *Call, t *Transfer, body func() error) error {
+	if g.Profile != nil {
+		defer g.Profile.Record(c.Name, c.Size, time.Now())
+	}
 	if g.job.inCheckpoint.Load() {
 		return errors.New("this rank is in a checkpoint's Save or Restore; make the call before or after that")
 	}
@@ -154,10 +162,14 @@ func (g *Group) run(ctx context.Context, c *Call, t *Transfer, body func() error
 		g.interrupted = fmt.Errorf("%w: %w", ErrMismatch, c.Invalid)
 		return g.interrupted
 	}
+	g.name.set(c.Name)
 	g.interrupted = errPanicked // stays if an operation or the body does not return
 	agreed, err := g.compareAndTransfer(ctx, c, t)
 	if agreed && body != nil {
 		err = body()
+	}
+	if err != nil {
+		g.job.nameInError(err)
 	}
 	g.interrupted = err
 	switch {

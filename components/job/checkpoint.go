@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/mca/mca/components/crcp"
 	"github.com/mca/mca/components/internal/control"
@@ -62,6 +63,9 @@ func (j *Job) OpenCheckpoints(ctx context.Context, folder string) (*Checkpoints,
 // When it returns nil the checkpoint is committed and on disk. After an error the last one that was
 // committed is still usable. Neither mca run nor [Run] kills the ranks while it makes progress.
 func (c *Checkpoints) Save(ctx context.Context, write func(io.Writer) error) error {
+	if c.job.profiled() {
+		defer c.job.record("Save", 0, time.Now())
+	}
 	advanced := func() { c.job.launcher.Send(control.Message{Kind: control.Saving}) }
 	advanced()
 	defer c.job.launcher.Send(control.Message{Kind: control.Saved})
@@ -86,6 +90,9 @@ func (c *Checkpoints) Save(ctx context.Context, write func(io.Writer) error) err
 // that is made in the same way: from the same parent, after as many of its Splits, with the same color.
 // After an error no message is restored, but arrays may have been filled and read called.
 func (c *Checkpoints) Restore(ctx context.Context, read func(io.Reader) error) (found bool, err error) {
+	if c.job.profiled() {
+		defer c.job.record("Restore", 0, time.Now())
+	}
 	found, err = c.store.Restore(ctx, func(r io.Reader) error {
 		return c.job.group.InCheckpoint(func() error { return read(r) })
 	})
@@ -112,6 +119,9 @@ func (s Saved) Open(rank int) (io.ReadCloser, error) { return s.states.Open(rank
 // It is a collective like [Checkpoints.Restore], and makes and locks the folder as [Job.OpenCheckpoints] does.
 // Call that afterwards to go on saving there.
 func (j *Job) ReadCheckpoint(ctx context.Context, folder string, read func(old Saved) error) (found bool, err error) {
+	if j.profiled() {
+		defer j.record("ReadCheckpoint", 0, time.Now())
+	}
 	store, err := j.stores.OpenToRead(ctx, folder)
 	if err == nil {
 		found, err = store.Read(ctx, func(states *checkpoint.Saved) error {

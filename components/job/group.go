@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/mca/mca/components/collective"
 	"github.com/mca/mca/components/internal/raw"
@@ -93,6 +94,9 @@ func (g *Group) Send(ctx context.Context, to, tag int, data []byte) error {
 
 // SendMode is [Group.Send] in any mode.
 func (g *Group) SendMode(ctx context.Context, to, tag int, data []byte, mode Mode) error {
+	if g.profiled() {
+		defer g.record("Send", len(data), time.Now())
+	}
 	if !g.canSend(to, tag) {
 		return g.badAddress(to, tag)
 	}
@@ -102,7 +106,10 @@ func (g *Group) SendMode(ctx context.Context, to, tag int, data []byte, mode Mod
 // Recv blocks until a message from that rank with that tag is in buf, which may be longer than it.
 // If it returns the context's error, it has taken no message. The status is valid with a nil error
 // and with [ErrTruncated].
-func (g *Group) Recv(ctx context.Context, from, tag int, buf []byte) (Status, error) {
+func (g *Group) Recv(ctx context.Context, from, tag int, buf []byte) (received Status, _ error) {
+	if g.profiled() {
+		defer g.recordReceive("Recv", 0, &received, time.Now())
+	}
 	if !g.canReceive(from, tag) {
 		return Status{}, g.badAddress(from, tag)
 	}
@@ -117,7 +124,10 @@ func (g *Group) Recv(ctx context.Context, from, tag int, buf []byte) (Status, er
 // If it returns the context's error, it has taken no message, and the error also wraps [ErrOnlySent]
 // if the send was done. If a message had come before the send failed or the context ended, the error is
 // [ErrOnlyReceived] instead, and buf and the status hold that message.
-func (g *Group) SendRecv(ctx context.Context, to, sendTag int, data []byte, from, recvTag int, buf []byte) (Status, error) {
+func (g *Group) SendRecv(ctx context.Context, to, sendTag int, data []byte, from, recvTag int, buf []byte) (received Status, _ error) {
+	if g.profiled() {
+		defer g.recordReceive("SendRecv", len(data), &received, time.Now())
+	}
 	switch {
 	case !g.canSend(to, sendTag):
 		return Status{}, g.badAddress(to, sendTag)

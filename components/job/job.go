@@ -39,11 +39,13 @@ type Job struct {
 	heap    *onesided.Heap
 	stores  checkpoint.Stores
 	// launcher is nil unless this library started the rank.
-	launcher *control.Conn
-	ending   sync.Once
-	stop     stopListener
-	leaving  sync.Once
-	leaveErr error
+	launcher     *control.Conn
+	ending       sync.Once
+	stop         stopListener
+	watchers     sync.WaitGroup
+	stopWatchers context.CancelFunc
+	leaving      sync.Once
+	leaveErr     error
 }
 
 // Join opens a runtime with the built-in components and more, and blocks until every rank has
@@ -73,6 +75,7 @@ func join(ctx context.Context, rank int, opts framework.Options, more []*framewo
 		toLauncher.Close()
 		return nil, errors.Join(err, rt.Close(ctx))
 	}
+	j.startWatchers(opts.Logger)
 	return j, nil
 }
 
@@ -155,9 +158,7 @@ func (j *Job) Leave(ctx context.Context) error {
 // announceEnd comes before anything that lets the other ranks notice the end.
 func (j *Job) announceEnd(why error) {
 	j.ending.Do(func() {
-		if j.group.Profile != nil {
-			j.launcher.Send(control.Message{Kind: control.Profile, Calls: j.Profile()})
-		}
+		j.sendProfile()
 		announceEnd(j.launcher, why)
 		if peer, ok := errors.AsType[*PeerError](why); ok && errors.Is(peer, ErrLeft) {
 			j.giveUp(peer.Rank)
@@ -176,6 +177,8 @@ func (j *Job) giveUp(left int) {
 func (j *Job) close(ctx context.Context) error {
 	// A loss that shows while this rank closes is not why it ends.
 	j.launcher.Close()
+	j.stopWatchers()
+	j.watchers.Wait()
 	defer j.stop.close()
 	return j.runtime.Close(ctx)
 }

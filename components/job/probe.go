@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"time"
 
 	"github.com/mca/mca/components/pml"
 )
@@ -19,6 +20,9 @@ func (g *Group) TryProbe(ctx context.Context, from, tag int) (Status, bool, erro
 }
 
 func (g *Group) probe(ctx context.Context, from, tag int, wait bool) (Status, bool, error) {
+	if g.profiled() {
+		defer g.record("Probe", 0, time.Now())
+	}
 	if !g.canReceive(from, tag) {
 		return Status{}, false, g.badAddress(from, tag)
 	}
@@ -39,6 +43,9 @@ func (g *Group) TryClaim(ctx context.Context, from, tag int) (*Message, bool, er
 }
 
 func (g *Group) claim(ctx context.Context, from, tag int, wait bool) (*Message, error) {
+	if g.profiled() {
+		defer g.record("Claim", 0, time.Now())
+	}
 	if !g.canReceive(from, tag) {
 		return nil, g.badAddress(from, tag)
 	}
@@ -59,7 +66,10 @@ type Message struct {
 func (m *Message) Status() Status { return m.group.status(m.claimed.Status()) }
 
 // Recv blocks until the message is in buf, as [Group.Recv] does. It works once.
-func (m *Message) Recv(ctx context.Context, buf []byte) (Status, error) {
+func (m *Message) Recv(ctx context.Context, buf []byte) (received Status, _ error) {
+	if m.group.profiled() {
+		defer m.group.recordReceive("Recv", 0, &received, time.Now())
+	}
 	status, err := m.claimed.Recv(ctx, buf)
 	return m.group.status(status), err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/mca/mca/components/pml"
 )
@@ -67,6 +68,9 @@ func (g *Group) PrepareRecv(from, tag int, buf []byte) *Request {
 // begin returns no request if it has succeeded already.
 func (r *Request) begin(ctx context.Context) (pml.Request, error) {
 	g := r.group
+	if g.profiled() {
+		defer r.recordStart(time.Now())
+	}
 	switch {
 	case r.sends && g.canSend(r.rank, r.tag):
 		request, err := g.group.Messenger.StartSend(ctx, g.group.Envelope(r.rank, r.tag), r.buf, r.mode)
@@ -78,6 +82,14 @@ func (r *Request) begin(ctx context.Context) (pml.Request, error) {
 		return g.group.Messenger.StartRecv(ctx, g.group.Envelope(r.rank, r.tag), r.buf)
 	}
 	return nil, g.badAddress(r.rank, r.tag)
+}
+
+func (r *Request) recordStart(began time.Time) {
+	if r.sends {
+		r.group.record("StartSend", len(r.buf), began)
+	} else {
+		r.group.record("StartRecv", 0, began)
+	}
 }
 
 var (
@@ -121,6 +133,10 @@ func (r *Request) replaceLatest(next pml.Request) {
 // Wait blocks until the request is done, and returns the result of its latest start, as often as it
 // is called. If ctx ends first, the request goes on.
 func (r *Request) Wait(ctx context.Context) (Status, error) {
+	var received Status // stays empty for a send, and if an earlier call has seen the end
+	if r.group.profiled() {
+		defer r.group.recordReceive("Wait", 0, &received, time.Now())
+	}
 	r.mu.Lock()
 	latest, version := r.latest, r.version
 	if latest == nil {
@@ -134,7 +150,7 @@ func (r *Request) Wait(ctx context.Context) (Status, error) {
 	r.mu.Unlock()
 
 	result, err := latest.Wait(ctx)
-	received := r.group.status(result)
+	received = r.group.status(result)
 
 	r.mu.Lock()
 	if r.version == version {

@@ -2,6 +2,8 @@ package onesided
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -69,11 +71,16 @@ const (
 
 // WaitUntil blocks until done accepts an element of a rank's copy, and returns that value.
 func WaitUntil[T Integer](ctx context.Context, a *Array[T], rank, index int, done func(T) bool) (T, error) {
+	if profile := a.heap.group.Profile; profile != nil {
+		defer profile.Record("WaitUntil", 0, time.Now())
+	}
 	peer, err := a.heapOf(rank, index, 1)
 	if err != nil {
 		return 0, err
 	}
 	p := unsafe.Add(peer.base, a.offset+index*int(unsafe.Sizeof(T(0))))
+	unlist := func() {}
+	defer func() { unlist() }()
 	var failure error
 	for reads, sleep := 0, shortestSleep; ; reads++ {
 		value := load[T](p)
@@ -83,6 +90,8 @@ func WaitUntil[T Integer](ctx context.Context, a *Array[T], rank, index int, don
 		switch {
 		case done(value):
 			return value, nil
+		case failure != nil && errors.Is(failure, ctx.Err()):
+			return 0, &pml.WaitError{Err: failure, Pending: waitForElement(rank, index)}
 		case failure != nil: // after one more read, as a rank may have written just before it left
 			return 0, failure
 		case peer.hasLeft():
@@ -91,6 +100,8 @@ func WaitUntil[T Integer](ctx context.Context, a *Array[T], rank, index int, don
 			failure = ctx.Err()
 		case reads < waitSpins+waitYields:
 			runtime.Gosched()
+		case reads == waitSpins+waitYields:
+			unlist = a.heap.group.NoteWait(func() []pml.Pending { return waitForElement(rank, index) })
 		default:
 			select {
 			case <-time.After(sleep):
@@ -100,6 +111,12 @@ func WaitUntil[T Integer](ctx context.Context, a *Array[T], rank, index int, don
 			}
 		}
 	}
+}
+
+// waitForElement names no peer, since any rank may write the element.
+func waitForElement(rank, index int) []pml.Pending {
+	what := fmt.Sprintf("element %d of rank %d's copy of an array, in WaitUntil", index, rank)
+	return []pml.Pending{{Kind: pml.PendingOther, Blocked: true, Peer: pml.AnySource, Detail: what}}
 }
 
 func elementAddress[T Integer](a *Array[T], rank, index int) (unsafe.Pointer, error) {

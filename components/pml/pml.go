@@ -10,18 +10,25 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/mca/mca/components/rte"
+	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
 )
 
 // Framework selects one Messenger.
-var Framework = framework.NewOne[Messenger]("pml", "matches messages to receives").Fixed()
+var Framework = framework.NewOne[Messenger]("pml", "matches messages to receives").Params(StallWarning).Fixed()
+
+// StallWarning is pml_base_stall_warning.
+var StallWarning = config.New("pml_base_stall_warning", time.Minute, "how long a rank waits without traffic before it logs what it waits for; 0 means never").
+	Min(0).Level(2).Live()
 
 // A Messenger sends and receives the messages of one rank. Messages from one rank are matched
 // in the order in which their sends began. Its methods are safe for concurrent use.
 //
 // When a rank is lost, every pending and later call fails with a *[PeerError] that names it.
+// A call whose context ends while it waits wraps that error in a *[WaitError].
 // What a failed receive leaves in its buffer is undefined.
 type Messenger interface {
 	// Connect joins the job, and blocks until every rank has. It comes before any other call,
@@ -58,6 +65,11 @@ type Messenger interface {
 
 	// Stats returns the figures so far. It does not block.
 	Stats() Stats
+	// Pending returns the unfinished calls, and after them the messages that no receive has matched,
+	// oldest first. It does not block.
+	Pending() []Pending
+	// Activity does not block, and unlike Pending costs the same however much is unfinished.
+	Activity() Activity
 	// WaitPolicy returns how the messenger waits at present. It does not block.
 	WaitPolicy() WaitPolicy
 }

@@ -2,11 +2,14 @@ package sm
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/mca/mca/components/collective"
+	"github.com/mca/mca/components/pml"
 )
 
 // slots is one rank's view of a group's shared memory.
@@ -114,13 +117,47 @@ func (s *slots) begin(ctx context.Context) error {
 
 func (s *slots) awaitAll(ctx context.Context) error {
 	for rank := range s.ranks {
-		if r := &s.ranks[rank]; !r.reached(s.step) {
-			if err := s.waiter.await(ctx, rank, r, s.step); err != nil {
+		if r := &s.ranks[rank]; !r.reached(s.step) && !s.waiter.spinFor(ctx, r, s.step, shortWait) {
+			if err := s.awaitLate(ctx, rank); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// shortWait is how long a wait may last without being listed among the rank's pending calls.
+const shortWait = time.Millisecond
+
+func (s *slots) awaitLate(ctx context.Context, rank int) error {
+	defer s.group.NoteWait(s.lateRanks)()
+	r, spinLeft := &s.ranks[rank], s.waiter.policy.SpinTime-shortWait
+	if spinLeft > 0 && s.waiter.spinFor(ctx, r, s.step, spinLeft) {
+		return nil
+	}
+	err := s.waiter.sleep(ctx, rank, r, s.step)
+	if err == nil || !errors.Is(err, ctx.Err()) {
+		return err
+	}
+	pending := s.lateRanks()
+	if len(pending) == 0 { // they have come just now
+		return nil
+	}
+	for _, p := range s.group.Messenger.Pending() {
+		if p.Kind == pml.PendingMessage {
+			pending = append(pending, p)
+		}
+	}
+	return &pml.WaitError{Err: err, Pending: pending}
+}
+
+func (s *slots) lateRanks() (late []pml.Pending) {
+	for rank := range s.ranks {
+		if !s.ranks[rank].reached(s.step) {
+			late = append(late, s.group.WaitFor(rank))
+		}
+	}
+	return late
 }
 
 // advance publishes the outbox, and waits until the inboxes are full. Unless c is nil, it merges all ranks' comparisons into it.

@@ -34,9 +34,10 @@ const (
 
 var epoch = time.Now()
 
-func (w *waiter) await(ctx context.Context, rank int, r *rankMemory, step uint64) error {
+// spinFor polls for the messenger's spin time, but no longer than limit.
+func (w *waiter) spinFor(ctx context.Context, r *rankMemory, step uint64, limit time.Duration) (reached bool) {
 	if w.spin(r, step) {
-		return nil
+		return true
 	}
 	start := time.Since(epoch)
 	for polled := start; !w.spin(r, step); {
@@ -46,12 +47,12 @@ func (w *waiter) await(ctx context.Context, rank int, r *rankMemory, step uint64
 		}
 		polled = now
 		w.policy = w.group.Messenger.WaitPolicy()
-		if now-start >= w.policy.SpinTime || ctx.Err() != nil || w.poll() != nil {
-			return w.sleep(ctx, rank, r, step)
+		if now-start >= min(w.policy.SpinTime, limit) || ctx.Err() != nil || w.poll() != nil {
+			return false
 		}
 		w.yield()
 	}
-	return nil
+	return true
 }
 
 // spin looks for a moment, or gives the CPU away if another rank needs it.

@@ -223,6 +223,7 @@ func (m *messenger) Recv(ctx context.Context, from pml.Envelope, buf []byte) (pm
 		t.complete() // the usual case, without a call
 	} else {
 		m.endRecv(from.Rank, status, err)
+		m.addDrained(err)
 	}
 	return status, err
 }
@@ -237,7 +238,7 @@ func (m *messenger) StartRecv(ctx context.Context, from pml.Envelope, buf []byte
 	}
 	if old != nil {
 		status, err := old.copyTo(buf)
-		return &openReceive{Request: finished{status, err}, end: func(pml.Status, error) { m.receiving(from.Rank).abandon() }}, nil
+		return &openReceive{Request: finished{status, err}, owner: m, end: func(pml.Status, error) { m.receiving(from.Rank).abandon() }}, nil
 	}
 	end := func(status pml.Status, err error) { m.endRecv(from.Rank, status, err) }
 	request, err := m.Messenger.StartRecv(ctx, from, buf)
@@ -245,12 +246,13 @@ func (m *messenger) StartRecv(ctx context.Context, from pml.Envelope, buf []byte
 		end(pml.Status{}, err)
 		return nil, err
 	}
-	return &openReceive{Request: request, end: end}, nil
+	return &openReceive{Request: request, owner: m, end: end}, nil
 }
 
 // An openReceive stays open until the program has seen it end.
 type openReceive struct {
 	pml.Request
+	owner *messenger
 	end   func(pml.Status, error)
 	ended sync.Once
 }
@@ -258,6 +260,7 @@ type openReceive struct {
 func (r *openReceive) Wait(ctx context.Context) (pml.Status, error) {
 	status, err := r.Request.Wait(ctx)
 	if err != nil && !r.Request.Done() {
+		r.owner.addDrained(err)
 		return status, err
 	}
 	if err != nil {

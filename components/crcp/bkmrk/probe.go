@@ -37,6 +37,7 @@ func (m *messenger) probe(ctx context.Context, inDrained func() bool, inPML func
 		delete(m.probes, p)
 		m.mu.Unlock()
 		if !errors.Is(err, context.Canceled) || ctx.Err() != nil {
+			m.addDrained(err)
 			return err
 		}
 	}

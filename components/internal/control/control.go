@@ -38,7 +38,12 @@ const (
 	Saved  Kind = "saved"
 	// Profile gives the rank's Calls.
 	Profile Kind = "profile"
+	// Waits answers AskWaits with a Text that completes "rank N is", and the Peers that the rank waits for.
+	Waits Kind = "waits"
 )
+
+// AskWaits is the launcher's question of what a rank waits for.
+const AskWaits Kind = "ask waits"
 
 // A Message has the fields that its kind names.
 type Message struct {
@@ -46,6 +51,8 @@ type Message struct {
 	// Time is set by Send. All ranks of this launcher share a host, and so a clock.
 	Time  time.Time
 	Peer  int                 `json:",omitempty"`
+	Peers []int               `json:",omitempty"`
+	Text  string              `json:",omitempty"`
 	Calls []profile.CallStats `json:",omitempty"`
 }
 

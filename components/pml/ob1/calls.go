@@ -31,7 +31,8 @@ func (m *messenger) check(ctx context.Context, env pml.Envelope, receiving bool)
 // reserve takes an object from a free list, waiting for one if as many are in use as is allowed.
 func reserve[T any](ctx context.Context, m *messenger, list *freeList[T]) (*T, error) {
 	if list.exhausted(m.pools) {
-		if err := m.loop.Await(ctx, &list.returned, func() bool { return !list.exhausted(m.pools) || m.refusal != nil }); err != nil {
+		wait := otherWait(pml.AnySource, "one of this rank's requests to end, as they have reached the limit "+freeListMax.Name())
+		if err := m.awaitListed(ctx, wait, &list.returned, func() bool { return !list.exhausted(m.pools) || m.refusal != nil }); err != nil {
 			return nil, err
 		}
 		if m.refusal != nil {
@@ -71,7 +72,7 @@ func (m *messenger) Send(ctx context.Context, to pml.Envelope, data []byte, mode
 	if op != nil {
 		// Even a wait that fails may finish the send, as it hands the polling over.
 		if err := m.loop.Await(ctx, &op.own.Signal, op.own.isDone); err != nil && !op.own.done {
-			s.retract(op, err)
+			s.retract(op, m.explain(err, m.pendingSend(op)))
 			m.awaitTransfer(to.Rank, s.out, &op.own)
 		}
 		err = op.own.err
@@ -148,8 +149,12 @@ func (m *messenger) Recv(ctx context.Context, from pml.Envelope, buf []byte) (st
 }
 
 func (m *messenger) awaitRecv(ctx context.Context, op *receive) (pml.Status, error) {
-	if err := m.loop.Await(ctx, &op.own.Signal, op.own.isDone); err != nil && !m.matcher.withdraw(op, err) && !op.own.done {
-		m.awaitTransfer(op.from.rank, op.from.out, &op.own)
+	if err := m.loop.Await(ctx, &op.own.Signal, op.own.isDone); err != nil && !op.own.done {
+		if op.from == nil {
+			m.matcher.withdraw(op, m.explain(err, m.pendingReceive(op)))
+		} else {
+			m.awaitTransfer(op.from.rank, op.from.out, &op.own)
+		}
 	}
 	status, err := op.own.status, op.own.err
 	m.freeReceive(op)
@@ -225,9 +230,16 @@ func (m *messenger) probe(ctx context.Context, from pml.Envelope, wait bool) (*m
 		found, err := answer()
 		return found != nil || err != nil
 	}
-	if !wait {
+	var err error
+	switch {
+	case !wait:
 		m.loop.TryAwait(answered)
-	} else if err := m.loop.Await(ctx, &m.matcher.arrival, answered); err != nil {
+	case from.Context == pml.AnyContext || answered(): // the former is a layer's, and no call of the program
+		err = m.loop.Await(ctx, &m.matcher.arrival, answered)
+	default:
+		err = m.awaitListed(ctx, m.waitForMatch(from), &m.matcher.arrival, answered)
+	}
+	if err != nil {
 		return nil, err
 	}
 	found, err := answer()

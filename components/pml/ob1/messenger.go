@@ -11,6 +11,7 @@ import (
 
 	"github.com/mca/mca/components/bml"
 	"github.com/mca/mca/components/pml"
+	"github.com/mca/mca/components/pml/ob1/internal/flow"
 	"github.com/mca/mca/components/pml/ob1/internal/frame"
 	"github.com/mca/mca/components/pml/ob1/internal/match"
 	"github.com/mca/mca/components/pml/ob1/internal/progress"
@@ -28,9 +29,13 @@ type messenger struct {
 	matcher matcher
 	peers   peerTable
 
+	// These are for Pending: the calls that wait without a send or a receive of their own.
+	otherWaits                map[*pml.Pending]struct{}
+	waitsForAny, waitsToLeave int
+
 	log        *zerolog.Logger
 	reportLoss func(rank int)
-	window     int // pml_ob1_unexpected_size
+	window     flow.Credit // the room for each peer's unmatched messages
 	connecting sync.Once
 	connected  bool
 	closed     chan struct{}
@@ -43,8 +48,9 @@ var (
 	errHasLeft      = fmt.Errorf("this rank %w", pml.ErrLeft)
 )
 
-func newMessenger(router bml.Router, log *zerolog.Logger, window int) *messenger {
+func newMessenger(router bml.Router, log *zerolog.Logger, window flow.Credit) *messenger {
 	m := &messenger{loop: progress.New(), refusal: errNotConnected, log: log, window: window, closed: make(chan struct{})}
+	m.otherWaits = map[*pml.Pending]struct{}{}
 	m.matcher.resources = &m.resources
 	m.peers = peerTable{router: router, loop: m.loop, matcher: &m.matcher, onLoss: m.endJob}
 	return m
@@ -90,11 +96,12 @@ func (m *messenger) connect(ctx context.Context, job *rte.Roster) error {
 }
 
 type greeting struct {
-	Version, Window int
-	Placement       progress.Placement
+	Version   int
+	Room      flow.Credit
+	Placement progress.Placement
 }
 
-func (m *messenger) exchangeGreetings(ctx context.Context, job *rte.Roster) (windows []int, policy progress.WaitPolicy, err error) {
+func (m *messenger) exchangeGreetings(ctx context.Context, job *rte.Roster) (windows []flow.Credit, policy progress.WaitPolicy, err error) {
 	mine := progress.ThisPlacement()
 	greetings, err := agree.Gather(ctx, job, greeting{frame.Version, m.window, mine}, nil)
 	if err != nil {
@@ -102,10 +109,10 @@ func (m *messenger) exchangeGreetings(ctx context.Context, job *rte.Roster) (win
 	}
 	var others []progress.Placement
 	for rank, theirs := range greetings {
-		if theirs.Version != frame.Version || theirs.Window < 0 || theirs.Placement.CPUs == nil {
+		if theirs.Version != frame.Version || theirs.Room.Bytes <= 0 || theirs.Room.Announcements <= 0 || theirs.Placement.CPUs == nil {
 			return nil, policy, fmt.Errorf("%s has another pml, or another version of ob1", job.Describe(rank))
 		}
-		windows = append(windows, theirs.Window)
+		windows = append(windows, theirs.Room)
 		if rank != job.Rank() && job.Local(rank) {
 			others = append(others, theirs.Placement)
 		}
@@ -202,7 +209,9 @@ func (m *messenger) Leave(ctx context.Context) error {
 		m.matcher.dropAll()
 		t.beginLeaving()
 	}
+	m.waitsToLeave++
 	err := m.loop.Await(ctx, &t.changed, func() bool { return t.failure != nil || t.ring.CanEnd() && t.findPeer((*peer).unreleased) == nil })
+	m.waitsToLeave--
 	if p := t.findPeer((*peer).unreleased); err != nil && p != nil {
 		return fmt.Errorf("rank %d has yet to take what was sent to it: %w", p.rank, err)
 	} else if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mca/mca/components/bml"
 	"github.com/mca/mca/components/pml"
+	"github.com/mca/mca/components/pml/ob1/internal/flow"
 	"github.com/mca/mca/components/rcache"
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
@@ -35,8 +36,10 @@ var (
 			Deprecated("opal_leave_pinned").Level(4).Live()
 	pinnedPipeline = config.New("pml_ob1_leave_pinned_pipeline", 4, "with mpi_leave_pinned, lock a buffer chunk by chunk; 0 locks it whole").
 			Level(6).Live()
-	unexpectedSize = config.New("pml_ob1_unexpected_size", 8*config.MiB, "memory for one peer's messages that no receive has matched; past it, that peer's sends wait").
+	unexpectedSize = config.New("pml_ob1_unexpected_size", 8*config.MiB, "memory for one peer's messages that no receive has matched; past it, their data waits at that peer").
 			Min(4 * config.KiB).Max(config.GiB).Level(4)
+	unexpectedCount = config.New("pml_ob1_unexpected_count", 1<<18, "most unmatched messages from one peer whose data waits at that peer; past it, all its later messages wait").
+			Min(16).Max(1 << 28).Level(4)
 	bufferSize = config.New("pml_ob1_buffer_size", 64*config.MiB, "memory for the copies that buffered sends make").
 			Level(3).Live()
 	spinTime = config.New("pml_ob1_spin_time", time.Millisecond, "how long a waiting call polls before it sleeps").
@@ -46,7 +49,7 @@ var (
 // Component is pml/ob1.
 var Component = pml.Framework.Component("ob1", 1, open).
 	Params(freeListNum, freeListMax, freeListInc, eagerLimit, sendDepth, recvDepth).
-	Params(leavePinned, pinnedPipeline, unexpectedSize, bufferSize, spinTime).
+	Params(leavePinned, pinnedPipeline, unexpectedSize, unexpectedCount, bufferSize, spinTime).
 	Needs(bml.Framework, rcache.Framework).
 	Version("1.0.0").
 	CheckpointReady()
@@ -77,7 +80,7 @@ func open(_ context.Context, h *framework.Host) (pml.Messenger, error) {
 		return nil, err
 	}
 	s := h.Snapshot()
-	m := newMessenger(router, h.Logger(), int(unexpectedSize.Get(s)))
+	m := newMessenger(router, h.Logger(), flow.Credit{Bytes: int(unexpectedSize.Get(s)), Announcements: unexpectedCount.Get(s)})
 	m.retune(tuningOf(s))
 	m.sends.grow(freeListNum.Get(s), m.pools)
 	m.receives.grow(freeListNum.Get(s), m.pools)

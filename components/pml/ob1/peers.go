@@ -8,6 +8,7 @@ import (
 
 	"github.com/mca/mca/components/bml"
 	"github.com/mca/mca/components/pml"
+	"github.com/mca/mca/components/pml/ob1/internal/flow"
 	"github.com/mca/mca/components/pml/ob1/internal/frame"
 	"github.com/mca/mca/components/pml/ob1/internal/match"
 	"github.com/mca/mca/components/pml/ob1/internal/membership"
@@ -45,11 +46,11 @@ type rankState struct {
 	// ended says why no more messages come from the rank or go to it.
 	ended  *pml.PeerError
 	missed bool
-	window int // its pml_ob1_unexpected_size
+	window flow.Credit // its room for each peer's messages
 	stats  []pml.PathStats
 }
 
-func (t *peerTable) setRanks(rank int, windows []int) {
+func (t *peerTable) setRanks(rank int, windows []flow.Credit) {
 	t.rank, t.peers = rank, map[int]*peer{}
 	for _, window := range windows {
 		t.ranks = append(t.ranks, rankState{window: window})

@@ -263,8 +263,8 @@ func TestAFastSenderWaits(t *testing.T) {
 
 func TestAnnouncementsAreBounded(t *testing.T) {
 	ctx := bounded(t)
-	const limit, count = 1 << 16, 1<<16 + 100
-	ranks := overMemory(t, 2, nil)
+	const limit, count = 1000, 1100
+	ranks := overMemory(t, 2, settings{"pml_ob1_unexpected_count": fmt.Sprint(limit)})
 	var last pml.Request
 	for i := range count {
 		last = must(ranks[0].StartSend(ctx, at(1, i), nil, pml.Synchronous))

@@ -11,7 +11,9 @@ import (
 type request struct {
 	result
 	messenger *messenger
-	receive   *receive // nil for a send
+	// One of these is set until it is done.
+	receive *receive
+	send    *send
 }
 
 var freeRequests = sync.Pool{New: func() any { return new(request) }}
@@ -42,7 +44,7 @@ func (m *messenger) StartSend(ctx context.Context, to pml.Envelope, data []byte,
 	if err != nil {
 		return nil, err
 	}
-	r.done = r.done || op == nil
+	r.send, r.done = op, r.done || op == nil
 	return r, nil
 }
 
@@ -62,18 +64,26 @@ func (m *messenger) AwaitRequests(ctx context.Context, seen uint64) (uint64, err
 	m.loop.Lock()
 	defer m.loop.Unlock()
 	count := func() uint64 { return 1 + m.completions }
+	m.waitsForAny++
 	err := m.loop.Await(ctx, &m.completed, func() bool { return count() != seen })
+	m.waitsForAny--
 	return count(), err
 }
 
 func (r *request) Wait(ctx context.Context) (pml.Status, error) {
-	loop := r.messenger.loop
-	loop.Lock()
-	defer loop.Unlock()
-	if err := loop.Await(ctx, &r.Signal, r.isDone); err != nil {
-		return pml.Status{}, err
+	m := r.messenger
+	m.loop.Lock()
+	defer m.loop.Unlock()
+	r.waiters++
+	err := m.loop.Await(ctx, &r.Signal, r.isDone)
+	r.waiters--
+	switch {
+	case r.done:
+		return r.status, r.err
+	case r.receive != nil:
+		return pml.Status{}, m.explain(err, m.pendingReceive(r.receive))
 	}
-	return r.status, r.err
+	return pml.Status{}, m.explain(err, m.pendingSend(r.send))
 }
 
 func (r *request) Finish() (pml.Status, error) {

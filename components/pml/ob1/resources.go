@@ -30,9 +30,11 @@ type resources struct {
 // A result is the end of a send or a receive.
 type result struct {
 	progress.Signal
-	done   bool
-	status pml.Status
-	err    error
+	done bool
+	// waiters counts the calls that wait for a request.
+	waiters int32
+	status  pml.Status
+	err     error
 }
 
 func (r *result) isDone() bool { return r.done }

@@ -58,8 +58,9 @@ func newBench(singleCopy bool) *bench {
 	}
 	shared := &resources{tuning: tuning{pools: poolLimits{step: 1}, eagerLimit: 1 << 20, sendDepth: 3, recvDepth: 4}}
 	out := &outbox{route: bml.Route{First: []*bml.Path{&b.path}, Control: &b.path, Bulk: []bml.Share{{Path: &b.path, Weight: 1}}}, markBusy: func() {}}
-	b.sender = sender{resources: shared, out: out, balance: flow.NewBalance(1 << 20), stats: make([]pml.PathStats, 1), begun: map[uint64]*send{}}
-	b.receiver = receiver{resources: shared, out: out, account: flow.Account{Window: 1 << 20}, matched: map[uint64]*receive{}}
+	window := flow.Credit{Bytes: 1 << 20, Announcements: 1 << 10}
+	b.sender = sender{resources: shared, out: out, balance: flow.NewBalance(window), stats: make([]pml.PathStats, 1), begun: map[uint64]*send{}}
+	b.receiver = receiver{resources: shared, out: out, account: flow.Account{Window: window}, matched: map[uint64]*receive{}}
 	return b
 }
 

@@ -41,6 +41,9 @@ type Job struct {
 	Profile bool
 	// Grace is how long ranks that were told to stop have before they are killed. Zero means 10 seconds.
 	Grace time.Duration
+	// Timeout, unless it is zero, is how long the job may run. The ranks are then stopped as when the context
+	// ends, and the error says what each was waiting for. Its exit code is 124.
+	Timeout time.Duration
 }
 
 // Run starts the job, and blocks until every rank has ended and its output is written. It is safe

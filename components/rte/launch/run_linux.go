@@ -49,6 +49,7 @@ type supervisor struct {
 	listeners sync.WaitGroup
 	messages  chan message
 	inquiry   inquiry
+	survey    survey
 	profiles  [][]profile.CallStats
 
 	// first is the job's failure, unless that is a rank's exit, which the inquiry explains.
@@ -96,6 +97,9 @@ func run(ctx context.Context, job Job) error {
 		exits: make(chan exit, job.Ranks), faults: make(chan error, job.Ranks), messages: make(chan message),
 		inquiry: inquiry{ranks: make([]account, job.Ranks)}, profiles: make([][]profile.CallStats, job.Ranks),
 		kill: deadline{stall: max(job.Grace, timeToTerminate)},
+	}
+	if job.Timeout > 0 {
+		s.survey.begins = time.After(job.Timeout)
 	}
 	if !job.Unbound {
 		s.cpus = cpuShares(job.Ranks)
@@ -188,6 +192,11 @@ func (s *supervisor) supervise(ctx context.Context, signals <-chan os.Signal) {
 			s.fail(fault)
 		case m := <-s.messages:
 			s.hear(m)
+			s.hearAnswer(m)
+		case <-s.survey.begins:
+			s.beginSurvey()
+		case <-s.survey.ends:
+			s.endSurvey()
 		case sig := <-signals:
 			s.forward(sig.(syscall.Signal))
 		case <-done:

@@ -41,6 +41,8 @@ func New(commands *cli.Commands, components ...*framework.Component) *cobra.Comm
 				return errors.New("want -n N, the number of ranks, before the program")
 			case job.Ranks < 1 || job.Ranks > launch.MaxRanks:
 				return fmt.Errorf("want -n from 1 to %d, not %d", launch.MaxRanks, job.Ranks)
+			case job.Timeout < 0:
+				return fmt.Errorf("want a --timeout of 0 or more, not %s", job.Timeout)
 			case grace < 0:
 				return fmt.Errorf("want a --grace of 0 or more, not %s", grace)
 			}
@@ -75,6 +77,7 @@ func New(commands *cli.Commands, components ...*framework.Component) *cobra.Comm
 	cmd.Flags().BoolVar(&job.TagOutput, "tag-output", false, "begin each line of output with its rank")
 	cmd.Flags().BoolVar(&job.Profile, "profile", false, "at the end, print the time, number and bytes of each rank's calls")
 	cmd.Flags().DurationVar(&grace, "grace", 0, "kill the ranks this long after SIGINT or SIGTERM (default: rte_base_grace)")
+	cmd.Flags().DurationVar(&job.Timeout, "timeout", 0, "after this long, print what each rank waits for and stop the job (default: never)")
 	cmd.Flags().SetInterspersed(false)
 	return cmd
 }

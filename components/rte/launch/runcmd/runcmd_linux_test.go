@@ -43,6 +43,8 @@ func TestRun(t *testing.T) {
 		{args: "run -n 1 ./show 7", status: 7, stderr: "rank 0 exited with status 7"},
 		{args: "run -n 1 --tag-output echo a", stdout: "[0] a\n"},
 		{args: "run -n 1 --profile false", status: 1, stderr: "(none reported)"},
+		{args: "run -n 1 --timeout -1s true", status: 2, stderr: "0 or more"},
+		{args: "run -n 1 --timeout 1h true"},
 		{args: "run -n 1 --grace -1s true", status: 2, stderr: "0 or more"},
 		{args: "run -n 1 --file a,b.toml true", status: 1, stderr: "split at commas"},
 		{args: "run -n 1 --file c.toml true", status: 1, stderr: "c.toml: no such file"},

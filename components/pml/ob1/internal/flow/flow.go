@@ -7,12 +7,8 @@ import "math"
 // A Credit is room at a receiver: for data, and for announcements of messages whose data waits at the sender.
 type Credit struct{ Bytes, Announcements int }
 
-const (
-	// MessageOverhead is charged for each eager message besides its data, so that empty ones count.
-	MessageOverhead = 256
-	// MostAnnouncements is a sender's credit of those.
-	MostAnnouncements = 1 << 16
-)
+// MessageOverhead is charged for each eager message besides its data, so that empty ones count.
+const MessageOverhead = 256
 
 func (c Credit) plus(d Credit) Credit {
 	return Credit{c.Bytes + d.Bytes, c.Announcements + d.Announcements}
@@ -22,17 +18,20 @@ func (c Credit) minus(d Credit) Credit {
 }
 
 // A Balance is a sender's side: what the receiver will still store.
-type Balance struct{ Credit }
+type Balance struct {
+	Credit
+	window Credit
+}
 
-// NewBalance returns the balance at a receiver that has window bytes for each peer.
-func NewBalance(window int) Balance { return Balance{Credit{window, MostAnnouncements}} }
+// NewBalance returns the balance at a receiver that has this much room for each peer.
+func NewBalance(window Credit) Balance { return Balance{window, window} }
 
 // Spend takes the cost of a message off.
 func (b *Balance) Spend(cost Credit) { b.Credit = b.minus(cost) }
 
 // Grant adds what the receiver has given back, and reports whether it can have been spent.
 func (b *Balance) Grant(c Credit) bool {
-	if uint(c.Bytes) > math.MaxInt32 || uint(c.Announcements) > uint(MostAnnouncements-b.Announcements) {
+	if uint(c.Bytes) > math.MaxInt32 || uint(c.Announcements) > uint(b.window.Announcements-b.Announcements) {
 		return false
 	}
 	b.Credit = b.plus(c)
@@ -41,7 +40,7 @@ func (b *Balance) Grant(c Credit) bool {
 
 // An Account is a receiver's side.
 type Account struct {
-	Window int // bytes
+	Window Credit
 	// charged is what the sender has spent and not been given back, and owed the part that is free again.
 	charged, owed Credit
 }
@@ -49,13 +48,16 @@ type Account struct {
 // Charge notes a message that has arrived, and reports whether its sender had the credit.
 func (a *Account) Charge(cost Credit) bool {
 	a.charged = a.charged.plus(cost)
-	return a.charged.Bytes <= a.Window && a.charged.Announcements <= MostAnnouncements
+	return a.charged.Bytes <= a.Window.Bytes && a.charged.Announcements <= a.Window.Announcements
 }
+
+// Full reports whether the sender can announce no more messages.
+func (a *Account) Full() bool { return a.charged.Announcements >= a.Window.Announcements }
 
 // Release notes that a message takes no more room. It returns credit for the sender once that is worth a frame.
 func (a *Account) Release(cost Credit) (grant Credit, due bool) {
 	a.owed = a.owed.plus(cost)
-	if a.owed.Bytes < a.Window/4 && a.owed.Announcements < MostAnnouncements/4 {
+	if a.owed.Bytes < a.Window.Bytes/4 && a.owed.Announcements < a.Window.Announcements/4 {
 		return Credit{}, false
 	}
 	grant, a.charged, a.owed = a.owed, a.charged.minus(a.owed), Credit{}
@@ -63,4 +65,4 @@ func (a *Account) Release(cost Credit) (grant Credit, due bool) {
 }
 
 // MostMessages bounds how many messages can have credit at once.
-func (a *Account) MostMessages() int { return a.Window/MessageOverhead + MostAnnouncements }
+func (a *Account) MostMessages() int { return a.Window.Bytes/MessageOverhead + a.Window.Announcements }

@@ -6,12 +6,12 @@ import (
 )
 
 func TestASenderWithinItsBalanceStaysWithinTheWindow(t *testing.T) {
-	const window = 10_000
+	window := Credit{Bytes: 10_000, Announcements: 1000}
 	random := rand.New(rand.NewPCG(1, 2))
 	balance, account := NewBalance(window), Account{Window: window}
 	var stored []Credit
 	for range 10_000 {
-		cost := Credit{Bytes: random.IntN(window / 2), Announcements: random.IntN(2)}
+		cost := Credit{Bytes: random.IntN(window.Bytes / 2), Announcements: random.IntN(2)}
 		switch {
 		case cost.Bytes <= balance.Bytes:
 			balance.Spend(cost)
@@ -31,13 +31,13 @@ func TestASenderWithinItsBalanceStaysWithinTheWindow(t *testing.T) {
 }
 
 func TestCreditThatWasNeverThereIsRefused(t *testing.T) {
-	for _, cost := range []Credit{{Bytes: 101}, {Announcements: MostAnnouncements + 1}} {
-		if account := (Account{Window: 100}); account.Charge(cost) {
+	for _, cost := range []Credit{{Bytes: 101}, {Announcements: 11}} {
+		if account := (Account{Window: Credit{100, 10}}); account.Charge(cost) {
 			t.Errorf("%+v was charged", cost)
 		}
 	}
 	for _, grant := range []Credit{{Bytes: -1}, {Announcements: -1}, {Announcements: 1}} {
-		if balance := NewBalance(100); balance.Grant(grant) {
+		if balance := NewBalance(Credit{100, 10}); balance.Grant(grant) {
 			t.Errorf("%+v was granted", grant)
 		}
 	}

@@ -3,6 +3,8 @@
 package match
 
 import (
+	"slices"
+
 	"github.com/mca/mca/components/pml"
 	"github.com/mca/mca/components/pml/ob1/internal/list"
 )
@@ -288,10 +290,10 @@ func (q *Unexpected[T]) scan(k Key) (owner *T, settled bool) {
 	return nil, true
 }
 
-// All returns the messages in a new slice, oldest first.
-func (q *Unexpected[T]) All() (all []*T) {
-	for m := range q.inOrder.All {
-		all = append(all, m.owner)
-	}
-	return all
+// InOrder is an iterator over the messages, oldest first.
+func (q *Unexpected[T]) InOrder(yield func(*T) bool) {
+	q.inOrder.All(func(m *Message[T]) bool { return yield(m.owner) })
 }
+
+// All returns them in a new slice.
+func (q *Unexpected[T]) All() []*T { return slices.Collect(q.InOrder) }

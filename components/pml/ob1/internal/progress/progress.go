@@ -100,6 +100,9 @@ func (l *Loop) Unlock() {
 	l.mu.Unlock()
 }
 
+// HasWaiters reports whether a call is in Await, or the background goroutine is at work.
+func (l *Loop) HasWaiters() bool { return l.parked > 0 || l.driving }
+
 // A Signal wakes the calls that sleep on it. It costs nothing while there is none.
 type Signal struct{ sleepers *sleepers }
 
