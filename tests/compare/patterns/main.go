@@ -3,7 +3,7 @@
 //
 //	go run ./tests/compare/patterns RANKS PATTERN:BYTES...
 //
-// With PATTERNS_PROFILE=FILE, rank 0 writes a CPU profile.
+// With PATTERNS_PROFILE=FILE, each rank writes a CPU profile to FILE.RANK.
 package main
 
 import (
@@ -33,8 +33,8 @@ func main() {
 		log.Fatalf("%q is not a number of ranks from 2 up", args[0])
 	}
 	err = job.Run(context.Background(), ranks, framework.Options{}, func(ctx context.Context, j *job.Job) error {
-		if path := os.Getenv("PATTERNS_PROFILE"); path != "" && j.Rank() == 0 {
-			return profile(path, func() error { return measureAll(ctx, j.Group, args[1:]) })
+		if path := os.Getenv("PATTERNS_PROFILE"); path != "" {
+			return profile(fmt.Sprintf("%s.%d", path, j.Rank()), func() error { return measureAll(ctx, j.Group, args[1:]) })
 		}
 		return measureAll(ctx, j.Group, args[1:])
 	})
