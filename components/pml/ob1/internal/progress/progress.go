@@ -230,6 +230,11 @@ func (l *Loop) drive(ctx context.Context, ready func() bool, spinTime time.Durat
 
 func (l *Loop) pollAll(now time.Duration) bool {
 	l.polledAll = now
+	// With one thread, the garbage collector's worker would wait for a preemption, and until it has run
+	// every write of a pointer is slow.
+	if l.policy.fewThreads {
+		runtime.Gosched()
+	}
 	return l.work.PollAll(now)
 }
 
