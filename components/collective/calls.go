@@ -38,14 +38,18 @@ func (g *Group) AllGather(ctx context.Context, share, all []byte) error {
 	return g.move(ctx, &Call{Name: "AllGather", Size: len(share), Invalid: invalid}, &t)
 }
 
-// gatherInto moves this rank's share to its place in all, since it may lie where another's will arrive.
+// gatherInto copies this rank's share to its place in all.
 func (g *Group) gatherInto(t *Transfer, all []byte) error {
 	if err := g.checkWhole(all, t.Send); err != nil {
 		return err
 	}
 	place := t.Share(all, g.Rank())
-	copy(place, t.Send)
-	t.Send, t.Recv = place, all
+	raw.Copy(place, t.Send)
+	// It may lie where another's will arrive. Otherwise the original is quicker to send than the fresh copy.
+	if raw.Overlap(t.Send, all) {
+		t.Send = place
+	}
+	t.Recv = all
 	return nil
 }
 
@@ -58,7 +62,7 @@ func (g *Group) Scatter(ctx context.Context, root int, all, share []byte) error 
 	}
 	err := g.move(ctx, &c, &t)
 	if err == nil && g.Rank() == root {
-		copy(share, t.Share(all, root))
+		raw.Copy(share, t.Share(all, root))
 	}
 	return err
 }
@@ -77,7 +81,7 @@ func (g *Group) AllToAll(ctx context.Context, data, buf []byte) error {
 	}
 	err := g.move(ctx, &c, &t)
 	if err == nil {
-		copy(t.Share(buf, g.Rank()), t.Share(data, g.Rank()))
+		raw.Copy(t.Share(buf, g.Rank()), t.Share(data, g.Rank()))
 	}
 	return err
 }

@@ -57,6 +57,15 @@ func TestEditsOfRankZeroChooseTheAlgorithm(t *testing.T) {
 	})
 }
 
+func TestTwoRanksSwapLargeSharesAsMessages(t *testing.T) {
+	onHosts(t, 2, 1, func(r rank) {
+		for _, c := range []struct{ size, messages int }{{100, 0}, {101, 1}} {
+			got := r.sentBy(func() error { return r.AllGather(r.ctx, make([]byte, c.size), make([]byte, 2*c.size)) })
+			r.expect(got == c.messages, "for %d bytes it sent %d messages", c.size, got)
+		}
+	}, "collective_sm_max_swap_size=100")
+}
+
 func TestOnlyLeadersSendBetweenHosts(t *testing.T) {
 	onHosts(t, 6, 2, func(r rank) {
 		value := []int{1}

@@ -11,7 +11,7 @@ import (
 // A module passes the data of a transfer through the slots, a piece at a time. The first step carries the comparison.
 type module struct {
 	*slots
-	maxSize int
+	settings
 	// next moves what does not suit the slots.
 	next  collective.Module
 	order collective.Tree
@@ -40,7 +40,7 @@ func (m *module) run(ctx context.Context, t *collective.Transfer, c *collective.
 		return m.advance(ctx, c)
 	}
 	piece := m.pieceSize(t)
-	if piece == 0 || t.Size > m.maxSize {
+	if piece == 0 || t.Size > m.largestShare(t) {
 		if err := m.advance(ctx, c); err != nil || !c.Agreed() {
 			return err
 		}
@@ -61,6 +61,13 @@ func (m *module) run(ctx context.Context, t *collective.Transfer, c *collective.
 		}
 	}
 	return nil
+}
+
+func (m *module) largestShare(t *collective.Transfer) int {
+	if len(m.ranks) == 2 && (t.Kind == collective.KindAllGather || t.Kind == collective.KindAllToAll) {
+		return min(m.MaxSize, m.MaxSwapSize)
+	}
+	return m.MaxSize
 }
 
 // pieceSize returns how much of a share goes in one step, or 0 if the slots are too small.

@@ -14,7 +14,7 @@ import (
 	"github.com/mca/mca/framework"
 )
 
-type settings struct{ SlotSize, MaxSize int }
+type settings struct{ SlotSize, MaxSize, MaxSwapSize int }
 
 type provider struct {
 	settings   json.RawMessage
@@ -23,7 +23,8 @@ type provider struct {
 }
 
 func open(_ context.Context, h *framework.Host) (collective.Provider, error) {
-	encoded, err := json.Marshal(settings{int(slotSize.Get(h.Snapshot())), int(maxSize.Get(h.Snapshot()))})
+	s := h.Snapshot()
+	encoded, err := json.Marshal(settings{int(slotSize.Get(s)), int(maxSize.Get(s)), int(maxSwapSize.Get(s))})
 	return &provider{encoded, btl.Framework.Ref(h), h.Logger()}, err
 }
 
@@ -56,5 +57,5 @@ func (p *provider) Open(ctx context.Context, s collective.Setup) (collective.Mod
 	if err != nil {
 		return nil, err
 	}
-	return &module{slots: slots, maxSize: agreed.MaxSize, next: tuned.OrDefault(next, g), order: collective.TreeOf(g.Size())}, nil
+	return &module{slots: slots, settings: agreed, next: tuned.OrDefault(next, g), order: collective.TreeOf(g.Size())}, nil
 }

@@ -103,11 +103,8 @@ func (r *rankMemory) reached(step uint64) bool {
 	return r.slots[step%2].step.Load() >= step || r.skipped.Load() >= step
 }
 
-// begin comes first in a call. It fails if the job has, and makes the outbox safe to fill.
+// begin comes first in a call. It makes the outbox safe to fill.
 func (s *slots) begin(ctx context.Context) error {
-	if err := s.waiter.poll(); err != nil {
-		return err
-	}
 	if !s.behind {
 		return nil
 	}
@@ -174,6 +171,10 @@ func (s *slots) advance(ctx context.Context, c *collective.Comparison) error {
 	s.waiter.wake(me)
 	if c == nil {
 		return s.awaitAll(ctx)
+	}
+	// Once in a call, and here, where it fills the time until the others' steps arrive.
+	if err := s.waiter.poll(); err != nil {
+		return err
 	}
 	if err := s.awaitAll(ctx); err != nil {
 		return err

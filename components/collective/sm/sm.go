@@ -16,11 +16,13 @@ var (
 			Min(config.KiB).Max(64 * config.MiB).Level(5)
 	maxSize = config.New("collective_sm_max_size", config.GiB, "largest share that passes through the slots; the next component moves a larger one").
 		Max(config.GiB).Level(5)
+	maxSwapSize = config.New("collective_sm_max_swap_size", 32*config.KiB, "the same for AllGather and AllToAll between two ranks, whose messages can be copied straight from one to the other").
+			Max(config.GiB).Level(5)
 )
 
 // Component is collective/sm.
 var Component = collective.Framework.Component("sm", 70, open).
-	Params(slotSize, maxSize).
+	Params(slotSize, maxSize, maxSwapSize).
 	Uses(btl.Framework).
 	Version("1.0.0").
 	CheckpointReady()

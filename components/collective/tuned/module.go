@@ -127,7 +127,12 @@ func (m *module) transfer(ctx context.Context, t *collective.Transfer, algorithm
 	case t.Kind == collective.KindAllGather && algorithm == bruck:
 		return m.bruckAllGather(ctx, t)
 	case t.Kind == collective.KindAllGather:
-		return m.ringAllGather(ctx, func(rank int) []byte { return t.Share(t.Recv, rank) })
+		return m.ringAllGather(ctx, func(rank int) []byte {
+			if rank == m.Rank() {
+				return t.Send
+			}
+			return t.Share(t.Recv, rank)
+		})
 	case t.Kind == collective.KindAllToAll && algorithm == bruck:
 		return m.bruckAllToAll(ctx, t)
 	case t.Kind == collective.KindAllToAll:

@@ -20,3 +20,17 @@ func Overlap(a, b []byte) bool {
 		uintptr(unsafe.Pointer(&a[0])) <= uintptr(unsafe.Pointer(&b[len(b)-1])) &&
 		uintptr(unsafe.Pointer(&b[0])) <= uintptr(unsafe.Pointer(&a[len(a)-1]))
 }
+
+// Copy is copy, for data that is about to be used. From 1 MiB on, Go's writes past the caches, which takes up to
+// twice as long and leaves the reader to fetch the data again. That pays only for more than the caches hold.
+func Copy(to, from []byte) {
+	const piece, cacheSize = 512 << 10, 8 << 20
+	size := min(len(to), len(from))
+	if size <= piece || size > cacheSize || Overlap(to[:size], from[:size]) {
+		copy(to, from)
+		return
+	}
+	for start := 0; start < size; start += piece {
+		copy(to[start:], from[start:min(start+piece, size)])
+	}
+}

@@ -28,7 +28,7 @@ type Job struct {
 	// Env is the whole environment of the ranks. Nil means os.Environ().
 	Env []string
 	// Unbound lets every rank run on all of this process's CPUs. Otherwise each gets an even
-	// share of them, if there are enough for all.
+	// share of them or, if they are too few, GOMAXPROCS=1 unless Env sets that.
 	Unbound bool
 	// Stdin goes to rank 0. The other ranks read nothing, and nor does it if Stdin is nil.
 	Stdin *os.File

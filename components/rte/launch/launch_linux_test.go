@@ -142,6 +142,17 @@ func TestLostOutputIsAnError(t *testing.T) {
 	}
 }
 
+func TestRanksThatOutnumberTheCPUsGetOneThreadEach(t *testing.T) {
+	ranks := runtime.NumCPU() + 1
+	job := script(ranks, `echo "${GOMAXPROCS:-unset}"`)
+	job.Env = []string{}
+	wantOutput(t, job, slices.Repeat([]string{"1"}, ranks)...)
+	job.Unbound = true
+	wantOutput(t, job, slices.Repeat([]string{"unset"}, ranks)...)
+	job.Unbound, job.Env = false, []string{"GOMAXPROCS=3"}
+	wantOutput(t, job, slices.Repeat([]string{"3"}, ranks)...)
+}
+
 func TestRanksShareTheCPUsUnlessUnbound(t *testing.T) {
 	all := runtime.NumCPU()
 	if all < 2 {

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"runtime"
 	"strconv"
 	"syscall"
 	"time"
@@ -30,6 +31,11 @@ type rank struct {
 func (s *supervisor) start(number int) (_ *rank, err error) {
 	cmd := exec.Command(s.job.Program, s.job.Args...)
 	cmd.Env = s.job.Env
+	// With more ranks than CPUs, a rank's spare threads only get in the way of the other ranks: messages took 1.6 times
+	// as long. A later entry wins, so the user's own value stays.
+	if !s.job.Unbound && s.job.Ranks > runtime.NumCPU() {
+		cmd.Env = append([]string{"GOMAXPROCS=1"}, cmd.Environ()...)
+	}
 	cmd.Env = append(cmd.Environ(), identity.Taken(), "PMI_FD=3", "PMI_RANK="+strconv.Itoa(number), "PMI_SIZE="+strconv.Itoa(s.job.Ranks))
 	cmd.Env = append(cmd.Env, control.SocketVariable+"=5")
 	if s.job.Profile {
