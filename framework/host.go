@@ -45,6 +45,13 @@ func (h *Host) Snapshot() *config.Snapshot { return h.snapshot.Load() }
 // Logger returns the component's logger, whose level follows its verbosity parameter.
 func (h *Host) Logger() *zerolog.Logger { return &h.log }
 
+// Verbosity returns the level that the logger follows now: the component's own, or else its framework's.
+// It is for a line that belongs between two of the logger's levels.
+func (h *Host) Verbosity() config.Verbosity { return h.module.component.verbosity(h.Snapshot()) }
+
+// Priority returns the component's priority, as the settings give it.
+func (h *Host) Priority() int { return h.module.component.priorityIn(h.Snapshot()) }
+
 // Instance returns the name of the instance that the module is, or "" if it is none. See [Component.Named].
 func (h *Host) Instance() string { return h.module.component.info.Instance }
 

@@ -58,6 +58,9 @@ func TestVerbosityAndTiming(t *testing.T) {
 	s.do("save:a").has(0, "paused|timing")
 	s.do("save:a", "crcp_base_verbose=1").all("paused .*for=checkpoint").has(0, "timing")
 	s.do("save:a", "crcp_base_verbose=1", "crcp_bkmrk_verbose=-1").has(0, "paused")
+	s.do("save:a", "crcp_bkmrk_verbose=19").all("opened .*crcp/bkmrk").all("closed .*crcp/bkmrk").has(0, "priority=")
+	s.do("save:a", "crcp_bkmrk_verbose=20").all("opening .*priority=20 .*verbosity=20")
+	s.do("save:a", "crcp_base_verbose=info", "crcp_bkmrk_priority=7").all("opening .*priority=7 .*verbosity=40")
 	s.do("restore save:a", "crcp_bkmrk_timing=true").has(0, "paused").
 		has(1, `INF timing.* checkpoint=\S+ compare=.* drain=\S+ exchange=\S+ rank=0 total=`).has(1, "timing.* restart=")
 }

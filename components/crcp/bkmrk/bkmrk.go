@@ -19,6 +19,9 @@ import (
 
 var timing = config.New("crcp_bkmrk_timing", false, "have rank 0 log the seconds that each phase of a checkpoint or a restart takes").Level(6).Live()
 
+// showsSettings is the verbosity from which opening logs the priority and the verbosity, as in Open MPI.
+const showsSettings = 20
+
 // Component is crcp/bkmrk.
 var Component = crcp.Framework.Component("bkmrk", 20, open).
 	Params(timing).
@@ -31,6 +34,9 @@ func open(_ context.Context, h *framework.Host) (crcp.Coordinator, error) {
 	inner, err := pml.Wrapped(h)
 	if err != nil {
 		return nil, err
+	}
+	if verbosity := h.Verbosity(); verbosity >= showsSettings {
+		h.Logger().Info().Int("priority", h.Priority()).Int("verbosity", int(verbosity)).Msg("opening")
 	}
 	m := &messenger{
 		Messenger: inner, log: h.Logger(), sendEnded: make(chan struct{}, 1),
