@@ -16,11 +16,19 @@ import (
 	"github.com/mca/mca/components/btl"
 	"github.com/mca/mca/components/rte"
 	"github.com/mca/mca/components/rte/agree"
+	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
 )
 
+var explainUnreachable = config.New("bml_r2_show_unreach_errors", true, "have the error for an unreachable rank say why each transport fails").
+	Level(6).Live()
+
 // Component is bml/r2.
-var Component = bml.Framework.Component("r2", 100, open).Needs(btl.Framework, btl.Wrappers).Version("1.0.0").CheckpointReady()
+var Component = bml.Framework.Component("r2", 100, open).
+	Params(explainUnreachable).
+	Needs(btl.Framework, btl.Wrappers).
+	Version("1.0.0").
+	CheckpointReady()
 
 // A transport is a btl module, and what the router knows of it.
 type transport struct {
@@ -36,6 +44,7 @@ type transport struct {
 type router struct {
 	poller
 	log        *zerolog.Logger
+	settings   func() *config.Snapshot
 	transports []*transport // all that opened
 	job        *rte.Roster
 	endpoints  map[int]*endpoint
@@ -60,7 +69,10 @@ func open(_ context.Context, h *framework.Host) (bml.Router, error) {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	r := &router{poller: poller{links: map[*link]struct{}{}}, log: h.Logger(), endpoints: map[int]*endpoint{}, inUse: names(modules), ctx: ctx}
+	r := &router{
+		poller: poller{links: map[*link]struct{}{}}, log: h.Logger(), settings: h.Snapshot,
+		endpoints: map[int]*endpoint{}, inUse: names(modules), ctx: ctx,
+	}
 	h.OnClose(func(context.Context) error {
 		cancel()
 		r.workers.Wait()
@@ -161,6 +173,9 @@ func (r *router) checkReach(rank int, inUse []string) error {
 }
 
 func (r *router) unreachable(rank int, reasons []string) error {
+	if !explainUnreachable.Get(r.settings()) {
+		return fmt.Errorf("%s cannot reach %s", r.job.Describe(r.job.Rank()), r.job.Describe(rank))
+	}
 	return fmt.Errorf("%s cannot reach %s with the transports that the btl setting allows (%s)",
 		r.job.Describe(r.job.Rank()), r.job.Describe(rank), strings.Join(reasons, "; "))
 }

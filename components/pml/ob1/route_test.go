@@ -105,3 +105,12 @@ func TestReroutingUnderLoad(t *testing.T) {
 		t.Errorf("sent %+v, want both transports used", ranks[0].Stats().Paths)
 	}
 }
+
+func TestAnUnreachableRankIsExplainedUnlessThatIsOff(t *testing.T) {
+	for value, explained := range map[string]bool{"true": true, "false": false} {
+		_, err := connect(t, 2, settings{"bml_r2_show_unreach_errors": value})
+		if err == nil || !strings.Contains(err.Error(), "cannot reach") || strings.Contains(err.Error(), "self: ") != explained {
+			t.Errorf("with %s: %v", value, err)
+		}
+	}
+}
