@@ -233,8 +233,8 @@ type Stats struct {
 	// MostFragments is the most fragments of one message that were ever in flight, and MostPuts the
 	// most chunks of one that its sender was asked to write at a time.
 	MostFragments, MostPuts int
-	// PooledSends, PooledReceives and PooledMessages count the objects made for each free list.
-	PooledSends, PooledReceives, PooledMessages int
+	// PooledSends, PooledReceives, PooledMessages and PooledPuts count the objects made for each free list.
+	PooledSends, PooledReceives, PooledMessages, PooledPuts int
 }
 
 // PathStats show what was sent to one rank over one transport.

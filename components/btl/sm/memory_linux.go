@@ -33,7 +33,7 @@ func (m peerMemory) Write(local []byte, remote uint64) error {
 	return m.copy(unix.SYS_PROCESS_VM_WRITEV, local, remote)
 }
 
-// revokeWait is hundreds of times as long as one Write takes in a process that is not stopped.
+// revokeWait is far longer than the largest Write takes in a process that is not stopped.
 const revokeWait = 250 * time.Millisecond
 
 func (m peerMemory) Revoke() bool {

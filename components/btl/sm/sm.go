@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	params   = btl.NewParams("sm", 65536, btl.Traits{Latency: 1, Bandwidth: 20000, EagerLimit: 4096, MaxSendSize: 32768})
+	params   = btl.NewParams("sm", 65536, btl.Traits{Latency: 1, Bandwidth: 20000, EagerLimit: 4096, MaxSendSize: 32768, MaxRDMASize: 1 << 20})
 	ringSize = config.New("btl_sm_ring_size", 256*config.KiB, "shared memory for the data from each other rank of this host; a quarter of it bounds a frame").
 			Min(4 * config.KiB).Max(64 * config.MiB).Level(5)
 	singleCopy = config.New("btl_sm_single_copy_mechanism", "cma", "cma copies a large message straight between the processes; none sends it through the ring").

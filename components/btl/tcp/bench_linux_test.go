@@ -92,7 +92,7 @@ func BenchmarkEncryption(b *testing.B) {
 			times := map[string][]float64{}
 			for b.Loop() {
 				for name, players := range games {
-					times[name] = append(times[name], oneWay(players, min(500, 8<<20/size)))
+					times[name] = append(times[name], oneWay(players, min(5000, 64<<20/size)))
 				}
 			}
 			median := func(name string) float64 { return slices.Sorted(slices.Values(times[name]))[len(times[name])/2] }

@@ -116,7 +116,7 @@ func (q *matcher) retract(from *receiver, seq uint64) {
 		// Its sender goes on with a copy of the data, so the address that it offered is void.
 		if m.start.Kind == frame.Offer {
 			binary.LittleEndian.PutUint64(m.payload, noAddress)
-			m.start.SenderWaits = false
+			m.start.SenderWaits, m.start.PutsOnly = false, false
 		}
 		from.out.sendNotice(frame.Keep, seq)
 	default:

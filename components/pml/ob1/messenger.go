@@ -255,7 +255,7 @@ func (m *messenger) Stats() pml.Stats {
 	stats := pml.Stats{
 		Unexpected: m.matcher.unexpectedCount, UnexpectedBytes: m.matcher.unexpectedBytes,
 		MostFragments: m.mostFragments, MostPuts: m.mostPuts,
-		PooledSends: m.sends.made, PooledReceives: m.receives.made, PooledMessages: m.messages.made,
+		PooledSends: m.sends.made, PooledReceives: m.receives.made, PooledMessages: m.messages.made, PooledPuts: m.puts.made,
 	}
 	if m.connected {
 		for rank := range m.peers.ranks {

@@ -22,7 +22,7 @@ import (
 var (
 	freeListNum = config.New("pml_ob1_free_list_num", 4, "objects made in advance for each free list").
 			Min(0).Max(1 << 20).Level(6)
-	freeListMax = config.New("pml_ob1_free_list_max", -1, "most sends, and most receives, under way at once; a further one waits; -1 and 0 mean no limit").
+	freeListMax = config.New("pml_ob1_free_list_max", -1, "most sends, most receives and most single-copy chunks under way at once; a further one waits; -1 and 0 mean no limit").
 			Min(-1).Level(6).Live()
 	freeListInc = config.New("pml_ob1_free_list_inc", 64, "objects added when a free list runs dry").
 			Min(1).Max(1 << 20).Level(6).Live()
@@ -34,7 +34,7 @@ var (
 			Min(1).Level(5).Live()
 	leavePinned = config.New("mpi_leave_pinned", config.False, "lock single-copy buffers in RAM through the rcache; auto means false, as no built-in transport needs it").
 			Deprecated("opal_leave_pinned").Level(4).Live()
-	pinnedPipeline = config.New("pml_ob1_leave_pinned_pipeline", 4, "with mpi_leave_pinned, lock a buffer chunk by chunk; 0 locks it whole").
+	pinnedPipeline = config.New("pml_ob1_leave_pinned_pipeline", 4, "with mpi_leave_pinned, lock each chunk of a buffer as the copy reaches it; 0 locks it whole, before the copy").
 			Level(6).Live()
 	unexpectedSize = config.New("pml_ob1_unexpected_size", 8*config.MiB, "memory for one peer's messages that no receive has matched; past it, their data waits at that peer").
 			Min(4 * config.KiB).Max(config.GiB).Level(4)
@@ -85,6 +85,7 @@ func open(_ context.Context, h *framework.Host) (pml.Messenger, error) {
 	m.sends.grow(freeListNum.Get(s), m.pools)
 	m.receives.grow(freeListNum.Get(s), m.pools)
 	m.messages.grow(freeListNum.Get(s), m.pools)
+	m.puts.grow(freeListNum.Get(s), m.pools)
 	cache, noCache := rcache.Framework.From(h)
 	m.cache = cache
 	warnOfNoCache := func(s *config.Snapshot) {

@@ -148,6 +148,20 @@ func TestPipelineDepths(t *testing.T) {
 	}
 }
 
+func TestRDMALimits(t *testing.T) {
+	ranks := overMemory(t, 2, settings{"btl_sm_min_rdma_size": "100000", "btl_sm_max_rdma_size": "32k"})
+	transfer(t, ranks[0], ranks[1], 1, 99_999)
+	transfer(t, ranks[0], ranks[1], 1, 100_000)
+	if sent := ranks[0].sentOver("sm"); sent.Rendezvous != 1 || sent.SingleCopy != 1 {
+		t.Errorf("sent %+v", sent)
+	}
+	// In chunks of the usual size, the sender's half of this would be one put.
+	transfer(t, ranks[0], ranks[1], 1, 1<<20)
+	if puts := ranks[1].Stats().MostPuts; puts != 4 {
+		t.Errorf("%d chunks were asked for at once", puts)
+	}
+}
+
 func TestLeavePinned(t *testing.T) {
 	for name, c := range map[string]struct {
 		values      settings
@@ -165,11 +179,14 @@ func TestLeavePinned(t *testing.T) {
 				check(t, rcache.Framework.Use(ranks[0].runtime, func(c rcache.Cache) error { s = c.Stats(); return nil }))
 				return s
 			}
-			data, buf := make([]byte, 1<<20+1), make([]byte, 1<<20+1)
+			data, buf := noise(1, 1<<20+1), make([]byte, 1<<20+1)
 			for range 100 {
 				sent := must(ranks[0].StartSend(ctx, at(1, 0), data, pml.Standard))
 				must(ranks[1].Recv(ctx, at(0, 0), buf))
 				must(sent.Wait(ctx))
+				if !bytes.Equal(buf, data) {
+					t.Fatal("wrong data")
+				}
 			}
 			if s := stats(); s.Refusals > 0 {
 				t.Skip("this user may not lock 2 MiB")

@@ -11,7 +11,6 @@ import (
 	"github.com/mca/mca/components/pml/ob1/internal/frame"
 	"github.com/mca/mca/components/pml/ob1/internal/list"
 	"github.com/mca/mca/components/pml/ob1/internal/match"
-	"github.com/mca/mca/components/rcache"
 )
 
 // A receiver is the receiving side of the three protocols, from one peer. It takes over once a message has matched.
@@ -23,7 +22,7 @@ type receiver struct {
 
 	announced map[uint64]*message // wait for a receive, with their data still at the sender
 	matched   map[uint64]*receive // being transferred
-	pulling   list.List[receive]  // those of matched that have chunks to copy
+	pulling   list.List[receive]  // those of matched that have chunks to read
 	failure   error
 }
 
@@ -41,28 +40,6 @@ type receive struct {
 	missing int
 	pull    pull
 }
-
-// A pull is a single copy in progress. The receiver reads chunks from the front of the message.
-// A sender that is only waiting writes chunks at the back, so that both their cores copy.
-type pull struct {
-	path        *bml.Path
-	address     uint64
-	pinned      rcache.Registration
-	front, back int // of what neither has taken on
-	senderWaits bool
-	puts        int // asked of the sender and not yet done
-	active      bool
-	node        list.Node[receive]
-}
-
-const (
-	// chunkSize bounds how long one copy holds the lock.
-	chunkSize = 1 << 20
-	// smallestPut is the least work that repays asking the sender for it.
-	smallestPut = 16 << 10
-	// noAddress makes the receiver ask for fragments.
-	noAddress = 0
-)
 
 func (r *receiver) idle() bool { return len(r.announced)+len(r.matched) == 0 }
 
@@ -84,12 +61,7 @@ func (r *receiver) start(op *receive, path *bml.Path, start *frame.Start, payloa
 	op.from, op.seq, op.missing = r, start.Seq, len(op.buf)
 	r.matched[op.seq] = op
 	if start.Kind == frame.Offer {
-		op.pull = pull{
-			path: path, address: binary.LittleEndian.Uint64(payload), pinned: r.pinBuffer(op.buf),
-			back: len(op.buf), senderWaits: start.SenderWaits, active: true,
-		}
-		r.pulling.Push(&op.pull.node, op)
-		r.out.markBusy()
+		r.startPull(op, path, start, binary.LittleEndian.Uint64(payload))
 		return
 	}
 	// Only what fits is asked for, so a truncated message costs no more than its buffer.
@@ -117,62 +89,21 @@ func (r *receiver) place(p frame.Part) (*receive, []byte) {
 // handlePart takes a fragment, or word of a chunk that the sender has written, and reports whether it made sense.
 func (r *receiver) handlePart(p frame.Part, payload []byte) bool {
 	op, place := r.place(p)
-	switch {
-	case op == nil, p.Kind == frame.PutDone && op.pull.puts == 0, p.Kind == frame.Data && len(payload) != len(place):
+	if op == nil {
 		return false
-	case p.Kind == frame.PutDone:
-		op.pull.puts--
-	case len(place) > 0 && &place[0] != &payload[0]:
+	}
+	asked := op.pull.putAround(p)
+	switch {
+	case p.Kind == frame.PutDone && asked == nil, p.Kind == frame.Data && len(payload) != len(place):
+		return false
+	case p.Kind == frame.Data && len(place) > 0 && &place[0] != &payload[0]:
 		copy(place, payload)
+	}
+	if asked != nil {
+		r.putFilled(op, asked, len(place))
 	}
 	r.filled(op, len(place))
 	return true
-}
-
-// pullChunk moves the oldest single copy, if there is one, along by one chunk.
-func (r *receiver) pullChunk() {
-	op := r.pulling.First()
-	if op == nil {
-		return
-	}
-	r.askForPuts(op)
-	pull := &op.pull
-	chunk := op.buf[pull.front:min(pull.front+chunkSize, pull.back)]
-	memory := pull.path.Memory
-	if len(chunk) > 0 && (memory == nil || pull.address == noAddress || memory.Read(chunk, pull.address+uint64(pull.front)) != nil) {
-		r.out.sendOrQueue(frame.NewPart(frame.Accept, op.seq, pull.front, pull.back-pull.front).Header())
-		pull.front, chunk = pull.back, nil
-	}
-	r.out.activity++
-	pull.front += len(chunk)
-	if pull.front == pull.back {
-		r.stopPulling(op)
-	}
-	r.filled(op, len(chunk))
-}
-
-func (r *receiver) askForPuts(op *receive) {
-	pull := &op.pull
-	for pull.senderWaits && pull.puts < r.recvDepth {
-		// The sender never gets more than half of what is still to be copied.
-		size := min(chunkSize, (pull.back-pull.front-pull.puts*chunkSize)/2)
-		if size < smallestPut {
-			return
-		}
-		pull.back -= size
-		pull.puts++
-		r.mostPuts = max(r.mostPuts, pull.puts)
-		put := frame.NewPart(frame.Put, op.seq, pull.back, size)
-		put.Address = addressOf(op.buf[pull.back:])
-		r.out.sendOrQueue(put.Header())
-	}
-}
-
-func (r *receiver) stopPulling(op *receive) {
-	if op.pull.active {
-		op.pull.active = false
-		r.pulling.Remove(&op.pull.node)
-	}
 }
 
 // filled counts bytes that have reached the buffer, in whatever order and by whatever means.
@@ -189,8 +120,7 @@ func (r *receiver) filled(op *receive, n int) {
 
 func (r *receiver) finish(op *receive, err error) {
 	delete(r.matched, op.seq)
-	r.stopPulling(op)
-	unpin(op.pull.pinned)
+	r.endPull(op)
 	r.finishReceive(op, err)
 }
 
@@ -205,7 +135,7 @@ var stillWritten struct {
 func (r *receiver) fail(why error) {
 	r.failure = why
 	for _, op := range r.matched {
-		if op.pull.puts > 0 && op.pull.path.Memory != nil && !op.pull.path.Memory.Revoke() {
+		if op.pull.putCount > 0 && op.pull.path.Memory != nil && !op.pull.path.Memory.Revoke() {
 			stillWritten.Lock()
 			stillWritten.buffers = append(stillWritten.buffers, op.buf)
 			stillWritten.Unlock()

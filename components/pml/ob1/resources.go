@@ -16,6 +16,7 @@ type resources struct {
 	sends    freeList[send]
 	receives freeList[receive]
 	messages freeList[message]
+	puts     freeList[put]
 	active   activeState
 
 	// completions counts the sends and receives that have ended, each of which notifies completed.
@@ -103,31 +104,3 @@ func (l *freeList[T]) give(item *T, limits poolLimits) {
 
 // addressOf is safe to hand out: a buffer that an operation points to is on the heap, where nothing moves.
 func addressOf(b []byte) uint64 { return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(b)))) }
-
-// pinBuffer locks a buffer through the cache if the settings ask for that. Locked whole, it is
-// held for the transfer. Its chunks are not, so the cache's limits bound what stays locked.
-// A buffer that cannot be locked is copied all the same.
-func (r *resources) pinBuffer(buf []byte) rcache.Registration {
-	if !r.pin || r.cache == nil || len(buf) == 0 {
-		return nil
-	}
-	if !r.pinByChunk {
-		whole, _ := r.cache.Register(buf)
-		return whole
-	}
-	for len(buf) > 0 {
-		// Chunks end on aligned addresses, so that two never share a page and displace each other.
-		size := min(len(buf), chunkSize-int(addressOf(buf)%chunkSize))
-		if chunk, err := r.cache.Register(buf[:size]); err == nil {
-			chunk.Release()
-		}
-		buf = buf[size:]
-	}
-	return nil
-}
-
-func unpin(pinned rcache.Registration) {
-	if pinned != nil {
-		pinned.Release()
-	}
-}

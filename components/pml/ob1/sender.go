@@ -11,7 +11,6 @@ import (
 	"github.com/mca/mca/components/pml/ob1/internal/flow"
 	"github.com/mca/mca/components/pml/ob1/internal/frame"
 	"github.com/mca/mca/components/pml/ob1/internal/list"
-	"github.com/mca/mca/components/rcache"
 )
 
 // A sender is the sending side of the three protocols, towards one peer.
@@ -46,7 +45,7 @@ type send struct {
 	seq       uint64
 	offered   *bml.Path // on which its address went, if it did
 	address   [frame.AddressSize]byte
-	pinned    rcache.Registration
+	pinned    pins
 	retracted error // why its caller wants it back
 
 	spans    []span     // still to be sent as fragments
@@ -100,7 +99,7 @@ func (s *sender) enqueue(op *send) {
 
 // buffer lets a send go on without its caller.
 func (s *sender) buffer(op *send) {
-	unpin(op.pinned)
+	op.pinned.release()
 	op.data, op.result, op.pinned = bytes.Clone(op.data), nil, nil
 	s.bufferedBytes += len(op.data) + flow.MessageOverhead
 }
@@ -155,16 +154,20 @@ func (s *sender) begin(op *send) bool {
 	start := frame.Start{Kind: frame.Announce, Context: op.to.Context, Tag: int32(op.to.Tag), Size: uint64(len(op.data))}
 	head := min(len(op.data), path.Traits.EagerLimit, s.eagerLimit)
 	payload := op.data[:min(head, s.balance.Bytes)]
-	if path.Memory != nil && !s.noSingleCopy && len(op.data) > head {
-		start.Kind, start.SenderWaits = frame.Offer, op.canHelp
+	var pinned pins
+	if path.Memory != nil && !s.noSingleCopy && len(op.data) > head && len(op.data) >= path.Traits.MinRDMASize {
+		var readable bool
+		pinned, readable = s.pinOffer(op.data, chunkSizeOf(path))
+		start.Kind, start.SenderWaits, start.PutsOnly = frame.Offer, op.canHelp, !readable
 		payload = binary.LittleEndian.AppendUint64(op.address[:0], addressOf(op.data))
 	}
 	if !s.out.sendFirst(&start, payload) {
+		pinned.release()
 		return false
 	}
 	s.balance.Spend(frame.Cost(start.Kind, len(payload)))
 	if stats := &s.stats[path.Transport]; start.Kind == frame.Offer {
-		op.offered, op.pinned = path, s.pinBuffer(op.data)
+		op.offered, op.pinned = path, pinned
 		stats.SingleCopy++
 		stats.Bytes += uint64(len(op.data))
 	} else {
@@ -208,7 +211,7 @@ func (s *sender) handlePart(p frame.Part) bool {
 	}
 	op.accepted = true
 	switch {
-	case p.Kind == frame.Put && op.offered.Memory != nil && op.offered.Memory.Write(data, p.Address) == nil:
+	case p.Kind == frame.Put && s.write(op, p):
 		s.out.sendOrQueue(frame.NewPart(frame.PutDone, op.seq, int(p.Offset), len(data)).Header())
 		return true
 	case p.Kind == frame.Accept && op.offered != nil && op.retracted == nil:
@@ -296,7 +299,7 @@ func (s *sender) finish(op *send, err error) {
 	} else {
 		s.waiting.Remove(&op.node)
 	}
-	unpin(op.pinned)
+	op.pinned.release()
 	if op.result != nil {
 		s.complete(op.result, err)
 	} else {

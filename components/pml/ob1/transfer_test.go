@@ -84,7 +84,11 @@ func (b *bench) take() btltest.Frame {
 }
 
 func (b *bench) run(t *testing.T) {
-	for b.receiver.pullChunk(); len(b.link.frames) > 0; b.sender.sendPending() {
+	for ; b.receiver.pulling.First() != nil || len(b.link.frames) > 0; b.sender.sendPending() {
+		b.receiver.pullChunk()
+		if len(b.link.frames) == 0 {
+			continue
+		}
 		var ok bool
 		switch f := b.take(); frame.KindOf(&f.Header) {
 		case frame.Data, frame.PutDone:
@@ -127,7 +131,7 @@ func TestAFailedReceiveKeepsItsBufferOnlyWhileItIsWrittenTo(t *testing.T) {
 	for kept, writing := range []bool{false, true} {
 		b := newBench(true)
 		b.link.writing = writing
-		_, received := b.begin(make([]byte, 4*chunkSize), make([]byte, 4*chunkSize))
+		_, received := b.begin(make([]byte, 4*defaultChunkSize), make([]byte, 4*defaultChunkSize))
 		b.receiver.pullChunk()
 		b.receiver.fail(errSilent)
 		if !b.link.revoked || !errors.Is(received.err, errSilent) || len(stillWritten.buffers) != kept {

@@ -89,10 +89,18 @@ func header(k Kind, fields ...uint64) (h btl.Header) {
 type Start struct {
 	Kind Kind
 	// SenderWaits says that the sender of an offer has nothing to do but help with the copy.
-	SenderWaits        bool
+	SenderWaits bool
+	// PutsOnly says that it must do the whole copy, as its buffer is not locked in RAM yet.
+	PutsOnly           bool
 	Tag                int32
 	Seq, Context, Size uint64
 }
+
+// The flags of a Start lie above its tag.
+const (
+	senderWaitsBit = 1 << (32 + iota)
+	putsOnlyBit
+)
 
 // AddressSize is the length of an offer's payload.
 const AddressSize = 8
@@ -101,7 +109,10 @@ const AddressSize = 8
 func (s *Start) Encode(h *btl.Header) {
 	tag := uint64(uint32(s.Tag))
 	if s.SenderWaits {
-		tag |= 1 << 32
+		tag |= senderWaitsBit
+	}
+	if s.PutsOnly {
+		tag |= putsOnlyBit
 	}
 	setWord(h, 0, uint64(s.Kind)|s.Seq<<8)
 	setWord(h, 1, s.Context)
@@ -112,7 +123,8 @@ func (s *Start) Encode(h *btl.Header) {
 // Decode reads s from h.
 func (s *Start) Decode(h *btl.Header) {
 	s.Kind, s.Seq, s.Context, s.Size = KindOf(h), SeqOf(h), word(h, 1), word(h, 3)
-	s.Tag, s.SenderWaits = int32(word(h, 2)), word(h, 2)>>32 != 0
+	tag := word(h, 2)
+	s.Tag, s.SenderWaits, s.PutsOnly = int32(tag), tag&senderWaitsBit != 0, tag&putsOnlyBit != 0
 }
 
 // A Notice is a header that names one message, or nothing.
