@@ -78,7 +78,11 @@ func (s Standard) Sources() []Source {
 		}
 	}
 	flags := Source(commandLine.Source(source.Source(s.Flags)))
-	variables := Env(s.Prefix, s.Environ)
+	own, copiedByMpirun := source.EnvUnderMpirun(s.Prefix, s.Environ)
+	if copiedByMpirun != nil {
+		sources = slices.Insert(sources, 0, Source(*copiedByMpirun))
+	}
+	variables := Source(own)
 	if s.SkipEmpty {
 		variables = variables.SkipEmpty()
 	}

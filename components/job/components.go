@@ -21,6 +21,7 @@ import (
 	"github.com/mca/mca/components/pml/ob1"
 	"github.com/mca/mca/components/rcache/rb"
 	"github.com/mca/mca/components/rte"
+	"github.com/mca/mca/components/rte/address"
 	"github.com/mca/mca/components/rte/lone"
 	"github.com/mca/mca/components/rte/mpirun"
 	"github.com/mca/mca/components/rte/pmi"
@@ -31,7 +32,7 @@ import (
 // Components returns the built-in components, in a new slice. It opens nothing.
 func Components() []*framework.Component {
 	return []*framework.Component{
-		pmi.Component, mpirun.Component, srun.Component, lone.Component,
+		address.Component, pmi.Component, mpirun.Component, srun.Component, lone.Component,
 		self.Component, sm.Component, tcp.Component,
 		r2.Component, ob1.Component, rb.Component,
 		slots.Component, twolevel.Component, tuned.Component,

@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 
+	"github.com/mca/mca/components/rte/address"
 	"github.com/mca/mca/components/rte/launch"
 	"github.com/mca/mca/framework"
 )
 
 // Run runs body on every rank of a job, and blocks until it is over.
 //
-// Under a launcher, or if ranks is at most 1, it joins as [Join] does, calls body and leaves.
+// Under a launcher, with rte_address_coordinator set, or if ranks is at most 1, it joins as [Join] does, calls body and leaves.
 // If body fails or panics, it closes without leaving, so that the other ranks fail too.
 //
 // Otherwise it starts that many copies of this program on this host, with the same arguments, and
@@ -25,6 +26,9 @@ func Run(ctx context.Context, ranks int, opts framework.Options, body func(conte
 	settings, err := framework.Load(ctx, opts, append(Components(), more...)...)
 	if err != nil {
 		return err
+	}
+	if address.Configured(settings.Snapshot) {
+		return runRank(ctx, -1, opts, body, more)
 	}
 	return launch.Self(ctx, ranks, settings.Snapshot)
 }

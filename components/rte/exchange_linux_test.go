@@ -1,6 +1,7 @@
 package rte_test
 
 import (
+	"bytes"
 	"crypto/rand"
 	"fmt"
 	"os"
@@ -104,6 +105,24 @@ func TestStaleFilesDoNoHarm(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(dir, "result"), []byte(`{"Failure":"old","Nonces":["","a","b"]}`), 0o600))
 	must(t, os.WriteFile(filepath.Join(dir, "2"), []byte(`{"Rank":`), 0o600))
 	s.wantSuccess()
+}
+
+func TestSecretExposesAChangedFile(t *testing.T) {
+	t.Parallel()
+	const secret = "OMPI_MCA_rte_base_meeting_secret=shared"
+	s := inFolder(t)
+	second := s.rank(1, "rank", secret)
+	first := s.rank(0, "rank", secret)
+	// Rank 2 is played by someone who can write in the folder, and passes rank 1's value off as its own.
+	path := s.await("*/1")
+	data, err := os.ReadFile(path)
+	must(t, err)
+	forged := filepath.Join(filepath.Dir(path), "2")
+	must(t, os.WriteFile(forged, bytes.Replace(data, []byte(`"Rank":1`), []byte(`"Rank":2`), 1), 0o600))
+	s.await("*/result")
+	must(t, os.Remove(forged))
+	first.wantFailure(1, "rank 2 has another rte_base_meeting_secret")
+	second.wantFailure(1, "rank 2 has another rte_base_meeting_secret")
 }
 
 func TestFolderMustBePrivate(t *testing.T) {

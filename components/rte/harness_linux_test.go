@@ -16,7 +16,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mca/mca/components/internal/ancestors"
 	"github.com/mca/mca/components/rte"
+	"github.com/mca/mca/components/rte/address"
 	"github.com/mca/mca/components/rte/launch"
 	"github.com/mca/mca/components/rte/lone"
 	"github.com/mca/mca/components/rte/mpirun"
@@ -46,7 +48,7 @@ func TestMain(m *testing.M) {
 
 func open(ctx context.Context) (*framework.Runtime, error) {
 	sources := []config.Source{config.Env("OMPI_MCA_", os.Environ())}
-	return framework.Open(ctx, framework.Options{Sources: sources, Strict: true}, pmi.Component, mpirun.Component, srun.Component, lone.Component)
+	return framework.Open(ctx, framework.Options{Sources: sources, Strict: true}, address.Component, pmi.Component, mpirun.Component, srun.Component, lone.Component)
 }
 
 func play(role string, args []string) error {
@@ -54,6 +56,11 @@ func play(role string, args []string) error {
 	if role == "launch" {
 		n, _ := strconv.Atoi(args[0])
 		return launch.Run(ctx, launch.Job{Ranks: n, Program: args[1], Args: args[2:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
+	}
+	if role == "launcher" {
+		launcher, _ := ancestors.Launcher()
+		fmt.Println(launcher)
+		return nil
 	}
 	rt, err := open(ctx)
 	if err != nil {

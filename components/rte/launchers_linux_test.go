@@ -1,6 +1,7 @@
 package rte_test
 
 import (
+	"crypto/rand"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -114,15 +115,64 @@ func TestProcessJoinsOnce(t *testing.T) {
 func TestVariablesOfNoRank(t *testing.T) {
 	for _, env := range []string{
 		"",
-		"PMI_RANK=1 PMI_SIZE=2",
-		"PMI_RANK=1 PMI_SIZE=2 PMI_FD=1",
-		"PMI_RANK=1 PMI_SIZE=2 PMI_FD=3",
-		"PMI_RANK=1 PMI_SIZE=2 PMI_FD=900",
+		"PMI_RANK=0 PMI_SIZE=1 PMI_FD=900",
+		"PBS_TASKNUM=1 PBS_NODENUM=0",
+		"FLUX_JOB_SIZE=1",
 		"SLURM_JOB_ID=7 SLURM_PROCID=0 SLURM_NTASKS=4",
 		"SLURM_JOB_ID=7 SLURM_PROCID=0 SLURM_NTASKS=4 SLURM_STEP_ID=4294967290",
 	} {
 		t.Run(env, func(t *testing.T) { start(t, strings.Fields(env), self, "rank").wantSuccess("0/1 launched=false") })
 	}
+}
+
+func TestOneOfSeveralNeverRunsAlone(t *testing.T) {
+	t.Parallel()
+	for _, env := range []string{
+		"PMI_SIZE=2 PMI_RANK=1",
+		"PMI_SIZE=2 PMI_RANK=1 PMI_FD=1",
+		"PMI_SIZE=2 PMI_RANK=1 PMI_FD=3",
+		"PMI_SIZE=2 PMI_RANK=1 PMI_FD=900",
+		"FLUX_JOB_SIZE=16", "PMIX_RANK=0", "PBS_TASKNUM=0000000A", "LSF_PM_TASKID=1", "JOB_COMPLETION_INDEX=0",
+		"SLURM_STEP_NUM_TASKS=2 SLURM_STEP_ID=0 SLURM_PROCID=0 SLURM_JOB_ID=1 OMPI_MCA_rte=^srun",
+	} {
+		variables := strings.Fields(env)
+		start(t, variables, self, "rank").wantFailure(1, "started as one of several", variables[0], "rte = lone")
+		start(t, append(variables, "OMPI_MCA_rte=lone"), self, "rank").wantSuccess("0/1 launched=true")
+	}
+	start(t, []string{"OMPI_MCA_rte_address_size=2", "OMPI_MCA_rte=^address"}, self, "rank").wantFailure(1, "started as one of several")
+	start(t, []string{"JOB_COMPLETION_INDEX=1", "OMPI_MCA_rte=pmi,lone"}, self, "rank").wantFailure(1, "started as one of several")
+	start(t, []string{"JOB_COMPLETION_INDEX=1"}, self, "launch", "2", self, "rank").wantSuccess(ranksOf(2)...)
+}
+
+func TestSizeIsThatOfTheStep(t *testing.T) {
+	start(t, strings.Fields("SLURM_JOB_ID="+rand.Text()+" SLURM_STEP_ID=0 SLURM_PROCID=0 SLURM_NTASKS=4 SLURM_STEP_NUM_TASKS=1"), self, "rank").wantSuccess(ranksOf(1)...)
+}
+
+func TestTimeoutOnATerminalNamesTheWayOut(t *testing.T) {
+	t.Parallel()
+	s := step{t: t, id: rand.Text(), size: 2}
+	s.rank(0, "rank", "SLURM_PTY_PORT=1", "OMPI_MCA_rte_base_meeting_timeout=1ms").wantFailure(1, "rank 1 did not come", "srun --pty", "mca run")
+}
+
+// This is the process whose descendants may read a rank's memory.
+func TestLauncherIsFoundAboveWrappers(t *testing.T) {
+	p := underOurs(t, 2, "sh", "-c", `sh -c '"$0" launcher; true' "$0"; true`, self)
+	p.wantSuccess(strconv.Itoa(p.Process.Pid), strconv.Itoa(p.Process.Pid))
+}
+
+func TestOtherClientsOfOurPMIServer(t *testing.T) {
+	const script = `ask() { echo "cmd=$1" >&3; read -r reply <&3; }
+		ask "put kvsname=a key=k$PMI_RANK value=two  words x=1"
+		ask "get kvsname=a key=k$PMI_RANK"; echo "${reply#*value=}"
+		ask "get kvsname=a key=PMI_process_mapping"; echo "${reply#*value=}"`
+	underOurs(t, 2, "sh", "-c", script).wantSuccess(slices.Repeat([]string{"two  words x=1", "(vector,(0,1,2))"}, 2)...)
+}
+
+func TestMeetingSecretUnderEachLauncher(t *testing.T) {
+	eachLauncher(t, func(t *testing.T, under starter) {
+		under(t, 3, "env", "OMPI_MCA_rte_base_meeting_secret=shared", self, "rank").wantSuccess(ranksOf(3)...)
+	})
+	underOurs(t, 2, "sh", "-c", `OMPI_MCA_rte_base_meeting_secret=own$PMI_RANK "$0" rank`, self).wantFailure(1, "has another rte_base_meeting_secret")
 }
 
 func TestFaultyVariables(t *testing.T) {

@@ -20,12 +20,15 @@ func TestBuiltInComponentsConform(t *testing.T) {
 		"rte/mpirun": {"OMPI_COMM_WORLD_RANK": "0", "OMPI_COMM_WORLD_SIZE": "1", "OMPI_COMM_WORLD_LOCAL_SIZE": "1", "PMIX_NAMESPACE": "1"},
 		"rte/srun":   {"SLURM_JOB_ID": "1", "SLURM_STEP_ID": "0", "SLURM_PROCID": "0", "SLURM_NTASKS": "1"},
 	}
+	settings := map[string]map[string]string{
+		"rte/address": {"rte_address_coordinator": "127.0.0.1:7000", "rte_address_size": "1", "rte_address_rank": "0", "rte_address_secret": "s3cret"},
+	}
 	for _, component := range job.Components() {
 		t.Run(component.String(), func(t *testing.T) {
 			for name, value := range launchers[component.String()] {
 				t.Setenv(name, value)
 			}
-			frameworktest.Conform(t, nil, nil, component, job.Components()...)
+			frameworktest.Conform(t, settings[component.String()], nil, component, job.Components()...)
 		})
 	}
 }

@@ -1,15 +1,16 @@
 package sm
 
 import (
-	"os"
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mca/mca/components/internal/ancestors"
 )
 
-// A permission lets the descendants of this process's parent read and write its memory, for as long
+// A permission lets the descendants of this rank's launcher read and write its memory, for as long
 // as any link needs that. Under the security module Yama only ancestors may otherwise, and
-// ranks are siblings.
+// ranks are siblings, or cousins behind a wrapper script.
 type permission struct {
 	setTracer func(pid int)
 
@@ -27,7 +28,10 @@ func (p *permission) grant() (withdraw func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.grants++
-	p.setTracer(os.Getppid())
+	if p.grants == 1 {
+		launcher, _ := ancestors.Launcher()
+		p.setTracer(launcher)
+	}
 	return sync.OnceFunc(func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()

@@ -12,7 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/mca/mca/components/btl"
-	"github.com/mca/mca/components/btl/internal/accept"
+	"github.com/mca/mca/components/internal/accept"
 	"github.com/mca/mca/components/rte"
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"

@@ -8,14 +8,12 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/mca/mca/components/btl"
-	"github.com/mca/mca/components/btl/internal/accept"
+	"github.com/mca/mca/components/internal/accept"
 )
 
 // listenOnAll returns the endpoints with their ports. It leaves out an IPv6 address that the kernel lists
@@ -72,7 +70,7 @@ func (t *transport) serve(listener net.Listener, at endpoint) {
 		if err != nil {
 			return
 		}
-		t.beforeHello.add(conn)
+		t.beforeHello.Add(conn)
 		t.workers.Go(func() {
 			defer conn.Close()
 			defer context.AfterFunc(t.ctx, func() { conn.Close() })()
@@ -107,12 +105,12 @@ func (t *transport) authenticate(conn net.Conn) (linkID, *tlsStream, error) {
 	_ = conn.SetDeadline(time.Now().Add(connectTimeout.Get(t.settings))) // fails only if the read will
 	h, id, err := receiveHello(conn, t.job.Rank(), t.secret)
 	if err != nil {
-		t.beforeHello.remove(conn)
+		t.beforeHello.Remove(conn)
 		return id, nil, err
 	}
-	t.afterHello.add(conn)
-	t.beforeHello.remove(conn)
-	defer t.afterHello.remove(conn)
+	t.afterHello.Add(conn)
+	t.beforeHello.Remove(conn)
+	defer t.afterHello.Remove(conn)
 	if err := h.finishAccepting(); err != nil {
 		return id, nil, err
 	}
@@ -127,35 +125,4 @@ func (t *transport) Accept(ctx context.Context) (int, btl.Link, error) {
 	case <-ctx.Done():
 		return 0, nil, ctx.Err()
 	}
-}
-
-// pendingConns bounds the connections that are in their handshake. When it is full the oldest must go:
-// were the newest turned away, silent connections could keep a peer out.
-type pendingConns struct {
-	slots chan struct{}
-	mu    sync.Mutex
-	conns []net.Conn
-}
-
-func newPendingConns(limit int) *pendingConns {
-	return &pendingConns{slots: make(chan struct{}, limit)}
-}
-
-// add blocks until the connection that it displaces, if any, has been removed.
-func (p *pendingConns) add(conn net.Conn) {
-	p.mu.Lock()
-	p.conns = append(p.conns, conn)
-	if len(p.conns) > cap(p.slots) {
-		p.conns[0].Close()
-		p.conns = slices.Delete(p.conns, 0, 1)
-	}
-	p.mu.Unlock()
-	p.slots <- struct{}{}
-}
-
-func (p *pendingConns) remove(conn net.Conn) {
-	p.mu.Lock()
-	p.conns = slices.DeleteFunc(p.conns, func(c net.Conn) bool { return c == conn })
-	p.mu.Unlock()
-	<-p.slots
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mca/mca/components/btl"
+	"github.com/mca/mca/components/internal/accept"
 	"github.com/mca/mca/components/rte"
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
@@ -37,7 +38,7 @@ type transport struct {
 
 	listeners []net.Listener
 	// A connection moves from one to the other with a valid hello, so that junk cannot displace a peer.
-	beforeHello, afterHello *pendingConns
+	beforeHello, afterHello *accept.Pending
 	accepted                chan *link
 
 	mu       sync.Mutex
@@ -86,7 +87,7 @@ func (t *transport) Listen(ctx context.Context, job *rte.Roster) ([]byte, error)
 	}
 	t.workers.Go(t.alarm.watch)
 	// A peer dials this rank once at a time, so its own job never fills the second.
-	t.beforeHello, t.afterHello = newPendingConns(mostBeforeHello), newPendingConns(2*job.Size())
+	t.beforeHello, t.afterHello = accept.NewPending(mostBeforeHello), accept.NewPending(2*job.Size())
 	listening, err := t.listenOnAll(ctx, chosen)
 	if err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ import (
 )
 
 // Component is rte/mpirun.
-var Component = rte.Framework.Component("mpirun", 40, open).Params(exchange.Folder, session.Timeout).Version("1.0.0").CheckpointReady()
+var Component = rte.Framework.Component("mpirun", 40, open).Params(exchange.Folder, session.Timeout, session.Secret).Version("1.0.0").CheckpointReady()
 
 func open(_ context.Context, h *framework.Host) (rte.Launcher, error) {
 	place, err := identity.Mpirun.Read()

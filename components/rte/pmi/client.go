@@ -19,6 +19,9 @@ import (
 
 const finalizeTimeout = 2 * time.Second
 
+var errSocketClosed = errors.New("the launcher has closed the socket PMI_FD. srun --mpi=pmi2 does that when a task's first program " +
+	"leaves its job: give each program an srun of its own, or use --mpi=none")
+
 // A client is a session.Conn.
 type client struct {
 	identity.Place
@@ -80,7 +83,11 @@ func (c *client) read() error {
 }
 
 func (c *client) initialize(ctx context.Context) error {
-	if _, err := c.call(ctx, "init pmi_version=1 pmi_subversion=1", "response_to_init"); err != nil {
+	_, err := c.call(ctx, "init pmi_version=1 pmi_subversion=1", "response_to_init")
+	if errors.Is(err, session.ErrLost) {
+		return errSocketClosed
+	}
+	if err != nil {
 		return err
 	}
 	maxes, err := c.call(ctx, "get_maxes", "maxes")

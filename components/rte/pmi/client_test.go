@@ -2,10 +2,12 @@ package pmi
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"io"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -45,10 +47,10 @@ func against(ctx context.Context, replies string, exhausted func()) (all [][]byt
 	return all, requests, err
 }
 
-const upToGet = greeting + "cmd=put_result\ncmd=barrier_out\n"
+const upToGet = greeting + "cmd=barrier_out\n"
 
 func TestExchangeThenFinalize(t *testing.T) {
-	all, requests, err := against(t.Context(), upToGet+"value=aGk. extra=1 cmd=get_result\ncmd=finalize_ack\n", nil)
+	all, requests, err := against(t.Context(), upToGet+"value=aGk. extra=1 cmd=get_result\ncmd=put_result\ncmd=barrier_out\ncmd=finalize_ack\n", nil)
 	if err != nil || string(all[1]) != "hi" || requests[len(requests)-1] != "cmd=finalize" {
 		t.Errorf("got %q, %q, %v", all, requests, err)
 	}
@@ -56,7 +58,8 @@ func TestExchangeThenFinalize(t *testing.T) {
 
 func TestFaultyLauncher(t *testing.T) {
 	for replies, want := range map[string]string{
-		"":                                      "the launcher has ended",
+		"":                                      "give each program an srun of its own",
+		greeting:                                "the launcher has ended",
 		"hello\n":                               "malformed",
 		"cmd=maxes\n":                           `answered PMI init with "maxes"`,
 		"cmd=response_to_init rc=-1\n":          "refused PMI init",
@@ -73,8 +76,19 @@ func TestFaultyLauncher(t *testing.T) {
 func TestContextEndsTheBarrier(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	_, requests, err := against(ctx, greeting+"cmd=put_result\n", cancel)
+	_, requests, err := against(ctx, greeting, cancel)
 	if !errors.Is(err, context.Canceled) || requests[len(requests)-1] != "cmd=barrier_in" {
 		t.Errorf("got %q, %v", requests, err)
+	}
+}
+
+func TestTableOfAlikeValuesIsSmall(t *testing.T) {
+	values := slices.Repeat([][]byte{[]byte(`{"Value":["none","ob1","r2"]}`), {}}, 128)
+	table := pack(values)
+	if got, err := unpack(table, len(values)); err != nil || !slices.EqualFunc(got, values, bytes.Equal) || len(table) > 200 {
+		t.Errorf("%d bytes gave %q, %v", len(table), got, err)
+	}
+	if _, err := unpack(table, len(values)+1); err == nil {
+		t.Error("a table with too few ranks passed")
 	}
 }

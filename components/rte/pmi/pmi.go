@@ -17,7 +17,7 @@ import (
 )
 
 // Component is rte/pmi.
-var Component = rte.Framework.Component("pmi", 60, open).Params(session.Timeout).Version("1.0.0").CheckpointReady()
+var Component = rte.Framework.Component("pmi", 60, open).Params(session.Timeout, session.Secret).Version("1.0.0").CheckpointReady()
 
 func open(_ context.Context, h *framework.Host) (rte.Launcher, error) {
 	place, socket, err := identity.PMI()
@@ -27,13 +27,17 @@ func open(_ context.Context, h *framework.Host) (rte.Launcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := session.New(place, func(ctx context.Context, lose func()) (session.Conn, error) {
+	connect := func(ctx context.Context, lose func()) (session.Conn, error) {
+		if err := identity.Join(); err != nil {
+			return nil, err
+		}
 		conn, err := takeSocket(socket)
 		if err != nil {
 			return nil, fmt.Errorf("PMI_FD=%d: %w", socket, err)
 		}
 		return dial(ctx, conn, place, session.Timeout.Get(h.Snapshot()), lose)
-	})
+	}
+	s := session.New(place, session.Sealed(connect, place, session.Secret.Get(h.Snapshot())))
 	h.OnClose(s.Close)
 	return s, nil
 }

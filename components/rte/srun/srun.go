@@ -18,7 +18,7 @@ import (
 )
 
 // Component is rte/srun.
-var Component = rte.Framework.Component("srun", 20, open).Params(exchange.Folder, session.Timeout).Version("1.0.0").CheckpointReady()
+var Component = rte.Framework.Component("srun", 20, open).Params(exchange.Folder, session.Timeout, session.Secret).Version("1.0.0").CheckpointReady()
 
 func open(_ context.Context, h *framework.Host) (rte.Launcher, error) {
 	place, err := identity.Srun.Read()

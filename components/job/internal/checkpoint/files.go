@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"syscall"
+
+	"github.com/mca/mca/components/internal/nfs"
 )
 
 // A checkpoint holds the program's memory, so only its user may read it.
@@ -19,7 +21,7 @@ const (
 
 // openRegular looks first, since opening a pipe would wait for ever.
 func openRegular(path string) (*os.File, fs.FileInfo, error) {
-	info, err := os.Stat(path)
+	info, err := nfs.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
 		return nil, nil, damagef("%q is missing", path)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mca/mca/components/collective"
 	"github.com/mca/mca/components/crcp"
+	"github.com/mca/mca/components/internal/nfs"
 	"github.com/mca/mca/components/rte/agree"
 )
 
@@ -66,7 +67,7 @@ func (s *Store) write(ctx context.Context, job crcp.PausedJob, d draft, content 
 	path := s.folder.rankFile(d.Temporary, s.rank)
 	var mine fileSum
 	var written os.FileInfo
-	_, err = os.Stat(filepath.Dir(path))
+	_, err = nfs.Stat(filepath.Dir(path))
 	err = explainIfMissing(err)
 	if err == nil {
 		mine, err = writeRank(ctx, path, &s.progress, content)

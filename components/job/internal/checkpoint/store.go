@@ -14,6 +14,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/mca/mca/components/crcp"
+	"github.com/mca/mca/components/internal/nfs"
 	"github.com/mca/mca/components/onesided"
 	"github.com/mca/mca/components/rte/agree"
 )
@@ -135,7 +136,7 @@ func (s *Store) open(ctx context.Context, job crcp.PausedJob, sizes sizeRule, in
 	if err := agree.Succeeded(ctx, job, invalid); err != nil {
 		return err
 	}
-	_, err := os.Stat(s.folder.path(lockName))
+	_, err := nfs.Stat(s.folder.path(lockName))
 	return agree.Succeeded(ctx, job, explainIfMissing(err))
 }
 

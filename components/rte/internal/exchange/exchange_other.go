@@ -9,7 +9,7 @@ import (
 	"github.com/mca/mca/components/rte/internal/session"
 )
 
-// prepare fails, since to decline would run each rank as a job of its own.
-func (p setup) prepare() (session.Connect, error) {
+// underLauncher fails, since to decline would run each rank as a job of its own.
+func (p setup) underLauncher(string, bool) (session.Connect, error) {
 	return nil, fmt.Errorf("joining a job of mpirun or srun needs Linux: %w", errors.ErrUnsupported)
 }

@@ -5,13 +5,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
 
+	"github.com/mca/mca/components/internal/nfs"
 	"github.com/mca/mca/components/rte/internal/session"
 )
 
@@ -29,19 +28,34 @@ type folder struct {
 	dir privateDir
 }
 
-const roundFile, resultFile = "round", "result"
+const (
+	roundFile, resultFile = "round", "result"
+	// filePause is the longest time between two looks at the folder.
+	filePause = 100 * time.Millisecond
+)
 
-var errLate = errors.New("late")
+// A contribution is what a rank gives to a round.
+type contribution struct {
+	claim
+	RoundID string
+	Value   []byte
+}
 
-func newFolder(p setup) (session.Conn, error) {
-	shared, err := filepath.Abs(p.folder)
+// An announcement is a result, with the nonces of the contributions that it answers.
+type announcement struct {
+	result
+	Nonces []string
+}
+
+func newFolder(p setup, shared, name string, sealed bool) (session.Conn, error) {
+	shared, err := filepath.Abs(shared)
 	if err == nil {
-		_, err = os.Stat(shared + "/.")
+		_, err = nfs.Stat(shared + "/.")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", Folder.Name(), err)
 	}
-	return &folder{setup: p, dir: privateDir(filepath.Join(shared, p.name()))}, nil
+	return &folder{setup: p, dir: newPrivateDir(filepath.Join(shared, name), sealed)}, nil
 }
 
 func (f *folder) Close(context.Context) error { return nil }
@@ -54,14 +68,13 @@ func (f *folder) Exchange(ctx context.Context, mine []byte) ([][]byte, error) {
 }
 
 func (f *folder) exchangeAsRankZero(ctx context.Context, mine []byte) ([][]byte, error) {
-	if err := os.Mkdir(string(f.dir), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := f.dir.create(); err != nil {
 		return nil, fmt.Errorf("%s: %w", Folder.Name(), err)
 	}
 	values, nonces := make([][]byte, f.Size), make([]string, f.Size)
 	values[0] = slices.Clone(mine)
 	err := f.collect(ctx, values, nonces)
-	v := newResult(values, err)
-	v.Nonces = nonces
+	v := announcement{newResult(values, err), nonces}
 	if err != nil {
 		ctx, cancel := context.WithTimeout(context.Background(), reportTime)
 		defer cancel()
@@ -86,11 +99,11 @@ func (f *folder) collect(ctx context.Context, values [][]byte, nonces []string) 
 			return false, err
 		}
 		values[rank], nonces[rank] = n.Value, n.Nonce
-		return true, f.check(n)
+		return true, f.check(n.claim)
 	})
 }
 
-func (f *folder) announce(ctx context.Context, v result) error {
+func (f *folder) announce(ctx context.Context, v announcement) error {
 	if err := f.dir.write(resultFile, v); err != nil {
 		return err
 	}
@@ -106,7 +119,7 @@ func (f *folder) awaitEach(ctx context.Context, done func(rank int) (bool, error
 	defer cancel()
 	arrived := make([]bool, f.Size)
 	arrived[0] = true
-	err := poll(ctx, func() (_ bool, err error) {
+	err := poll(ctx, filePause, func() (_ bool, err error) {
 		for rank := 1; rank < f.Size && err == nil; rank++ {
 			if !arrived[rank] {
 				arrived[rank], err = done(rank)
@@ -121,14 +134,14 @@ func (f *folder) awaitEach(ctx context.Context, done func(rank int) (bool, error
 }
 
 func (f *folder) exchangeWithRankZero(ctx context.Context, mine []byte) ([][]byte, error) {
-	n := contribution{Rank: f.Rank, Size: f.Size, Value: mine, Nonce: rand.Text()}
+	n := contribution{claim: claim{Rank: f.Rank, Size: f.Size, Nonce: rand.Text()}, Value: mine}
 	v, err := f.awaitResult(ctx, &n)
 	// Without rank 0 there is nobody else to clear up.
 	if errors.Is(err, errLate) || errors.Is(err, session.ErrLost) {
 		_ = f.dir.removeAll() // the others race for it
 	}
 	if errors.Is(err, errLate) {
-		return nil, fmt.Errorf("%w; do all hosts share %q?", f.rankZeroAbsent(), f.folder)
+		return nil, fmt.Errorf("%w; do all hosts share %q?", f.rankZeroAbsent(), filepath.Dir(f.dir.path))
 	}
 	if removed := f.dir.removeFile(strconv.Itoa(f.Rank)); err == nil {
 		err = removed
@@ -136,13 +149,13 @@ func (f *folder) exchangeWithRankZero(ctx context.Context, mine []byte) ([][]byt
 	if err != nil {
 		return nil, err
 	}
-	values, err := f.values(v)
+	values, err := f.values(v.result)
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, f.timeout+reportTime, f.rankZeroAbsent())
 	defer cancel()
-	if err := poll(ctx, func() (bool, error) {
+	if err := poll(ctx, filePause, func() (bool, error) {
 		roundID, _, err := read[string](f.dir, roundFile)
 		return roundID != n.RoundID, err
 	}); err != nil {
@@ -152,9 +165,9 @@ func (f *folder) exchangeWithRankZero(ctx context.Context, mine []byte) ([][]byt
 	return values, nil
 }
 
-func (f *folder) awaitResult(ctx context.Context, n *contribution) (v result, err error) {
+func (f *folder) awaitResult(ctx context.Context, n *contribution) (v announcement, err error) {
 	deadline := time.Now().Add(f.timeout)
-	err = poll(ctx, func() (bool, error) {
+	err = poll(ctx, filePause, func() (bool, error) {
 		roundID, found, err := read[string](f.dir, roundFile)
 		if found && roundID != n.RoundID {
 			// Rank 0 knows who is missing, so its time must run out first.
@@ -164,7 +177,7 @@ func (f *folder) awaitResult(ctx context.Context, n *contribution) (v result, er
 		if err != nil && !gone(err) {
 			return false, err
 		}
-		v, _, err = read[result](f.dir, resultFile)
+		v, _, err = read[announcement](f.dir, resultFile)
 		if slices.Contains(v.Nonces, n.Nonce) {
 			return true, nil
 		}

@@ -28,8 +28,8 @@ type Place struct {
 	Rank, Size int
 	// Job is the same for the ranks of a job. It is a digest, and so can be a public file name.
 	Job string
-	// Variable is the NAME=VALUE that gave the rank.
-	Variable string
+	// Advice, which may be empty, ends the message that other ranks have not come.
+	Advice string
 }
 
 // Variables names what one launcher sets.
@@ -38,7 +38,9 @@ type Variables struct {
 	// marker is the variable that only a rank has.
 	marker     string
 	rank, size string
-	job        []string
+	// exactSize, where it is set, outranks size. srun --preserve-env leaves SLURM_NTASKS at the allocation's.
+	exactSize string
+	job       []string
 	// salt, where it is set, tells apart jobs of one name. Those of mpirun have only 16 bits.
 	salt string
 }
@@ -50,7 +52,7 @@ var (
 		job: []string{"PMIX_NAMESPACE"}, salt: "OMPI_MCA_orte_precondition_transports",
 	}
 	Srun = Variables{
-		launcher: "srun", marker: "SLURM_STEP_ID", rank: "SLURM_PROCID", size: "SLURM_NTASKS",
+		launcher: "srun", marker: "SLURM_STEP_ID", rank: "SLURM_PROCID", size: "SLURM_NTASKS", exactSize: "SLURM_STEP_NUM_TASKS",
 		job: []string{"SLURM_JOB_ID", "SLURM_STEP_ID"}, salt: "SLURM_CLUSTER_NAME",
 	}
 )
@@ -58,6 +60,8 @@ var (
 var (
 	joined    atomic.Bool
 	errJoined = errors.New("this process has joined its launcher's job before, and can do so only once")
+
+	errSlurmShell = fmt.Errorf("%w: Slurm's variables are those of a shell or a batch script, whose commands are no tasks of srun", framework.ErrUnavailable)
 )
 
 // Read returns the process's place. Its error wraps [framework.ErrUnavailable] if this launcher
@@ -70,15 +74,13 @@ func (v Variables) Read() (Place, error) {
 	if marker == "" {
 		return Place{}, fmt.Errorf("%w: %s did not start this process (%s is not set)", framework.ErrUnavailable, v.launcher, v.marker)
 	}
-	if slices.Contains(strings.Fields(os.Getenv(takenVariable)), v.mark()) {
+	if isTaken(v.mark()) {
 		return Place{}, fmt.Errorf("%w: the variables of %s are those of a parent process", framework.ErrUnavailable, v.launcher)
 	}
-	// Slurm numbers a batch script and the shell of salloc as steps from here up.
-	const firstSpecialStep = 0xfffffff0
-	if step, err := strconv.ParseInt(marker, 10, 64); v.marker == Srun.marker && err == nil && (step < 0 || step >= firstSpecialStep) {
-		return Place{}, fmt.Errorf("%w: %s=%d is the allocation's own shell, not a task of srun", framework.ErrUnavailable, v.marker, step)
+	if v.marker == Srun.marker && (isSpecialStep(marker) || ofSlurmShell(v.marker)) {
+		return Place{}, errSlurmShell
 	}
-	size, err := Number(v.size, 1, MaxRanks)
+	size, err := Number(v.sizeVariable(), 1, MaxRanks)
 	if err != nil {
 		return Place{}, err
 	}
@@ -91,7 +93,21 @@ func (v Variables) Read() (Place, error) {
 			return Place{}, fmt.Errorf("%s is set but %s, which names the job, is not", v.marker, name)
 		}
 	}
-	return Place{Rank: rank, Size: size, Job: v.jobName(), Variable: v.rank + "=" + os.Getenv(v.rank)}, nil
+	return Place{Rank: rank, Size: size, Job: v.jobName(), Advice: terminalAdvice(rank)}, nil
+}
+
+// isSpecialStep knows the numbers that Slurm gives to a batch script and to the shell of salloc.
+func isSpecialStep(id string) bool {
+	const firstSpecialStep = 0xfffffff0
+	step, err := strconv.ParseInt(id, 10, 64)
+	return err == nil && (step < 0 || step >= firstSpecialStep)
+}
+
+func (v Variables) sizeVariable() string {
+	if os.Getenv(v.exactSize) != "" {
+		return v.exactSize
+	}
+	return v.size
 }
 
 func (v Variables) jobName() string {
@@ -99,8 +115,16 @@ func (v Variables) jobName() string {
 	for _, name := range v.job {
 		parts = append(parts, os.Getenv(name))
 	}
-	digest := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
-	return hex.EncodeToString(digest[:12])
+	return digest(parts)
+}
+
+func digest(parts []string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:12])
+}
+
+func isTaken(mark string) bool {
+	return slices.Contains(strings.Fields(os.Getenv(takenVariable)), mark)
 }
 
 func (v Variables) mark() string { return fmt.Sprintf("%s/%x", v.jobName(), os.Getenv(v.rank)) }
@@ -129,15 +153,16 @@ func Join() error {
 	if joined.Swap(true) {
 		return errJoined
 	}
-	return errors.Join(os.Setenv(takenVariable, marks()), os.Unsetenv(pmi.marker))
+	return errors.Join(os.Setenv(takenVariable, marks()+" "+signsMark()), os.Unsetenv(pmi.marker))
 }
 
-// Launched reports whether a launcher started this process as a rank, even with faulty variables.
+// Launched reports whether a launcher started this process as a rank, even one that it cannot join.
 func Launched() bool {
 	_, _, byPMI := PMI()
 	_, byMpirun := Mpirun.Read()
 	_, bySrun := Srun.Read()
-	return slices.ContainsFunc([]error{byPMI, byMpirun, bySrun}, func(err error) bool {
+	_, hasSiblings := OneOfSeveral()
+	return hasSiblings || slices.ContainsFunc([]error{byPMI, byMpirun, bySrun}, func(err error) bool {
 		return !errors.Is(err, framework.ErrUnavailable)
 	})
 }

@@ -27,6 +27,9 @@ func PMI() (place Place, socket int, err error) {
 	if err != nil {
 		return Place{}, 0, err
 	}
+	if socketOfSlurmShell(socket) {
+		return Place{}, 0, errSlurmShell
+	}
 	if !inheritedSocket(socket) {
 		return Place{}, 0, fmt.Errorf("%w: %s=%d %w", framework.ErrUnavailable, pmi.marker, socket, ErrNoSocket)
 	}

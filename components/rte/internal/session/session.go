@@ -93,9 +93,6 @@ func (s *Session) exchange(ctx context.Context, mine []byte) ([][]byte, error) {
 		return nil, fmt.Errorf("an exchange carries at most %d bytes a rank, not %d", MaxValue, len(mine))
 	}
 	if s.conn == nil {
-		if err := identity.Join(); err != nil {
-			return nil, err
-		}
 		conn, err := s.connect(ctx, sync.OnceFunc(func() {
 			close(s.lost)
 			s.cancel(ErrLost)

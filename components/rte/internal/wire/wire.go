@@ -33,15 +33,28 @@ func (d Decoder) Next() (Message, error) {
 	if err != nil {
 		return nil, err
 	}
-	message := Message{}
-	for word := range strings.FieldsSeq(string(line)) {
-		// Some launchers put blanks in the text of an error, which leaves words without a key.
-		if key, value, ok := strings.Cut(word, "="); ok {
-			message[key] = value
-		}
+	text := strings.TrimSuffix(string(line), "\n")
+	// The value of a put may have blanks if it comes last, as it does in the protocol's grammar.
+	before, value, hasValue := strings.Cut(text, " value=")
+	message := parse(before)
+	if hasValue && message["cmd"] == "put" && message["kvsname"] != "" && message["key"] != "" {
+		message["value"] = value
+	} else if hasValue {
+		message = parse(text)
 	}
 	if message["cmd"] == "" {
 		return nil, fmt.Errorf("%w: no cmd in %.60q", ErrMalformed, line)
 	}
 	return message, nil
+}
+
+func parse(text string) Message {
+	message := Message{}
+	for word := range strings.FieldsSeq(text) {
+		// Some launchers put blanks in the text of an error, which leaves words without a key.
+		if key, value, ok := strings.Cut(word, "="); ok {
+			message[key] = value
+		}
+	}
+	return message
 }

@@ -16,7 +16,7 @@ import (
 
 const (
 	longestName, longestKey, longestValue = 256, 64, 1024
-	// mostKeys bounds what one rank can make the launcher keep.
+	// mostKeys, for each rank of a job, bounds what the launcher keeps.
 	mostKeys = 1 << 14
 )
 
@@ -40,7 +40,6 @@ type Server struct {
 type progress struct {
 	// programs counts the rank's finalizes: a wrapper script may run several programs in turn.
 	programs int
-	keys     int
 	ended    bool
 	missed   *int
 }
@@ -131,8 +130,12 @@ func (s *Server) answer(rank int, request wire.Message) (reply string, known boo
 	case "get_universe_size":
 		return fmt.Sprintf("universe_size size=%d rc=0", len(s.ranks)), true
 	case "put":
-		return "put_result" + s.put(me, at, request["value"]), true
+		return "put_result" + s.put(at, request["value"]), true
 	case "get":
+		if at.key == "PMI_process_mapping" {
+			// One block: from node 0, one node, with all the ranks.
+			return fmt.Sprintf("get_result rc=0 value=(vector,(0,1,%d))", len(s.ranks)), true
+		}
 		if value, ok := s.values[at]; ok {
 			return "get_result rc=0 value=" + value, true
 		}
@@ -147,13 +150,12 @@ func (s *Server) answer(rank int, request wire.Message) (reply string, known boo
 	return "", false
 }
 
-func (s *Server) put(me *progress, at address, value string) string {
+func (s *Server) put(at address, value string) string {
 	if len(at.space) >= longestName || len(at.key) >= longestKey || len(value) >= longestValue {
 		return refusal("the name, key or value is too long")
 	}
-	me.keys++
-	if me.keys > mostKeys {
-		return refusal(fmt.Sprintf("a rank may put %d keys", mostKeys))
+	if limit := mostKeys * len(s.ranks); len(s.values) >= limit {
+		return refusal(fmt.Sprintf("this job may put %d keys", limit))
 	}
 	// The clones let go of the rest of the line.
 	s.values[address{strings.Clone(at.space), strings.Clone(at.key)}] = strings.Clone(value)

@@ -1,4 +1,4 @@
-// Package accept takes connections from a transport's listener.
+// Package accept takes connections from the listener of a transport or of rank 0.
 package accept
 
 import (
@@ -25,7 +25,7 @@ func Next(ctx context.Context, listener net.Listener, log *zerolog.Logger) (net.
 		case <-time.After(pause):
 		}
 		if !warned {
-			log.Warn().Err(err).Msg("cannot take a link from another rank; trying again")
+			log.Warn().Err(err).Msg("cannot take a connection from another rank; trying again")
 		}
 	}
 }
