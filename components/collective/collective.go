@@ -36,8 +36,10 @@ const Tag = pml.AnyTag - 1
 var ErrMismatch = errors.New("mismatched collective")
 
 var (
-	errPanicked   = errors.New("it panicked")
-	errOverlapped = errors.New("this rank has called two collectives of the group at once, so their order is unknown")
+	errInCheckpoint = errors.New("this rank is in a checkpoint's Save or Restore; make the call before or after that")
+	errBusy         = errors.New("this rank is in another collective of the group; Split gives each goroutine its own")
+	errPanicked     = errors.New("it panicked")
+	errOverlapped   = errors.New("this rank has called two collectives of the group at once, so their order is unknown")
 )
 
 // A Group runs the collectives of a group, one at a time. Each blocks until this rank has done its part.
@@ -56,6 +58,9 @@ type Group struct {
 	interrupted error
 	splits      uint64
 	selection   selection
+	// Shrink has its own count and failure, as it works when the collectives no longer do.
+	shrinks           uint64
+	shrinkInterrupted error
 	// doubling compares a call in which the ranks select a module.
 	doubling Doubling
 	digests  digests
@@ -76,13 +81,15 @@ type membership struct {
 
 // New takes the group of all ranks, and a runtime in which [Framework] is open. [Group.Split] makes the other groups.
 func New(all *group.Group, roster *rte.Roster, rt *framework.Runtime) *Group {
-	return newGroup(all, &membership{runtime: rt, roster: roster, groups: new(sync.Map)})
+	return newGroup(all, &membership{runtime: rt, roster: roster, groups: new(sync.Map)}, nil)
 }
 
-func newGroup(ranks *group.Group, job *membership) *Group {
-	g := &Group{Group: ranks, job: job, selection: selection{due: true}}
+// newGroup takes a whole only for a [Group.Part].
+func newGroup(ranks *group.Group, job *membership, whole *Group) *Group {
+	g := &Group{Group: ranks, job: job, whole: whole, selection: selection{due: true}}
 	g.doubling = Doubling{Group: g}
 	job.register(g)
+	g.DependOn(g.callersGroup().Group)
 	return g
 }
 
@@ -132,7 +139,7 @@ func (g *Group) run(ctx context.Context, c *Call, t *Transfer, body func() error
 		defer g.Profile.Record(c.Name, c.Size, time.Now())
 	}
 	if g.job.inCheckpoint.Load() {
-		return errors.New("this rank is in a checkpoint's Save or Restore; make the call before or after that")
+		return errInCheckpoint
 	}
 	whySkip := ctx.Err()
 	if g.overlapped.Load() {
@@ -140,7 +147,7 @@ func (g *Group) run(ctx context.Context, c *Call, t *Transfer, body func() error
 	}
 	if !g.running.TryLock() {
 		g.overlapped.Store(true)
-		return errors.New("this rank is in another collective of the group; Split gives each goroutine its own")
+		return errBusy
 	}
 	defer g.running.Unlock()
 	if g.interrupted != nil {

@@ -111,9 +111,7 @@ func (m *membership) nameCollectives(all []pml.Pending) {
 		if g == nil {
 			continue
 		}
-		for g.whole != nil {
-			g = g.whole
-		}
+		g = g.callersGroup()
 		p.Group = g.context()
 		// A message may be from a call that this rank has not reached.
 		if name := g.name.latest.Load(); name != nil && p.Kind != pml.PendingMessage {

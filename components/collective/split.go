@@ -24,7 +24,7 @@ func (g *Group) Split(ctx context.Context, color, key int) (sub *Group, err erro
 			}
 		}
 		slices.SortStableFunc(ranks, func(a, b int) int { return cmp.Compare(choices[a].Key, choices[b].Key) })
-		sub = newGroup(g.Subgroup(g.splits, color, ranks), g.job)
+		sub = newGroup(g.Subgroup(g.splits, color, ranks), g.job, nil)
 		return nil
 	})
 	return sub, err
@@ -34,9 +34,15 @@ func (g *Group) Split(ctx context.Context, color, key int) (sub *Group, err erro
 // have a rank in common need different numbers. It does not block.
 func (g *Group) Part(number int, ranks []int) *Group {
 	const noSplit = 0 // those of Split count from 1
-	part := newGroup(g.Subgroup(noSplit, number, ranks), g.job)
-	part.whole = g
-	return part
+	return newGroup(g.Subgroup(noSplit, number, ranks), g.job, g)
+}
+
+// callersGroup returns the group whose collective the program called.
+func (g *Group) callersGroup() *Group {
+	if g.whole == nil {
+		return g
+	}
+	return g.whole.callersGroup()
 }
 
 // callersRank returns a rank's number in the group whose collective the program called.

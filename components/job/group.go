@@ -17,7 +17,8 @@ import (
 //
 // Its methods are safe for concurrent use, but a group runs one collective at a time. Messages from
 // one rank are matched in the order in which their sends began. Once a rank of the job is lost,
-// every pending and later call fails with a *[PeerError].
+// every pending and later call fails with a *[PeerError]. Under rte_base_survive only those that
+// involve it do: see [Group.Shrink].
 type Group struct{ group *collective.Group }
 
 // Wildcards, for receives and probes.

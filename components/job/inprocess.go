@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mca/mca/components/rte/inprocess"
 	"github.com/mca/mca/framework"
@@ -17,6 +18,8 @@ var errExited = errors.New("its goroutine exited")
 // own and the real transports. The first failure ends the context of the other ranks, and is
 // returned once they have all ended. If it names another rank, and that one failed for a reason of
 // its own, the error has both, with that reason first.
+//
+// Under rte_base_survive, a rank whose body fails is lost to the others, who go on. Its error is still returned.
 func RunInProcess(ctx context.Context, ranks int, opts framework.Options, body func(context.Context, *Job) error, more ...*framework.Component) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -25,6 +28,7 @@ func RunInProcess(ctx context.Context, ranks int, opts framework.Options, body f
 	for rank, launcher := range inprocess.Ranks(max(ranks, 1)) {
 		// The body's failure is recorded before its rank closes, which makes the others fail too.
 		recordedBody := func(ctx context.Context, j *Job) error {
+			failures.survivable.Store(j.group.Losses != nil)
 			err := errExited // stays if body calls testing.T.Fatal
 			defer func() { failures.record(rank, err) }()
 			err = body(ctx, j)
@@ -41,6 +45,8 @@ func RunInProcess(ctx context.Context, ranks int, opts framework.Options, body f
 // rankFailures has the first failure of each rank.
 type rankFailures struct {
 	cancel func()
+	// survivable says that the ranks have joined with rte_base_survive.
+	survivable atomic.Bool
 
 	mu     sync.Mutex
 	byRank map[int]error
@@ -57,7 +63,9 @@ func (f *rankFailures) record(rank int, err error) {
 		f.first = rank
 	}
 	f.byRank[rank] = fmt.Errorf("rank %d: %w", rank, err)
-	f.cancel()
+	if !f.survivable.Load() {
+		f.cancel()
+	}
 }
 
 // firstWithCause allows for a rank that reports its failure only after another has seen the effect,

@@ -99,10 +99,15 @@ func connect(ctx context.Context, rt *framework.Runtime, toLauncher *control.Con
 	}
 	roster.OnLoss = func(rank int) { toLauncher.Send(control.Message{Kind: control.Lost, Peer: rank}) }
 	roster.OnMiss = func(rank int) { toLauncher.Send(control.Message{Kind: control.Missed, Peer: rank}) }
+	ranks := group.All(messenger, roster.Rank(), roster.Size())
+	ranks.Losses, err = prepareToSurvive(rt, toLauncher)
+	if err != nil {
+		return nil, err
+	}
 	if err := messenger.Connect(ctx, roster); err != nil {
 		return nil, err
 	}
-	all := collective.New(group.All(messenger, roster.Rank(), roster.Size()), roster, rt)
+	all := collective.New(ranks, roster, rt)
 	j := &Job{Group: &Group{all}, runtime: rt, launcher: toLauncher}
 	j.group.Profile = newProfile(rt, toLauncher)
 	j.heap = onesided.NewHeap(all, roster, j.openHeap)
@@ -113,19 +118,26 @@ func connect(ctx context.Context, rt *framework.Runtime, toLauncher *control.Con
 // agreeOnComponents fails on every rank if any two would speak different protocols, and so hang.
 func agreeOnComponents(ctx context.Context, rt *framework.Runtime, launcher rte.Launcher) error {
 	settings := [...]string{crcp.Framework.Name(), pml.Framework.Name(), bml.Framework.Name()}
-	type selection [len(settings)]string
-	var mine selection
+	type selection struct {
+		Components [len(settings)]string
+		Survives   bool
+	}
+	mine := selection{Survives: rte.Survive.Get(rt.Snapshot())}
 	for i, setting := range settings {
-		mine[i] = selectedComponent(rt, setting)
+		mine.Components[i] = selectedComponent(rt, setting)
 	}
 	all, err := agree.Gather(ctx, launcher, mine, nil)
 	return cmp.Or(err, agree.Same(all, func(first selection, rank int, other selection) error {
+		if first.Survives != other.Survives {
+			return fmt.Errorf("the setting %s must be the same on every rank, but rank 0 has %t and rank %d has %t",
+				rte.Survive.Name(), first.Survives, rank, other.Survives)
+		}
 		i := 0
-		for first[i] == other[i] {
+		for first.Components[i] == other.Components[i] {
 			i++
 		}
 		return fmt.Errorf("the setting %s must select the same component on every rank, but rank 0 has %q and rank %d has %q",
-			settings[i], first[i], rank, other[i])
+			settings[i], first.Components[i], rank, other.Components[i])
 	}))
 }
 
@@ -135,7 +147,7 @@ const leaveTimeout = time.Second
 // Leave blocks until the other ranks have all that this one sent, and closes the runtime. They need
 // not be leaving too. Receives that have not matched, and later calls, fail with [ErrLeft].
 // If messages were sent to this rank and not received, it leaves in good order and returns [ErrUnreceived].
-// Those that this run has saved in a checkpoint are only logged.
+// Those that this run has saved in a checkpoint are only logged, and so are all once it has survived a loss.
 //
 // If ctx ends first, the runtime is closed all the same, and the others find this rank lost.
 // A context that has already ended, as one for a signal has, still allows a second.

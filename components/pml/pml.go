@@ -27,7 +27,7 @@ var StallWarning = config.New("pml_base_stall_warning", time.Minute, "how long a
 // A Messenger sends and receives the messages of one rank. Messages from one rank are matched
 // in the order in which their sends began. Its methods are safe for concurrent use.
 //
-// When a rank is lost, every pending and later call fails with a *[PeerError] that names it.
+// When a rank is lost, every pending and later call fails with a *[PeerError] that names it, except in a [Survivor].
 // A call whose context ends while it waits wraps that error in a *[WaitError].
 // What a failed receive leaves in its buffer is undefined.
 type Messenger interface {

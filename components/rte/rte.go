@@ -13,7 +13,7 @@ import (
 )
 
 // Framework selects the Launcher that started this process.
-var Framework = framework.NewOne[Launcher]("rte", "connects a process to the launcher of its job").Params(Grace, Profile).Fixed()
+var Framework = framework.NewOne[Launcher]("rte", "connects a process to the launcher of its job").Params(Grace, Survive, Profile).Fixed()
 
 // DefaultGrace is the default of [Grace].
 const DefaultGrace = 10 * time.Second
@@ -22,6 +22,8 @@ var (
 	// Grace is rte_base_grace.
 	Grace = config.New("rte_base_grace", DefaultGrace,
 		"how long ranks that were told to stop have before they are killed; a checkpoint that makes progress extends it").Min(0).Level(3)
+	// Survive is rte_base_survive.
+	Survive = config.New("rte_base_survive", false, "let the other ranks go on when one is lost; only the calls that involve it fail").Level(3)
 	// Profile is rte_base_profile.
 	Profile = config.New("rte_base_profile", false, "add up the time, number and bytes of each rank's calls").Level(3)
 )

@@ -29,6 +29,9 @@ const (
 	Lost Kind = "lost"
 	// Missed says that one of its calls is about to fail, because Peer has left. The rank may carry on.
 	Missed Kind = "missed"
+	// Surviving says that the rank will go on if others are lost, and Outlived that it does so without Peer.
+	Surviving Kind = "surviving"
+	Outlived  Kind = "outlived"
 	// GivingUp says that the rank ends because of what Peer did, such as leaving early.
 	GivingUp Kind = "giving up"
 	// Ending says that the rank is about to leave or close. No other rank can have noticed yet.

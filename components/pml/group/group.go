@@ -18,6 +18,8 @@ type Group struct {
 	Messenger pml.Messenger
 	// Profile is shared by all the groups of a rank. It is nil unless calls are to be timed.
 	Profile *profile.Recorder
+	// Losses is shared too. It is nil unless the job goes on after a loss.
+	Losses *Losses
 
 	context uint64
 	rank    int
@@ -40,7 +42,7 @@ func All(messenger pml.Messenger, rank, size int) *Group {
 // Subgroup returns the group of some of g's ranks, this one among them, in the given order.
 // It is identified by its color and by the number of the split of g that made it, from 1.
 func (g *Group) Subgroup(split uint64, color int, ranks []int) *Group {
-	sub := &Group{Messenger: g.Messenger, Profile: g.Profile, context: childContext(g.context, split, color), groupRanks: make([]int, len(g.groupRanks))}
+	sub := &Group{Messenger: g.Messenger, Profile: g.Profile, Losses: g.Losses, context: childContext(g.context, split, color), groupRanks: make([]int, len(g.groupRanks))}
 	for i, rank := range ranks {
 		sub.jobRanks = append(sub.jobRanks, g.jobRanks[rank])
 		sub.groupRanks[g.jobRanks[rank]] = i

@@ -87,6 +87,9 @@ func (m *messenger) sendAtOnce(ctx context.Context, to pml.Envelope, data []byte
 	if err := m.check(ctx, to, false); err != nil {
 		return nil, err
 	}
+	if err := m.peers.losses.failsCollective(to.Context, to.Tag); err != nil {
+		return nil, err
+	}
 	state := &m.peers.ranks[to.Rank]
 	switch {
 	case state.ended != nil:
@@ -112,9 +115,12 @@ func (m *messenger) queueSend(ctx context.Context, s *sender, to pml.Envelope, d
 	if err != nil {
 		return nil, err
 	}
+	lost := m.peers.losses.failsCollective(to.Context, to.Tag)
 	switch ended := m.peers.ranks[to.Rank].ended; {
 	case m.refusal != nil:
 		err = m.refusal
+	case lost != nil:
+		err = lost
 	case ended != nil:
 		err = ended
 	case mode == pml.Buffered && config.Size(m.bufferedBytes+len(data)) > m.bufferSize:
@@ -175,8 +181,12 @@ func (m *messenger) beginRecv(ctx context.Context, from pml.Envelope, buf []byte
 	}
 	key := match.KeyOf(from)
 	op.posted.Key, op.buf, op.result = key, buf, r
-	if stored := m.matcher.unexpected.Find(key); stored != nil {
+	if err := m.peers.losses.failsCollective(from.Context, from.Tag); err != nil {
+		m.finishReceive(op, err)
+	} else if stored := m.matcher.unexpected.Find(key); stored != nil {
 		m.matcher.receive(op, stored)
+	} else if loss := m.peers.losses.nextFor(key); loss.hasCome() {
+		m.finishReceive(op, loss.tell())
 	} else if err := m.peers.cannotMatch(key); err != nil {
 		m.finishReceive(op, err)
 	} else {
@@ -216,13 +226,21 @@ func (m *messenger) probe(ctx context.Context, from pml.Envelope, wait bool) (*m
 		return nil, err
 	}
 	key := match.KeyOf(from)
+	loss := m.peers.losses.nextFor(key)
 	answer := func() (*message, error) {
 		if m.refusal != nil {
 			return nil, m.refusal
 		}
-		// Only a call that would wait for ever needs to hear that its source has left.
-		if found := m.matcher.unexpected.Find(key); found != nil || !wait {
+		if err := m.peers.losses.failsCollective(from.Context, from.Tag); err != nil {
+			return nil, err
+		}
+		switch found := m.matcher.unexpected.Find(key); {
+		case found != nil:
 			return found, nil
+		case loss.hasCome():
+			return nil, loss.peek()
+		case !wait: // only a call that would wait for ever needs to hear that its source has left
+			return nil, m.peers.whyLost(from.Rank)
 		}
 		return nil, m.peers.cannotMatch(key)
 	}
@@ -245,6 +263,8 @@ func (m *messenger) probe(ctx context.Context, from pml.Envelope, wait bool) (*m
 	found, err := answer()
 	if found != nil {
 		found.probed = true
+	} else if loss.hasCome() {
+		loss.markTold()
 	}
 	return found, err
 }

@@ -73,6 +73,10 @@ func connect(t testing.TB, n int, values settings, transports ...*framework.Comp
 		t.Cleanup(func() { check(t, rt.Close(context.Background())) })
 		ranks[i].runtime = rt
 		check(t, pml.Framework.Use(rt, func(m pml.Messenger) error { ranks[i].Messenger = m; return nil }))
+		if rte.Survive.Get(rt.Snapshot()) {
+			survivor := ranks[i].Messenger.(pml.Survivor)
+			survivor.Survive(func(*pml.PeerError) {})
+		}
 		joining.Go(func() error {
 			return rte.Framework.Use(rt, func(l rte.Launcher) error {
 				roster, err := rte.NewRoster(ctx, l)

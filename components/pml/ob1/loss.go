@@ -87,18 +87,22 @@ func (t *peerTable) lose(rank int, cause error) {
 	t.remove(rank, lost)
 }
 
-func (t *peerTable) announceLoss(rank int, cause error) {
+func lossFrame(rank int, cause error) frame.Loss {
 	loss := frame.Loss{Rank: uint64(rank), Blamed: uint64(rank)}
 	if gaveUp, ok := errors.AsType[gaveUpError](cause); ok {
 		loss.Blamed = uint64(gaveUp.left)
 	}
+	return loss
+}
+
+func (t *peerTable) announceLoss(rank int, cause error) {
 	report := fmt.Sprintf("rank %d reports it gone: %v", t.rank, cause)
 	if errors.As(cause, new(lossReport)) {
 		report = cause.Error()
 	}
 	for _, p := range t.peers {
 		if p.rank != t.rank {
-			p.out.sendLoss(loss, report)
+			p.out.sendLoss(lossFrame(rank, cause), report)
 		}
 	}
 }

@@ -40,6 +40,8 @@ type messenger struct {
 	connected  bool
 	closed     chan struct{}
 	watcher    sync.WaitGroup
+	// onSurvivedLoss is nil if a loss is to end the job.
+	onSurvivedLoss func(*pml.PeerError)
 }
 
 var (
@@ -141,6 +143,10 @@ func (m *messenger) joinRing(ctx context.Context, policy progress.WaitPolicy, la
 	if down != nil {
 		return down.outage.cause
 	}
+	// From here on, another rank may have finished joining.
+	if m.onSurvivedLoss != nil {
+		t.onLoss = m.surviveLoss
+	}
 	return errors.Join(err, t.failure)
 }
 
@@ -226,7 +232,7 @@ func (m *messenger) Leave(ctx context.Context) error {
 	if !errors.Is(t.failure, errHasLeft) {
 		return t.failure
 	}
-	return errors.Join(m.bufferedErr, m.matcher.unreceived.Err())
+	return m.undelivered()
 }
 
 // lossNewsTime is how long closing waits for room on a link to say which rank was lost.

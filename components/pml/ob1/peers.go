@@ -33,6 +33,8 @@ type peerTable struct {
 	busy  []*peer // those with output
 	ended int     // how many other ranks have left or been lost
 
+	losses lossTable
+
 	leaving bool
 	// failure is why nothing more will ever complete.
 	failure error
@@ -97,6 +99,10 @@ func (t *peerTable) Admit(rank int) bml.Peer {
 func (t *peerTable) add(p *peer) {
 	t.ranks[p.rank].peer, t.peers[p.rank] = p, p
 	t.markBusy(p) // it may be owed a Bye
+	// Otherwise it could hear of these ranks from the ring first, and think that they have left.
+	for _, lost := range t.losses.all {
+		p.out.sendOrQueue(lossFrame(lost.Rank, lost.Err).Header())
+	}
 }
 
 func (t *peerTable) Lock() { t.loop.Lock() }

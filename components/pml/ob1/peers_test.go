@@ -183,10 +183,7 @@ func TestASendThatWaitsForItsLinkOutlivesItsSender(t *testing.T) {
 
 func TestALossNeedNotFailTheOtherPeers(t *testing.T) {
 	ctx := bounded(t)
-	ranks := overOneWire(t, 5, newWire("w"))
-	for _, r := range ranks {
-		ob1.SurviveLosses(r.Messenger)
-	}
+	ranks := surviving(t, 5, newWire("w"))
 	unrelated, related := must(ranks[0].StartRecv(ctx, at(3, 1), nil)), must(ranks[0].StartRecv(ctx, at(2, 0), nil))
 	large := must(ranks[1].StartSend(ctx, at(2, 0), make([]byte, 5000), pml.Standard))
 	check(t, ranks[2].runtime.Close(ctx))

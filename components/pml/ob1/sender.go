@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/mca/mca/components/bml"
@@ -277,9 +278,18 @@ func (s *sender) sendFragment(op *send, from *span) bool {
 func (s *sender) retract(op *send, why error) {
 	if !op.begun {
 		s.finish(op, why)
-	} else if !op.accepted {
+	} else if !op.accepted && op.retracted == nil {
 		op.retracted = why
 		s.out.sendNotice(frame.Retract, op.seq)
+	}
+}
+
+// retractAll retracts the sends for which reason returns an error.
+func (s *sender) retractAll(reason func(to pml.Envelope) error) {
+	for _, op := range slices.AppendSeq(slices.Collect(s.waiting.All), maps.Values(s.begun)) {
+		if why := reason(op.to); why != nil {
+			s.retract(op, why)
+		}
 	}
 }
 

@@ -64,9 +64,13 @@ func (q *inquiry) failedBecauseOf(rank, cause int) {
 	}
 }
 
-func (q *inquiry) exitedBadly(rank int, err error) {
+func (q *inquiry) noteExit(rank int, err error) {
 	q.ranks[rank].endingAt(time.Now())
 	q.ranks[rank].err = err
+}
+
+func (q *inquiry) exitedBadly(rank int, err error) {
+	q.noteExit(rank, err)
 	q.failed = append(q.failed, rank)
 }
 

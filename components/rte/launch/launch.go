@@ -56,6 +56,9 @@ type Job struct {
 // No rank is killed while a checkpoint makes progress. Each rank leads a process group, all of which
 // is killed when Run returns or this process dies.
 //
+// Ranks that have joined their job with rte_base_survive are not ended when one of them fails. A rank that a signal
+// killed is then no failure of the job, if another learnt of it before it began to leave, and exited with status 0.
+//
 // The error for a failed job names the rank that made the others fail, and has a method ExitCode() int. That gives the
 // rank's status, 128 plus the number of the signal that killed it, or as a shell does 127 for a
 // program that is not there and 126 for one that cannot be run.

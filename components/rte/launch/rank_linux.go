@@ -140,6 +140,9 @@ func (r *rank) wait() error {
 	return failure{fmt.Errorf("rank %d exited with status %d", r.number, status.ExitStatus()), status.ExitStatus()}
 }
 
+// wasKilled reports whether a signal ended a rank that has been waited for.
+func (r *rank) wasKilled() bool { return r.cmd.ProcessState != nil && !r.cmd.ProcessState.Exited() }
+
 func startFailure(number int, err error) error {
 	status := 126
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {

@@ -46,11 +46,11 @@ type supervisor struct {
 	exits   chan exit
 	faults  chan error
 
-	listeners sync.WaitGroup
-	messages  chan message
-	inquiry   inquiry
-	survey    survey
-	profiles  [][]profile.CallStats
+	messages chan message
+	inquiry  inquiry
+	survey   survey
+	survival survival
+	profiles [][]profile.CallStats
 
 	// first is the job's failure, unless that is a rank's exit, which the inquiry explains.
 	first error
@@ -96,7 +96,8 @@ func run(ctx context.Context, job Job) error {
 		job: job, output: lines.NewForwarder(job.Stdout, job.Stderr), running: map[*rank]bool{},
 		exits: make(chan exit, job.Ranks), faults: make(chan error, job.Ranks), messages: make(chan message),
 		inquiry: inquiry{ranks: make([]account, job.Ranks)}, profiles: make([][]profile.CallStats, job.Ranks),
-		kill: deadline{stall: max(job.Grace, timeToTerminate)},
+		survival: newSurvival(),
+		kill:     deadline{stall: max(job.Grace, timeToTerminate)},
 	}
 	if job.Timeout > 0 {
 		s.survey.begins = time.After(job.Timeout)
@@ -111,8 +112,8 @@ func run(ctx context.Context, job Job) error {
 	s.waiters.Wait()
 	killGroups(s.ranks)
 	s.pmi.Close()
-	s.hearTheRest()
 	outputError := s.output.Finish()
+	s.settleLosses()
 	if job.Profile && outputError == nil {
 		outputError = writeProfiles(s.output.Stderr(), s.profiles)
 	}
@@ -139,26 +140,11 @@ func (s *supervisor) firstCause() error {
 // hear acts on what a rank says.
 func (s *supervisor) hear(m message) {
 	s.inquiry.hear(m.rank, m.Message)
+	s.survival.hear(m.rank, m.Message)
 	s.kill.hear(m.rank, m.Message)
 	if m.Kind == control.Profile {
 		s.profiles[m.rank] = m.Calls
 	}
-}
-
-// hearTheRest takes what the ranks said just before they ended.
-func (s *supervisor) hearTheRest() {
-	for _, r := range s.ranks {
-		r.control.Finish()
-		defer r.control.Close()
-	}
-	s.waiters.Go(func() {
-		s.listeners.Wait()
-		close(s.messages)
-	})
-	for m := range s.messages {
-		s.hear(m)
-	}
-	s.waiters.Wait()
 }
 
 func (s *supervisor) startRanks() {
@@ -170,9 +156,19 @@ func (s *supervisor) startRanks() {
 			return
 		}
 		s.ranks, s.running[r] = append(s.ranks, r), true
-		s.waiters.Go(func() { s.exits <- exit{r, r.wait()} })
-		s.listeners.Go(func() { r.control.Receive(func(m control.Message) { s.messages <- message{number, m} }) })
+		s.waiters.Go(func() { s.follow(r) })
 	}
+}
+
+// follow passes on all that a rank says, and then its exit, whose meaning may depend on that.
+func (s *supervisor) follow(r *rank) {
+	defer r.control.Close()
+	var listener sync.WaitGroup
+	listener.Go(func() { r.control.Receive(func(m control.Message) { s.messages <- message{r.number, m} }) })
+	err := r.wait()
+	r.control.Finish()
+	listener.Wait()
+	s.exits <- exit{r, err}
 }
 
 func (s *supervisor) supervise(ctx context.Context, signals <-chan os.Signal) {
@@ -216,6 +212,10 @@ func (s *supervisor) supervise(ctx context.Context, signals <-chan os.Signal) {
 }
 
 func (s *supervisor) exitedBadly(e exit) {
+	if s.survival.enabled && !s.stopping && s.terminate == nil {
+		s.letOthersGoOn(e)
+		return
+	}
 	// A rank that the launcher has ended is not to blame, unless no other is.
 	if !s.forced || len(s.inquiry.failed) == 0 {
 		s.inquiry.exitedBadly(e.rank.number, e.err)
