@@ -14,7 +14,6 @@ import (
 	"github.com/mca/mca/components/btl/sm"
 	"github.com/mca/mca/components/btl/tcp"
 	"github.com/mca/mca/components/pml"
-	"github.com/mca/mca/components/pml/ob1"
 	"github.com/mca/mca/framework"
 )
 
