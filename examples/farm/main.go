@@ -21,7 +21,7 @@ func main() {
 	flags := flag.NewFlagSet("farm", flag.ExitOnError)
 	ranks := flags.Int("n", 1, "number of ranks to start, if no launcher did")
 	tasks := flags.Int("tasks", 20, "number of tasks")
-	taskSize := flags.Int64("size", 500_000, "how many numbers each task tests")
+	taskSize := flags.Int64("size", 100_000, "how many numbers each task tests")
 	victims := flags.Int("kill", 0, "number of workers that kill themselves in their first task")
 	flags.Usage = func() {
 		fmt.Fprintln(os.Stderr, "usage: farm [-n N] [-tasks T] [-size S] [-kill K] [--mca NAME VALUE]...")

@@ -89,7 +89,7 @@ func TestEachResultIsRecordedOnce(t *testing.T) {
 
 func TestWithoutTheSettingALossEndsTheJob(t *testing.T) {
 	_, rest, status := farm(t, "-n 3 -kill 1 --mca rte_base_survive false")
-	if status != 128+int(syscall.SIGKILL) || strings.Contains(rest, "ok primes") {
+	if status != 1 || strings.Contains(rest, "ok primes") || !strings.Contains(rest, "farm: rank 1 was killed") {
 		t.Errorf("status %d:\n%s", status, rest)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/rs/zerolog"
+
 	"github.com/mca/mca/components/pml"
 	"github.com/mca/mca/components/pml/ob1/internal/match"
 )
@@ -116,7 +118,12 @@ func (m *messenger) surviveLoss(lost *pml.PeerError) {
 		m.endJob(lost)
 		return
 	}
-	m.log.Warn().Err(lost).Msg("going on without a rank")
+	// Only the few ranks that saw it for themselves warn, however large the job is.
+	level := zerolog.WarnLevel
+	if errors.As(lost, new(lossReport)) {
+		level = zerolog.InfoLevel
+	}
+	m.log.WithLevel(level).Err(lost).Msg("going on without a rank")
 	m.onSurvivedLoss(lost)
 	losses := &m.peers.losses
 	losses.note(lost)
