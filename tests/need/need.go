@@ -5,6 +5,7 @@ package need
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"testing"
 )
 
@@ -16,6 +17,16 @@ func Program(t testing.TB, name string) string {
 		Missing(t, name+" is not installed")
 	}
 	return path
+}
+
+// OpenMPI5 returns the folder with the programs of Open MPI 5, or ends the test.
+func OpenMPI5(t testing.TB) string {
+	t.Helper()
+	prefix := os.Getenv("MCA_TEST_OMPI5")
+	if prefix == "" {
+		Missing(t, "MCA_TEST_OMPI5 does not name the folder of an Open MPI 5")
+	}
+	return filepath.Dir(Program(t, filepath.Join(prefix, "bin", "ompi_info")))
 }
 
 // Root ends the test unless it runs as root.

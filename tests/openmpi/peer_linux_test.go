@@ -27,11 +27,7 @@ func binOf(t testing.TB, version string) string {
 	if version == "4" {
 		return filepath.Dir(need.Program(t, "mpirun.openmpi"))
 	}
-	prefix := os.Getenv("MCA_TEST_OMPI5")
-	if prefix == "" {
-		need.Missing(t, "MCA_TEST_OMPI5 does not name the folder of an Open MPI 5")
-	}
-	return filepath.Dir(need.Program(t, filepath.Join(prefix, "bin", "ompi_info")))
+	return need.OpenMPI5(t)
 }
 
 func install(t testing.TB, version string) *installation {

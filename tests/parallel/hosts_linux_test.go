@@ -1,7 +1,6 @@
 package parallel_test
 
 import (
-	"bufio"
 	"fmt"
 	"os"
 	"os/exec"
@@ -17,58 +16,11 @@ import (
 	"github.com/mca/mca/tests/need"
 )
 
-// The hosts have a cable between them, and no other way out.
-var hostAddresses = [2]string{"192.0.2.1", "192.0.2.2"}
-
-// A host is the number of a process that holds a network and a host name of its own. They end with it.
-type host string
-
-func (h host) enter(argv ...string) []string {
-	return append([]string{"nsenter", "--target", string(h), "--net", "--uts"}, argv...)
-}
-
-func (h host) do(t *testing.T, script string) {
-	argv := h.enter("sh", "-ec", script)
-	if out, err := exec.Command(argv[0], argv[1:]...).CombinedOutput(); err != nil {
-		need.Missing(t, fmt.Sprintf("%s: %v: %s", script, err, out))
-	}
-}
-
-func newHost(t *testing.T, name string) host {
-	holder := exec.Command("unshare", "--net", "--uts", "sh", "-c", `echo "$0" >/proc/sys/kernel/hostname && echo && exec cat`, name)
-	input, err := holder.StdinPipe()
-	must(t, err)
-	output, err := holder.StdoutPipe()
-	must(t, err)
-	must(t, holder.Start())
-	t.Cleanup(func() {
-		input.Close()
-		_ = holder.Wait() // a failure has shown below
-	})
-	if !bufio.NewScanner(output).Scan() {
-		need.Missing(t, "network namespaces cannot be made here")
-	}
-	return host(strconv.Itoa(holder.Process.Pid))
-}
-
-func twoHosts(t *testing.T) [2]host {
-	need.Root(t)
-	for _, program := range []string{"ip", "unshare", "nsenter"} {
-		need.Program(t, program)
-	}
-	hosts := [2]host{newHost(t, "east"), newHost(t, "west")}
-	hosts[0].do(t, "ip link add cable type veth peer name cable netns "+string(hosts[1]))
-	for i, h := range hosts {
-		h.do(t, "ip address add "+hostAddresses[i]+"/24 dev cable; ip link set cable up; ip link set lo up")
-	}
-	return hosts
-}
-
 // remoteShell returns a program that stands in for ssh.
-func remoteShell(t *testing.T, hosts [2]host) string {
+func remoteShell(t *testing.T, hosts [2]need.Host) string {
 	script := "#!/bin/sh\nwhile case $1 in -*) true;; *) false;; esac; do shift; done\nhost=$1; shift\ncase $host in\n"
-	for i, h := range hosts {
-		script += fmt.Sprintf("%s) exec %s sh -c \"$*\";;\n", hostAddresses[i], strings.Join(h.enter(), " "))
+	for _, h := range hosts {
+		script += fmt.Sprintf("%s) exec %s sh -c \"$*\";;\n", h.Address, strings.Join(h.Enter(), " "))
 	}
 	path := filepath.Join(t.TempDir(), "remote")
 	// Written by this process, the file could still be open in a child that another test is forking.
@@ -76,28 +28,28 @@ func remoteShell(t *testing.T, hosts [2]host) string {
 	return path
 }
 
-func hostList(ranks int) string {
-	return fmt.Sprintf("%s:%d,%s:%[2]d", hostAddresses[0], ranks/2, hostAddresses[1])
+func hostList(hosts [2]need.Host, ranks int) string {
+	return fmt.Sprintf("%s:%d,%s:%[2]d", hosts[0].Address, ranks/2, hosts[1].Address)
 }
 
 func hydraOnTwoHosts(t *testing.T, ranks int) []string {
-	program, hosts := need.Program(t, "mpiexec.hydra"), twoHosts(t)
-	return hosts[0].enter(program, "-launcher", "ssh", "-launcher-exec", remoteShell(t, hosts), "-iface", "cable",
-		"-hosts", hostList(ranks), "-n", strconv.Itoa(ranks))
+	program, hosts := need.Program(t, "mpiexec.hydra"), need.TwoHosts(t)
+	return hosts[0].Enter(program, "-launcher", "ssh", "-launcher-exec", remoteShell(t, hosts), "-iface", "cable",
+		"-hosts", hostList(hosts, ranks), "-n", strconv.Itoa(ranks))
 }
 
 func mpirunOnTwoHosts(t *testing.T, ranks int) []string {
-	program, hosts := need.Program(t, "mpirun.openmpi"), twoHosts(t)
-	return hosts[0].enter(program, "--allow-run-as-root", "--bind-to", "none", "--mca", "plm_rsh_agent", remoteShell(t, hosts),
-		"--mca", "oob_tcp_if_include", "cable", "-x", "BE_RANK", "--host", hostList(ranks), "-n", strconv.Itoa(ranks))
+	program, hosts := need.Program(t, "mpirun.openmpi"), need.TwoHosts(t)
+	return hosts[0].Enter(program, "--allow-run-as-root", "--bind-to", "none", "--mca", "plm_rsh_agent", remoteShell(t, hosts),
+		"--mca", "oob_tcp_if_include", "cable", "-x", "BE_RANK", "--host", hostList(hosts, ranks), "-n", strconv.Itoa(ranks))
 }
 
 // srunOnTwoHosts sets the variables that srun would.
 func srunOnTwoHosts(t *testing.T, ranks int) []string {
-	hosts := twoHosts(t)
+	hosts := need.TwoHosts(t)
 	script := fmt.Sprintf("export SLURM_JOB_ID=7 SLURM_STEP_ID=0 SLURM_NTASKS=%d SLURM_STEP_NODELIST=east,west\n", ranks)
 	for number := range ranks {
-		script += fmt.Sprintf("SLURM_PROCID=%d %s \"$@\" & all=\"$all $!\"\n", number, strings.Join(hosts[2*number/ranks].enter(), " "))
+		script += fmt.Sprintf("SLURM_PROCID=%d %s \"$@\" & all=\"$all $!\"\n", number, strings.Join(hosts[2*number/ranks].Enter(), " "))
 	}
 	return []string{"sh", "-c", script + "status=0; for one in $all; do wait $one || status=1; done; exit $status", "srun"}
 }

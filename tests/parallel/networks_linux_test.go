@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mca/mca/tests/need"
 )
 
 // onTwoHosts plans a job with one rank on each host. Before it joins, each rank runs a shell script,
@@ -123,9 +125,9 @@ func TestIPv6BetweenHosts(t *testing.T) {
 func TestOneHostWithOnlyIPv6(t *testing.T) {
 	t.Parallel()
 	under := func(t *testing.T, ranks int) []string {
-		alone := twoHosts(t)[0]
-		alone.do(t, onlyIPv6)
-		return alone.enter(ours(t, ranks)...)
+		alone := need.TwoHosts(t)[0]
+		alone.Do(t, onlyIPv6)
+		return alone.Enter(ours(t, ranks)...)
 	}
 	run(t, plan{ranks: 2, under: under, settings: transports["tcp"]}, func(r rank) { r.wantCarrier("tcp") })
 }
