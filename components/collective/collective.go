@@ -74,7 +74,9 @@ type membership struct {
 	runtime      *framework.Runtime
 	roster       *rte.Roster
 	inCheckpoint atomic.Bool
-	waits        waitList
+	// firstStep is nil, or what each collective begins with.
+	firstStep func(context.Context) error
+	waits     waitList
 	// groups has a weak.Pointer[Group] for each context.
 	groups *sync.Map
 }
@@ -92,6 +94,10 @@ func newGroup(ranks *group.Group, job *membership, whole *Group) *Group {
 	g.DependOn(g.callersGroup().Group)
 	return g
 }
+
+// BeginEachWith has the collectives of all this rank's groups call step first. If that fails, the rank
+// skips the call. It comes before the first collective.
+func (g *Group) BeginEachWith(step func(context.Context) error) { g.job.firstStep = step }
 
 // InCheckpoint calls the program's function that writes or reads its state. Meanwhile the collectives
 // of all this rank's groups fail at once, since their messages would wait for the checkpoint to end.
@@ -142,6 +148,9 @@ func (g *Group) run(ctx context.Context, c *Call, t *Transfer, body func() error
 		return errInCheckpoint
 	}
 	whySkip := ctx.Err()
+	if whySkip == nil && g.job.firstStep != nil {
+		whySkip = g.job.firstStep(ctx)
+	}
 	if g.overlapped.Load() {
 		whySkip = errOverlapped
 	}

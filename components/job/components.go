@@ -17,6 +17,9 @@ import (
 	"github.com/mca/mca/components/memheap"
 	"github.com/mca/mca/components/memheap/buddy"
 	"github.com/mca/mca/components/memheap/ptmalloc"
+	"github.com/mca/mca/components/onesided"
+	"github.com/mca/mca/components/onesided/messages"
+	mapped "github.com/mca/mca/components/onesided/sm"
 	"github.com/mca/mca/components/pml"
 	"github.com/mca/mca/components/pml/ob1"
 	"github.com/mca/mca/components/rcache/rb"
@@ -38,6 +41,7 @@ func Components() []*framework.Component {
 		slots.Component, twolevel.Component, tuned.Component,
 		none.Component, bkmrk.Component,
 		ptmalloc.Component, buddy.Component,
+		mapped.Component, messages.Component,
 	}
 }
 
@@ -49,7 +53,7 @@ func frameworksToOpen(asked []string, components []*framework.Component) []strin
 		return names
 	}
 	for _, c := range components {
-		if name := c.Info().Framework; name != memheap.Framework.Name() && !slices.Contains(names, name) {
+		if name := c.Info().Framework; name != memheap.Framework.Name() && name != onesided.Framework.Name() && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

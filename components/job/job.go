@@ -52,7 +52,7 @@ type Job struct {
 // joined. A process that no launcher started is a job of one. The context bounds only this call.
 // The caller must call [Job.Leave]; after an error nothing is left open.
 //
-// The memheap framework opens at the first [Alloc], unless opts.Only names it or a component needs it.
+// The frameworks memheap and onesided open at the first [Alloc], unless opts.Only names them or a component needs them.
 func Join(ctx context.Context, opts framework.Options, more ...*framework.Component) (*Job, error) {
 	return join(ctx, launch.Rank(), opts, more)
 }
@@ -110,7 +110,11 @@ func connect(ctx context.Context, rt *framework.Runtime, toLauncher *control.Con
 	all := collective.New(ranks, roster, rt)
 	j := &Job{Group: &Group{all}, runtime: rt, launcher: toLauncher}
 	j.group.Profile = newProfile(rt, toLauncher)
-	j.heap = onesided.NewHeap(all, roster, j.openHeap)
+	unwrapped, err := fixedModule(rt, pml.Framework)
+	if err != nil {
+		return nil, err
+	}
+	j.heap = onesided.NewHeap(all, roster, unwrapped, j.openHeap)
 	j.stores = checkpoint.Stores{Coordinator: coordinator, Heap: j.heap, Rank: j.Rank(), Size: j.Size()}
 	return j, nil
 }
@@ -162,6 +166,7 @@ func (j *Job) Leave(ctx context.Context) error {
 			leaveCtx, cancel = context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
 			defer cancel()
 		}
+		_ = j.heap.Complete(leaveCtx) // whatever fails it fails the leaving too
 		j.leaveErr = errors.Join(j.group.Messenger.Leave(leaveCtx), j.close(ctx))
 	})
 	return j.leaveErr

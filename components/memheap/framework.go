@@ -28,7 +28,7 @@ var (
 		Check(checkPageMode).Level(4).Fixed()
 
 	useModex = config.New("shmalloc_use_modex", true,
-		"attach the heaps of all the ranks of this host at the first allocation, and not each on first access").
+		"exchange the keys of all heaps and map those of this host at the first allocation; false asks a rank for its key on first access").
 		Level(5).Fixed()
 
 	interleaveFactor = config.New("memheap_mr_interleave_factor", 2,
@@ -36,17 +36,12 @@ var (
 		Min(0).Max(1024).Level(6).Fixed()
 )
 
-const pageModes = "0 for normal pages, 1 for huge pages if there are enough, 2 for huge pages or an error"
-
-// driverPages is Open MPI's mode in which an InfiniBand driver allocates the heap.
-const driverPages = 5
+const pageModes = "0 for normal pages, 1 for huge pages if there are enough, 2 for huge pages or an error, 5 for pages locked in RAM or an error"
 
 func checkPageMode(mode int) error {
 	switch region.Mode(mode) {
-	case region.NormalPages, region.PreferHugePages, region.RequireHugePages:
+	case region.NormalPages, region.PreferHugePages, region.RequireHugePages, region.PinnedPages:
 		return nil
-	case driverPages:
-		return errors.New("a heap allocated by an InfiniBand driver is not supported; use " + pageModes)
 	}
 	return errors.New("use " + pageModes)
 }
@@ -65,7 +60,10 @@ func NewHeap(host *framework.Host, newAllocator func(size int) Allocator) (Heap,
 		return nil, fmt.Errorf("%w: %w", framework.ErrUnavailable, err)
 	case err != nil && mode == region.RequireHugePages:
 		return nil, fmt.Errorf("shmalloc_use_hugepages = 2 needs huge pages for memheap_base_size = %v; "+
-			"reserve more with the sysctl vm.nr_hugepages, or use 1 to allow normal pages: %w", size, err)
+			"reserve more with the sysctl vm.nr_hugepages, raise the container's limit, or use 1 to allow normal pages: %w", size, err)
+	case err != nil && mode == region.PinnedPages:
+		return nil, fmt.Errorf("shmalloc_use_hugepages = 5 needs memheap_base_size = %v and 2MiB more locked in RAM; "+
+			"raise ulimit -l, lower the size, or use 1 to leave the heap unlocked: %w", size, err)
 	case err != nil:
 		return nil, fmt.Errorf("cannot map memheap_base_size = %v: %w", size, err)
 	}

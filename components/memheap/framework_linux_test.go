@@ -132,7 +132,6 @@ func TestSize(t *testing.T) {
 
 func TestHugePageModes(t *testing.T) {
 	const variable = "OMPI_MCA_shmalloc_use_hugepages="
-	wantRefused(t, variable+"5", "shmalloc_use_hugepages", "InfiniBand", "0 for normal pages")
 	for _, mode := range []string{"-1", "3", "100"} {
 		wantRefused(t, variable+mode, "shmalloc_use_hugepages", "0 for normal pages")
 	}
@@ -151,6 +150,22 @@ func TestHugePageModes(t *testing.T) {
 			t.Errorf("mode %d: huge pages = %t, want %t", mode, got, huge)
 		}
 		check(t, p.Close(t.Context()))
+	}
+}
+
+func TestPinnedHeap(t *testing.T) {
+	const pinned = "OMPI_MCA_shmalloc_use_hugepages=5"
+	p := mustStart(t, pinned, "OMPI_MCA_memheap_base_size=2M")
+	check(t, p.heap.Clear(alloc(t, p.heap, 2*mib)))
+	wholeHeapIsLocked := regexp.MustCompile(`\nLocked:\s+4096 kB`)
+	segment := p.heap.Segments()[0]
+	if heaps := strings.Join(mappings(t), ""); !segment.Pinned || !segment.HugePages && !wholeHeapIsLocked.MatchString(heaps) {
+		t.Errorf("the heap is not pinned: %+v\n%s", segment, heaps)
+	}
+	check(t, p.Close(t.Context()))
+	_, err := start(t, pinned, "OMPI_MCA_memheap_base_size=16T")
+	if err == nil || errors.Is(err, framework.ErrUnavailable) || !strings.Contains(err.Error(), "ulimit -l") || len(mappings(t)) > 0 {
+		t.Errorf("a heap that cannot be pinned gave %v, and left %v", err, mappings(t))
 	}
 }
 

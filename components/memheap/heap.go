@@ -3,6 +3,7 @@ package memheap
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/rs/zerolog"
@@ -31,6 +32,7 @@ type heap struct {
 	logger        *zerolog.Logger
 	attachAtStart bool
 	spacing       int
+	segments      SegmentMap
 
 	mu            sync.Mutex
 	region        *region.Region // nil once closed
@@ -46,14 +48,21 @@ func mapHeap(size int, mode region.Mode, newAllocator func(size int) Allocator, 
 	if err != nil {
 		return nil, err
 	}
-	logger.Info().Int("size", user.Size()).Int("private_size", private.Size()).
-		Bool("huge_pages", mapped.Huge).Msg("heap mapped")
+	segments := SegmentMap{
+		{Name: "user", Size: user.Size(), Symmetric: true, HugePages: mapped.Huge, Pinned: mapped.Pinned},
+		{Name: "private", Offset: user.Size(), Size: private.Size(), HugePages: mapped.Huge, Pinned: mapped.Pinned},
+	}
+	for _, s := range segments {
+		logger.Info().Str("segment", s.Name).Int("offset", s.Offset).Int("size", s.Size).
+			Bool("huge_pages", s.HugePages).Bool("pinned", s.Pinned).Msg("segment mapped")
+	}
 	return &heap{
-		logger:  logger,
-		region:  mapped,
-		views:   newBlockViews(mapped, logger),
-		user:    area{user, "user", 0, "; raise memheap_base_size"},
-		private: area{private, "private", user.Size(), ""},
+		logger:   logger,
+		segments: segments,
+		region:   mapped,
+		views:    newBlockViews(mapped, logger),
+		user:     area{user, "user", 0, "; raise memheap_base_size"},
+		private:  area{private, "private", user.Size(), ""},
 	}, nil
 }
 
@@ -76,6 +85,13 @@ func (h *heap) Size() int {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.user.Size()
+}
+
+func (h *heap) Segments() SegmentMap { return slices.Clone(h.segments) }
+
+func (h *heap) IsSymmetric(b []byte) bool {
+	offset, ok := h.Offset(b)
+	return ok && h.segments.IsSymmetric(offset, len(b))
 }
 
 func (h *heap) Offset(b []byte) (int, bool) {

@@ -51,7 +51,13 @@ type Heap interface {
 	// Size returns the size of the user area in bytes.
 	Size() int
 
-	// Clear zeroes b, a part of a block. Normal pages take no memory afterwards.
+	// Segments returns the segment map, which never changes.
+	Segments() SegmentMap
+
+	// IsSymmetric reports whether b lies in a block of the user area.
+	IsSymmetric(b []byte) bool
+
+	// Clear zeroes b, a part of a block. Normal pages that are not pinned take no memory afterwards.
 	Clear(b []byte) error
 
 	// Share returns a window with room for the heaps of so many other
@@ -78,8 +84,12 @@ type Window interface {
 	// Each call that succeeds takes the room of one peer.
 	Attach(key string) ([]byte, error)
 
-	// AttachesAtStart reports whether the settings ask for every peer to be
-	// attached at the start, and not on first access.
+	// Translate returns the bytes that correspond to b in peer, a heap from
+	// Attach or Own. It reports false unless b is symmetric.
+	Translate(peer, b []byte) ([]byte, bool)
+
+	// AttachesAtStart reports whether the settings ask for every peer's key to be
+	// fetched and attached at the start, and not on first access.
 	AttachesAtStart() bool
 
 	// Guards reports whether a block of this heap will fault once it is freed.

@@ -2,6 +2,7 @@ package memheap
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/mca/mca/components/memheap/internal/region"
 	"github.com/mca/mca/config"
@@ -46,8 +47,16 @@ func (w *window) Attach(key string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.heap.logger.Info().Str("address", fmt.Sprintf("%#x", address(peer))).Msg("peer attached")
+	w.heap.logger.Info().Str("key", strings.TrimSpace(key)).Str("address", fmt.Sprintf("%#x", address(peer))).Msg("peer attached")
 	return peer, nil
+}
+
+func (w *window) Translate(peer, b []byte) ([]byte, bool) {
+	offset, ok := w.heap.Offset(b)
+	if !ok || !w.heap.segments.IsSymmetric(offset, len(b)) || len(peer) != len(w.Own()) {
+		return nil, false
+	}
+	return peer[offset:][:len(b):len(b)], true
 }
 
 func (w *window) Guards(block []byte) bool {

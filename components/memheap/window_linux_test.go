@@ -2,7 +2,9 @@ package memheap_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"math"
 	"os"
 	"runtime"
 	"strings"
@@ -56,6 +58,34 @@ func TestAttachRefusesWhatIsNotThePeersHeap(t *testing.T) {
 	refuses(atDescriptor(strings.Fields(w.Key())[1]), "not visible")
 	check(t, failure(w.Attach(peer.Key())))
 	refuses(peer.Key(), "room for only 1")
+}
+
+func TestSegmentMap(t *testing.T) {
+	h, other := newHeap(t, "ptmalloc", "4M"), newHeap(t, "ptmalloc", "4M")
+	for at, want := range map[[2]int]string{
+		{0, 4 * mib}: "user", {4*mib - 1, 1}: "user", {4 * mib, 0}: "private", {4 * mib, 2 * mib}: "private",
+		{4*mib - 1, 2}: "", {6 * mib, 0}: "", {-1, 1}: "", {0, -1}: "", {1, math.MaxInt}: "", {math.MinInt, 1}: "",
+	} {
+		if got, found := h.Segments().Find(at[0], at[1]); got.Name != want || found != (want != "") {
+			t.Errorf("%v is in %q, want %q", at, got.Name, want)
+		}
+	}
+
+	w := share(t, h, 1)
+	peer, err := w.Attach(share(t, other, 0).Key())
+	check(t, err)
+	mine, theirs := alloc(t, h, 100), alloc(t, other, 100)
+	copy(theirs[10:], "theirs")
+	if got, ok := w.Translate(peer, mine[10:16]); !ok || string(got) != "theirs" || !h.IsSymmetric(mine[10:16]) {
+		t.Errorf("the peer's block holds %q (%t)", got, ok)
+	}
+	private, err := h.PrivateAlloc(8)
+	check(t, errors.Join(err, h.Free(mine)))
+	for i, b := range [][]byte{private, mine, theirs, make([]byte, 8), nil} {
+		if _, ok := w.Translate(peer, b); ok || h.IsSymmetric(b) {
+			t.Errorf("slice %d counts as symmetric", i)
+		}
+	}
 }
 
 func TestWindowThatCannotFit(t *testing.T) {

@@ -15,13 +15,15 @@ import (
 )
 
 // An Array lies in the symmetric heap: every rank of the job has a copy, at the same offset, and
-// reads and writes the copy of any rank of its host without that rank taking part.
+// reads and writes the copy of any rank without that rank's program taking part.
 //
 // Its methods are safe for concurrent use. [Alloc], [Array.Realloc] and [Array.Free] are collectives
-// of the whole job, and a failure on one rank is an error on all. Of the accesses only [WaitUntil] blocks.
-// They fail, having touched nothing, with [ErrOutOfBounds], [ErrUnreachable], [ErrFreed] or pml.ErrLeft,
-// which comes in a *pml.PeerError if it is the other rank that has left. An access also fails if the
-// array is freed or this rank leaves while it runs, but may then have touched the array's memory.
+// of the whole job, and a failure on one rank is an error on all. An access to a heap that is not mapped
+// blocks until that rank has answered, or for a put until the data is on its way.
+//
+// Accesses fail, having touched nothing, with [ErrOutOfBounds], [ErrUnreachable], [ErrFreed] or pml.ErrLeft,
+// or with a *pml.PeerError if the other rank has left or is lost. One also fails if the array is freed or
+// either rank ends while it runs, but may then have touched the array's memory.
 type Array[T any] struct {
 	_ [0]*T // or an array could be converted to one of larger elements, and reach past its end
 	allocation
@@ -31,7 +33,7 @@ type Array[T any] struct {
 type allocation struct {
 	heap *Heap
 	// peers is the heap's slice, kept here to save each access a load.
-	peers []atomic.Pointer[attachedHeap]
+	peers []atomic.Pointer[peer]
 	// block is this rank's copy. If it is guarded, it faults once the array has ended.
 	block          []byte
 	guarded        bool

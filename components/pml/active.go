@@ -14,6 +14,8 @@ type ActiveMessenger interface {
 	// StopHandling is for a rank that is about to close. Once it returns, no handler runs and
 	// no reply is read. The calls of other ranks wait until they find this one gone.
 	StopHandling()
+	// HandleLoss sets the function that hears of each rank that is lost. It runs as a handler does.
+	HandleLoss(func(*PeerError))
 
 	// Post blocks until the message's data may be reused, and not until it is handled. Long data reaches
 	// the handler in pieces, each with its own offset. Pieces end at multiples of 8.

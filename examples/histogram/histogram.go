@@ -23,6 +23,17 @@ func binOf(sample int) int {
 	return bits.OnesCount64(rand.NewPCG(uint64(sample), 0).Uint64() >> (64 - coins))
 }
 
+// batchSize is how many samples a rank counts by itself before it adds them to the histogram. An add
+// on another host takes a round trip over the network, which is too much for each sample.
+const batchSize = 10_000
+
+func countBatch(first, end int) (counts [bins]int64) {
+	for sample := first; sample < end; sample++ {
+		counts[binOf(sample)]++
+	}
+	return counts
+}
+
 // count counts this rank's share of the samples. It returns the whole histogram on rank 0.
 func count(ctx context.Context, j *job.Job, samples int) ([]int64, error) {
 	locate := func(bin int) (rank, index int) { return bin % j.Size(), bin / j.Size() }
@@ -30,10 +41,12 @@ func count(ctx context.Context, j *job.Job, samples int) ([]int64, error) {
 	if err != nil {
 		return nil, err
 	}
-	for sample := j.Rank(); sample < samples; sample += j.Size() {
-		rank, index := locate(binOf(sample))
-		if _, err := job.Add(histogram, rank, index, 1); err != nil {
-			return nil, err
+	for first := j.Rank() * batchSize; first < samples; first += j.Size() * batchSize {
+		for bin, n := range countBatch(first, min(first+batchSize, samples)) {
+			rank, index := locate(bin)
+			if _, err := job.Add(histogram, rank, index, n); err != nil {
+				return nil, err
+			}
 		}
 	}
 	if err := j.Barrier(ctx); err != nil {

@@ -1,7 +1,7 @@
 // Histogram has every rank count samples into one histogram, whose bins are spread over the ranks'
 // symmetric heaps, with remote atomic adds. Rank 0 draws it and checks it against a serial count.
 //
-// Start it with its own ranks, or under a launcher on one host:
+// Start it with its own ranks, or under a launcher on any number of hosts:
 //
 //	go run ./examples/histogram -n 4 --mca memheap buddy
 package main

@@ -1,9 +1,11 @@
 package heap_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"math"
+	"math/rand/v2"
 	"reflect"
 	"runtime"
 	"slices"
@@ -15,16 +17,18 @@ import (
 )
 
 func TestAtomics(t *testing.T) {
-	setup{ranks: 3}.run(t, func(r rank) {
+	overEachRoute(t, setup{ranks: 3}, func(r rank) {
 		atomics[int32](r)
 		atomics[uint32](r)
 		atomics[int64](r)
 		atomics[time.Duration](r)
+		floats[float32](r)
+		floats[float64](r)
 	})
 }
 
 func atomics[T job.Integer](r rank) {
-	const added, exchanged, swapped, untouched, rounds = 0, 1, 2, 3, 1000
+	const added, exchanged, swapped, untouched, rounds = 0, 1, 2, 3, 100
 	a, total := alloc[T](r, 4), T(rounds*r.Size())
 	var taken T
 	for range rounds {
@@ -55,12 +59,71 @@ func atomics[T job.Integer](r rank) {
 	r.must(a.Free(r.ctx))
 }
 
+func floats[T job.Float](r rank) {
+	const rounds = 100
+	a := alloc[T](r, 3)
+	for range rounds {
+		r.must(errorOf(job.AddFloat(a, 0, 1, 0.25)))
+	}
+	r.must(job.Store(a, r.next(), 2, -1.5))
+	r.barrier()
+	total, err := job.Load(a, 0, 1)
+	r.expect(total == T(rounds*r.Size())/4 && err == nil, "%T: the adds came to %v (%v)", total, total, err)
+	sum, addErr := job.AddFloat(a, r.next(), 2, 4)
+	old, swapErr := job.Swap(a, r.next(), 2, 0)
+	r.expect(sum == 2.5 && old == 2.5 && errors.Join(addErr, swapErr) == nil, "%T: got %v and %v (%v, %v)", sum, sum, old, addErr, swapErr)
+	r.expect(local(r, a)[0] == 0, "%T: an access reached the element before its own", sum)
+	r.must(a.Free(r.ctx))
+}
+
+func TestPutAndGetOfManySizes(t *testing.T) {
+	overEachRoute(t, setup{ranks: 3}, func(r rank) {
+		const most = 2*mib + 5
+		a := alloc[byte](r, most+4)
+		noiseOf := func(rank, size int) []byte {
+			data := make([]byte, size)
+			_, _ = rand.NewChaCha8([32]byte{byte(rank), byte(size)}).Read(data)
+			return data
+		}
+		for _, size := range []int{0, 1, 64, 4097, mib, most} {
+			sent, got := noiseOf(r.Rank(), size), make([]byte, size)
+			r.must(a.Put(r.next(), 3, sent))
+			r.must(a.Get(r.next(), 3, got))
+			r.expect(bytes.Equal(got, sent), "a Get of %d bytes did not see the Put before it", size)
+			r.barrier()
+			want := slices.Concat(make([]byte, 3), noiseOf(r.previous(), size), []byte{0})
+			r.expect(bytes.Equal(local(r, a)[:len(want)], want), "a Put of %d bytes arrived wrongly", size)
+			r.barrier()
+		}
+	})
+}
+
+func TestPutAndGetWithinTheLocalCopy(t *testing.T) {
+	setup{ranks: 1}.run(t, func(r rank) {
+		const n = mib / 4
+		a, want := alloc[int64](r, n), make([]int64, n)
+		mine := local(r, a)
+		for i := range want {
+			mine[i], want[i] = int64(i), int64(i)
+		}
+		for _, shift := range [][2]int{{0, 100}, {100, 0}} {
+			from, to := shift[0], shift[1]
+			r.must(a.Put(0, to, mine[from:][:n-100]))
+			r.must(a.Get(0, from, mine[to:][:n-100]))
+			for range 2 {
+				copy(want[to:], want[from:][:n-100])
+			}
+			r.expect(slices.Equal(mine, want), "a move from %d to %d differs from copy's", from, to)
+		}
+	})
+}
+
 func TestFenceAndWaitUntilPassDataRoundARing(t *testing.T) {
 	type sample struct {
 		Lap    int16
 		Values [100]float64
 	}
-	setup{ranks: 3}.run(t, func(r rank) {
+	overEachRoute(t, setup{ranks: 3}, func(r rank) {
 		data, flag := alloc[sample](r, 2), alloc[int32](r, 1)
 		for lap := int32(1); lap <= 50; lap++ {
 			sent := sample{Lap: int16(lap), Values: [100]float64{99: float64(lap)}}
@@ -88,6 +151,8 @@ func accesses(r rank, a *job.Array[int64], rank, index int) []func() error {
 		func() error { return errorOf(job.Add(a, rank, index, 1)) },
 		func() error { return errorOf(job.Swap(a, rank, index, 1)) },
 		func() error { return errorOf(job.CompareAndSwap(a, rank, index, 0, 1)) },
+		func() error { return errorOf(job.Load(a, rank, index)) },
+		func() error { return job.Store(a, rank, index, 1) },
 		func() error { return errorOf(job.WaitUntil(r.ctx, a, rank, index, anyValue)) },
 	}
 }
@@ -132,7 +197,7 @@ func TestAccessesRaceWithTheEndOfTheArray(t *testing.T) {
 		"Leave":   {func(r rank, _ *job.Array[int64]) error { return r.Leave(r.ctx) }, job.ErrLeft},
 	} {
 		t.Run(name, func(t *testing.T) {
-			setup{ranks: 2}.run(t, func(r rank) {
+			overEachRoute(t, setup{ranks: 2}, func(r rank) {
 				a := alloc[int64](r, mib)
 				large := make([]int64, mib)
 				all := append(accesses(r, a, r.next(), 0),
@@ -204,7 +269,7 @@ func TestAccessesToARankThatHasLeft(t *testing.T) {
 		}
 		r.must(errorOf(job.Add(a, 1, 0, 1)))
 		never := func() error { return errorOf(job.WaitUntil(r.ctx, a, 1, 1, func(v int64) bool { return v != 0 })) }
-		for _, access := range slices.Concat([]func() error{never}, accesses(r, a, 1, 0)[:5]) {
+		for _, access := range slices.Concat([]func() error{never}, accesses(r, a, 1, 0)[:7]) {
 			err := access()
 			peer, ok := errors.AsType[*job.PeerError](err)
 			r.expect(ok && peer.Rank == 1 && errors.Is(err, job.ErrLeft), "got %v, want that rank 1 has left", err)

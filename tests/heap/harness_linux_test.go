@@ -104,6 +104,32 @@ func withModexOnAndOff(t *testing.T, s setup, test func(t *testing.T, s setup, m
 	}
 }
 
+// routes has the ways in which the ranks may reach each other's heaps.
+var routes = map[string]setup{
+	"mapped": {},
+	"tcp":    {settings: "onesided=messages btl=self,tcp"},
+	// Rank 1 stands for one on another host, while the others map each other's heaps.
+	"mixed": {ofRank1: "onesided=messages"},
+}
+
+func overEachRoute(t *testing.T, s setup, body func(r rank)) {
+	for name, route := range routes {
+		route.ranks, route.more = s.ranks, s.more
+		route.settings += " " + s.settings
+		t.Run(name, func(t *testing.T) { route.run(t, body) })
+	}
+}
+
+// activeFrames returns how many frames of active messages this rank has sent to another.
+func (r rank) activeFrames(to int) (frames int) {
+	for _, path := range r.Stats().Paths {
+		if path.Rank == to {
+			frames += int(path.Active)
+		}
+	}
+	return frames
+}
+
 // A rank is this process's place in a test's job.
 type rank struct {
 	*job.Job

@@ -3,6 +3,7 @@ package heap_test
 import (
 	"context"
 	"os"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/mca/mca/components/memheap"
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
+	"github.com/mca/mca/tests/need"
 )
 
 func TestWhenPeersAreAttached(t *testing.T) {
@@ -39,10 +41,48 @@ func TestWhenPeersAreAttached(t *testing.T) {
 				}
 				peers := len(r.peers(address(local(r, a))))
 				r.expect(peers == want, "%d peers are attached after accesses to %d, want %d", peers, accessed, want)
+				for distance := 1; distance < r.Size(); distance++ {
+					asked, wantAsked := r.activeFrames((r.Rank()+distance)%r.Size()), 0
+					if !modex && distance <= accessed {
+						wantAsked = 1
+					}
+					r.expect(asked == wantAsked, "after accesses to %d, the rank %d ahead was asked for its key %d times", accessed, distance, asked)
+				}
 			}
 			r.barrier()
 			r.expect(local(r, b)[0] == 8, "the adds came to %d", local(r, b)[0])
 		})
+	})
+}
+
+func TestRanksMayDifferInModex(t *testing.T) {
+	setup{ranks: 2, ofRank1: "shmalloc_use_modex=false"}.run(t, func(r rank) {
+		r.must(alloc[byte](r, 1).Put(r.next(), 0, []byte{1}))
+		r.expect(r.activeFrames(r.next()) == r.Rank(), "it asked for the key %d times", r.activeFrames(r.next()))
+	})
+}
+
+func TestNoComponentInCommon(t *testing.T) {
+	setup{ranks: 2, settings: "onesided=sm", ofRank1: "onesided=messages"}.run(t, func(r rank) {
+		r.refused(errorOf(job.Alloc[byte](r.ctx, r.Job, 1)), job.ErrUnreachable, "that rank lacks it")
+	})
+}
+
+// A rank with process IDs of its own cannot open the others' heaps, nor they its.
+func TestHeapThatCannotBeMappedIsReachedByMessages(t *testing.T) {
+	ownProcessIDs := func(t *testing.T) []string {
+		need.Root(t)
+		unshare := []string{need.Program(t, "unshare"), "--pid", "--fork", "--kill-child", "--mount-proc"}
+		if out, err := exec.Command(unshare[0], append(unshare[1:], "true")...).CombinedOutput(); err != nil {
+			need.Missing(t, "process ID namespaces cannot be made here: "+string(out))
+		}
+		return unshare
+	}
+	setup{ranks: 2, settings: "btl=self,tcp", wrapper: ownProcessIDs}.run(t, func(r rank) {
+		a := alloc[byte](r, 1)
+		r.must(a.Put(r.next(), 0, []byte{7}))
+		r.barrier()
+		r.expect(local(r, a)[0] == 7 && r.activeFrames(r.next()) > 0, "the put did not come by a message")
 	})
 }
 
@@ -95,7 +135,7 @@ func TestFirstAccessToARankThatHasLeft(t *testing.T) {
 				_, err = unix.Poll([]unix.PollFd{{Fd: int32(process), Events: unix.POLLIN}}, -1)
 			}
 		}
-		r.refused(a.Put(1, 0, []byte{1}), job.ErrUnreachable, "its heap is closed")
+		r.refused(a.Put(1, 0, []byte{1}), job.ErrLeft, "rank 1")
 		r.must(r.Leave(r.ctx))
 	})
 }

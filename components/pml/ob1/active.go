@@ -13,9 +13,10 @@ var _ pml.ActiveMessenger = (*messenger)(nil)
 
 // activeState is what the active messages of all peers share.
 type activeState struct {
-	handlers [1 << 8]pml.Handler
-	stopped  bool
-	calls    freeList[call]
+	handlers    [1 << 8]pml.Handler
+	lossHandler func(*pml.PeerError)
+	stopped     bool
+	calls       freeList[call]
 	// lostPosts is the loss of a rank that had not confirmed all posts, until Confirm has reported it.
 	lostPosts error
 }
@@ -31,6 +32,18 @@ func (m *messenger) Handle(id pml.HandlerID, h pml.Handler) error {
 	}
 	m.active.handlers[id] = h
 	return nil
+}
+
+func (m *messenger) HandleLoss(h func(*pml.PeerError)) {
+	m.loop.Lock()
+	defer m.loop.Unlock()
+	m.active.lossHandler = h
+}
+
+func (a *activeState) noteLoss(lost *pml.PeerError) {
+	if a.lossHandler != nil {
+		a.lossHandler(lost)
+	}
 }
 
 func (m *messenger) StopHandling() {

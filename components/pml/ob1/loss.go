@@ -83,6 +83,7 @@ func (t *peerTable) lose(rank int, cause error) {
 	}
 	t.announceLoss(rank, cause)
 	lost := &pml.PeerError{Rank: rank, Err: cause}
+	t.matcher.active.noteLoss(lost)
 	t.onLoss(lost)
 	t.remove(rank, lost)
 }

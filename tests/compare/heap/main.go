@@ -50,7 +50,7 @@ func compare() error {
 		}
 	}
 	programs := [2][]string{
-		{ours, "-test.run=^$", "-test.bench=.", "-test.benchtime=201x"},
+		{ours, "-test.run=^$", "-test.bench=^Benchmark(Put|Add)$", "-test.benchtime=201x"},
 		{
 			"oshrun", "-n", "2", "--allow-run-as-root", "--bind-to", "core", "-x", "UCX_TLS=sm,self",
 			"--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo", peer,

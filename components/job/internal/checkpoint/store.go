@@ -40,6 +40,8 @@ type Store struct {
 
 // pause runs work in a paused job, if all ranks have come for the same purpose.
 func (s *Store) pause(ctx context.Context, purpose string, work func(context.Context, crcp.PausedJob) error) error {
+	// No put may arrive in an array that is being saved or filled. Whatever fails this fails the pause too.
+	_ = s.heap.Complete(ctx)
 	return s.coordinator.Pause(ctx, purpose, func(ctx context.Context, job crcp.PausedJob) error {
 		purposes, err := agree.Gather(ctx, job, purpose, nil)
 		if err != nil {

@@ -18,16 +18,17 @@ type Mode int
 
 // The modes.
 const (
-	NormalPages Mode = iota
-	PreferHugePages
-	RequireHugePages
+	NormalPages      Mode = 0
+	PreferHugePages  Mode = 1
+	RequireHugePages Mode = 2
+	PinnedPages      Mode = 5
 )
 
 // A Region is a shared mapping of a file that has no name in any file system,
 // so the kernel reclaims it however the last process that uses it ends.
 type Region struct {
-	Bytes []byte
-	Huge  bool
+	Bytes        []byte
+	Huge, Pinned bool
 	// File stays open so that another process can map /proc/PID/fd/N.
 	File *os.File
 	// Key tells another process of the host where the file is, and how to know it.

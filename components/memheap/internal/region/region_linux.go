@@ -11,10 +11,13 @@ import (
 
 const fileName = "mca-memheap"
 
-// Map maps size bytes, a multiple of HugePageSize, without touching them.
+// Map maps size bytes, a multiple of HugePageSize. Normal pages take no memory yet, unless they are pinned.
 func Map(size int, mode Mode) (*Region, error) {
 	if mode == NormalPages {
 		return mapFile(size, false)
+	}
+	if mode == PinnedPages {
+		return mapPinned(size)
 	}
 	r, err := mapFile(size, true)
 	if err != nil && mode == PreferHugePages {
@@ -42,7 +45,15 @@ func mapFile(size int, huge bool) (*Region, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("mmap of %d bytes: %w", size, err), file.Close())
 	}
-	return &Region{Bytes: unsafe.Slice((*byte)(start), size), Huge: huge, File: file, Key: key}, nil
+	r := &Region{Bytes: unsafe.Slice((*byte)(start), size), Huge: huge, File: file, Key: key}
+	if !huge {
+		return r, nil
+	}
+	// A container's limit on huge pages may count only those in use, and would refuse one at its first touch.
+	if err := allocate(file, size); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	return r, nil
 }
 
 func prepare(file *os.File, size int) (key string, err error) {
@@ -95,8 +106,8 @@ func openPeer(key string, size int) (*os.File, error) {
 
 // Clear zeroes a range that is not empty.
 func (r *Region) Clear(offset, size int) error {
-	if r.Huge {
-		// A hole would give up the pages' reservation.
+	if r.Huge || r.Pinned {
+		// A hole would give the pages up.
 		clear(r.Bytes[offset:][:size])
 		return nil
 	}

@@ -43,6 +43,22 @@ func TestOnlyTouchedPagesTakeMemory(t *testing.T) {
 	}
 }
 
+// A page that exists cannot be refused when it is first touched.
+func TestHugePagesExistFromTheStart(t *testing.T) {
+	r, err := Map(HugePageSize, RequireHugePages)
+	if err == nil {
+		defer r.Close()
+	} else { // there is no pool, so only the step that allocates can be tried
+		r = mapNormal(t, HugePageSize)
+		if err := allocate(r.File, HugePageSize); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if used := stat(t, r).Blocks * 512; used != HugePageSize {
+		t.Errorf("%d bytes are allocated", used)
+	}
+}
+
 func TestSharedThroughProcAndNowhereElse(t *testing.T) {
 	r := mapNormal(t, HugePageSize)
 	if links := stat(t, r).Nlink; links != 0 {
