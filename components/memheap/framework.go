@@ -54,7 +54,7 @@ func checkPageMode(mode int) error {
 // stays mapped; on systems other than Linux the error wraps framework.ErrUnavailable.
 func NewHeap(host *framework.Host, newAllocator func(size int) Allocator) (Heap, error) {
 	size, mode := heapSize.Get(host.Snapshot()), region.Mode(hugePages.Get(host.Snapshot()))
-	h, err := mapHeap(int(size), mode, newAllocator, host.Logger())
+	h, err := mapHeap(int(size), mode, newAllocator, host)
 	switch {
 	case errors.Is(err, region.ErrNeedsLinux):
 		return nil, fmt.Errorf("%w: %w", framework.ErrUnavailable, err)

@@ -185,11 +185,19 @@ func TestCleanStartIsSilentAndTakesNoMemory(t *testing.T) {
 	wantErrors(t, memheap.ErrClosed, allocErr, reallocErr, p.heap.Free(block))
 }
 
+func TestLowVerbosityShowsSegmentsAndNoBlocks(t *testing.T) {
+	p := mustStart(t, "OMPI_MCA_memheap_base_verbose=19")
+	alloc(t, p.heap, 8)
+	if log := p.log.String(); !strings.Contains(log, `"segment":"private"`) || strings.Contains(log, "block") {
+		t.Errorf("the log has %s", log)
+	}
+}
+
 func TestLiveChangesLeaveTheHeapAlone(t *testing.T) {
 	p := mustStart(t, "SHMEM_SYMMETRIC_HEAP_SIZE=6M")
 	block := alloc(t, p.heap, 8)
 	for name, value := range map[string]string{
-		"memheap": "buddy", "memheap_base_size": "2M", "shmalloc_use_hugepages": "2", "memheap_base_verbose": "80",
+		"memheap": "buddy", "memheap_base_size": "2M", "shmalloc_use_hugepages": "2", "memheap_base_verbose": "20",
 	} {
 		check(t, p.Set(t.Context(), name, value))
 	}

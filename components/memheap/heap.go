@@ -10,6 +10,7 @@ import (
 
 	"github.com/mca/mca/components/memheap/internal/region"
 	"github.com/mca/mca/config"
+	"github.com/mca/mca/framework"
 )
 
 var errOutside = fmt.Errorf("%w: the slice has been freed, or is outside the heap", ErrNotAllocated)
@@ -30,6 +31,7 @@ type area struct {
 
 type heap struct {
 	logger        *zerolog.Logger
+	verbosity     func() config.Verbosity
 	attachAtStart bool
 	spacing       int
 	segments      SegmentMap
@@ -41,7 +43,8 @@ type heap struct {
 	windows       []*window
 }
 
-func mapHeap(size int, mode region.Mode, newAllocator func(size int) Allocator, logger *zerolog.Logger) (*heap, error) {
+func mapHeap(size int, mode region.Mode, newAllocator func(size int) Allocator, host *framework.Host) (*heap, error) {
+	logger := host.Logger()
 	user := newAllocator((size + region.HugePageSize - 1) &^ (region.HugePageSize - 1))
 	private := newAllocator(privateSize)
 	mapped, err := region.Map(user.Size()+private.Size(), mode)
@@ -57,13 +60,23 @@ func mapHeap(size int, mode region.Mode, newAllocator func(size int) Allocator, 
 			Bool("huge_pages", s.HugePages).Bool("pinned", s.Pinned).Msg("segment mapped")
 	}
 	return &heap{
-		logger:   logger,
-		segments: segments,
-		region:   mapped,
-		views:    newBlockViews(mapped, logger),
-		user:     area{user, "user", 0, "; raise memheap_base_size"},
-		private:  area{private, "private", user.Size(), ""},
+		logger:    logger,
+		verbosity: host.Verbosity,
+		segments:  segments,
+		region:    mapped,
+		views:     newBlockViews(mapped, logger),
+		user:      area{user, "user", 0, "; raise memheap_base_size"},
+		private:   area{private, "private", user.Size(), ""},
 	}, nil
+}
+
+// blockEvent begins the log's line about a block. It is nil, and so does nothing, below Open MPI's level for those.
+func (h *heap) blockEvent() *zerolog.Event {
+	const showsBlocks = 20
+	if h.verbosity() < showsBlocks {
+		return nil
+	}
+	return h.logger.Info()
 }
 
 func (h *heap) Alloc(size int) ([]byte, error) { return h.alloc(&h.user, minAlignment, size) }
@@ -144,7 +157,7 @@ func (h *heap) Realloc(block []byte, size int) ([]byte, error) {
 		copy(h.region.Bytes[to:][:size], h.region.Bytes[from:][:oldSize])
 		alignment = minAlignment
 	}
-	h.logger.Trace().Int("from", from).Int("offset", to).Int("size", size).Msg("block resized")
+	h.blockEvent().Int("from", from).Int("offset", to).Int("size", size).Msg("block resized")
 	return h.views.open(to, size, alignment), nil
 }
 
@@ -161,7 +174,7 @@ func (h *heap) alloc(a *area, alignment, size int) ([]byte, error) {
 	if !ok {
 		return nil, a.noSpace(alignment, size)
 	}
-	h.logger.Trace().Int("offset", a.start+offset).Int("size", size).Msg("block allocated")
+	h.blockEvent().Int("offset", a.start+offset).Int("size", size).Msg("block allocated")
 	return h.views.open(a.start+offset, size, alignment), nil
 }
 
@@ -177,7 +190,7 @@ func (h *heap) free(a *area, block []byte) error {
 	}
 	h.views.close(block)
 	a.Free(offset)
-	h.logger.Trace().Int("offset", a.start+offset).Msg("block freed")
+	h.blockEvent().Int("offset", a.start+offset).Msg("block freed")
 	return nil
 }
 

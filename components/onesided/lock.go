@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/mca/mca/components/pml"
 )
@@ -33,7 +34,11 @@ func tryLock[T Integer](a *Array[T], rank, index int) (holder int, err error) {
 
 // Lock blocks until it has taken the lock at an element of a rank's copy.
 func Lock[T Integer](ctx context.Context, a *Array[T], rank, index int) error {
-	var wait backoff
+	if profile := a.heap.group.Profile; profile != nil {
+		defer profile.Record("Lock", 0, time.Now())
+	}
+	wait := backoff{heap: a.heap, awaited: awaited{"Lock", rank, index}}
+	defer wait.end()
 	var gone *pml.PeerError
 	for {
 		p, err := a.presentPeer(ctx, rank, index, 1)
@@ -41,7 +46,7 @@ func Lock[T Integer](ctx context.Context, a *Array[T], rank, index int) error {
 			err = ctx.Err()
 		}
 		if err != nil {
-			return err
+			return wait.explain(ctx, err)
 		}
 		holder, err := tryLock(a, rank, index)
 		switch {
@@ -50,8 +55,8 @@ func Lock[T Integer](ctx context.Context, a *Array[T], rank, index int) error {
 		case gone != nil && gone.Rank == holder: // after one more try, as it may have unlocked just before it went
 			return fmt.Errorf("the lock's holder is gone: %w", gone)
 		}
-		if err := wait.pause(ctx, a.heap, p); err != nil {
-			return err
+		if err := wait.pause(ctx, p); err != nil {
+			return wait.explain(ctx, err)
 		}
 		if wait.sleeps() {
 			_, err := a.apply(ctx, holder, index, operation[T](OpLoad, 0))

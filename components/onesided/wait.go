@@ -3,14 +3,22 @@ package onesided
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"runtime"
 	"time"
+
+	"github.com/mca/mca/components/pml"
 )
 
 // WaitUntil blocks until done accepts an element of a rank's copy, and returns that value.
 func WaitUntil[T Integer](ctx context.Context, a *Array[T], rank, index int, done func(T) bool) (T, error) {
+	if profile := a.heap.group.Profile; profile != nil {
+		defer profile.Record("WaitUntil", 0, time.Now())
+	}
+	wait := backoff{heap: a.heap, awaited: awaited{"WaitUntil", rank, index}}
+	defer wait.end()
 	load := operation[T](OpLoad, 0)
-	var wait backoff
 	var failure error
 	for {
 		p, err := a.peerOf(ctx, rank, index, 1)
@@ -19,25 +27,49 @@ func WaitUntil[T Integer](ctx context.Context, a *Array[T], rank, index int, don
 		}
 		bits, err := p.apply(ctx, a.offset+index*int(load.Size), load)
 		if err := cmp.Or(a.check(), err); err != nil {
-			return 0, err
+			return 0, wait.explain(ctx, err)
 		}
 		switch value := fromBits[T](bits); {
 		case done(value):
 			return value, nil
 		case failure != nil: // after one more read, as a rank may have written just before it left
-			return 0, failure
+			return 0, wait.explain(ctx, failure)
 		case p.hasLeft():
 			failure = leftError(rank)
 		default:
-			failure = wait.pause(ctx, a.heap, p)
+			failure = wait.pause(ctx, p)
 		}
 	}
 }
 
+// awaited is the element that a call waits for.
+type awaited struct {
+	call        string
+	rank, index int
+}
+
+// pending names no peer, since any rank may write the element.
+func (a awaited) pending() []pml.Pending {
+	what := fmt.Sprintf("element %d of rank %d's copy of an array, in %s", a.index, a.rank, a.call)
+	return []pml.Pending{{Kind: pml.PendingOther, Blocked: true, Peer: pml.AnySource, Detail: what}}
+}
+
+// explain adds to the context's error what the call waited for.
+func (a awaited) explain(ctx context.Context, err error) error {
+	if errors.Is(err, ctx.Err()) {
+		return &pml.WaitError{Err: ctx.Err(), Pending: a.pending()}
+	}
+	return err
+}
+
 // A backoff paces the tries on an element: it spins at first, then yields between tries, then sleeps.
 type backoff struct {
+	awaited
+	heap  *Heap
 	tries int
 	sleep time.Duration
+	// unlist is set once the wait is long enough to be listed as pending.
+	unlist func()
 }
 
 const (
@@ -50,7 +82,7 @@ const (
 func (b *backoff) sleeps() bool { return b.tries > spinningTries+yieldingTries }
 
 // pause waits before the next try on p's heap. It fails if ctx has ended or the job has failed.
-func (b *backoff) pause(ctx context.Context, h *Heap, p *peer) error {
+func (b *backoff) pause(ctx context.Context, p *peer) error {
 	if p.endpoint != nil {
 		b.tries = max(b.tries, spinningTries) // each try has taken a round trip
 	}
@@ -61,6 +93,9 @@ func (b *backoff) pause(ctx context.Context, h *Heap, p *peer) error {
 	case !b.sleeps():
 		runtime.Gosched()
 	default:
+		if b.unlist == nil {
+			b.unlist = b.heap.group.NoteWait(b.pending)
+		}
 		b.sleep = min(max(2*b.sleep, shortestSleep), longestSleep)
 		select {
 		case <-time.After(b.sleep):
@@ -68,5 +103,11 @@ func (b *backoff) pause(ctx context.Context, h *Heap, p *peer) error {
 		}
 	}
 	// This also polls the transports, on which the awaited write may be arriving.
-	return h.jobFailure(ctx)
+	return b.heap.jobFailure(ctx)
+}
+
+func (b *backoff) end() {
+	if b.unlist != nil {
+		b.unlist()
+	}
 }

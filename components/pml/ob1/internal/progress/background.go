@@ -76,10 +76,12 @@ func (l *Loop) pollInBackground(callsArePolling bool) {
 	}
 	wakeUps := l.wakeUps
 	callTakesOver := func() bool { return l.followers > 0 || l.wakeUps != wakeUps }
+	l.backgroundDrives = true
 	idle := l.drive(context.Background(), callTakesOver, spinTime)
 	if idle && l.expectsMore {
 		idle = l.drive(context.Background(), callTakesOver, min(l.SpinTime, spinWithoutYield))
 	}
+	l.backgroundDrives = false
 	tickIsTooLate := l.expectsMore
 	l.expectsMore = false
 	switch {

@@ -57,6 +57,7 @@ type Loop struct {
 
 	// backgroundSleeps says that it waits for Wake alone, with no timer.
 	backgroundSleeps bool
+	backgroundDrives bool
 	expectsMore      bool // since the background last polled
 	stopped          bool
 	wake             chan struct{}
@@ -231,8 +232,8 @@ func (l *Loop) drive(ctx context.Context, ready func() bool, spinTime time.Durat
 func (l *Loop) pollAll(now time.Duration) bool {
 	l.polledAll = now
 	// With one thread, the garbage collector's worker would wait for a preemption, and until it has run
-	// every write of a pointer is slow.
-	if l.policy.fewThreads {
+	// every write of a pointer is slow. The background would not get the thread back from a program that computes.
+	if l.policy.fewThreads && !l.backgroundDrives {
 		runtime.Gosched()
 	}
 	return l.work.PollAll(now)
