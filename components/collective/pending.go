@@ -13,27 +13,46 @@ import (
 
 // A waitList has what a rank waits for outside its messenger. Its zero value is empty.
 type waitList struct {
-	mu    sync.Mutex
-	waits map[*func() []pml.Pending]struct{}
+	mu     sync.Mutex
+	active map[*notedWait]struct{}
+	// spare keeps a collective that often waits long from allocating.
+	spare []*notedWait
 	ended uint64
 }
 
-// NoteWait lists a wait that the messenger knows nothing of, until done is called. Any goroutine may call
-// describe meanwhile. It allocates, so call it only once a wait has grown long.
+type notedWait struct {
+	describe func() []pml.Pending
+	done     func()
+}
+
+// NoteWait lists a wait that the messenger knows nothing of, until done is called, which must happen once.
+// Any goroutine may call describe meanwhile. It takes a lock, so call it only once a wait has grown long.
 func (g *Group) NoteWait(describe func() []pml.Pending) (done func()) {
 	l := &g.job.waits
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.waits == nil {
-		l.waits = map[*func() []pml.Pending]struct{}{}
+	if l.active == nil {
+		l.active = map[*notedWait]struct{}{}
 	}
-	l.waits[&describe] = struct{}{}
-	return func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		delete(l.waits, &describe)
-		l.ended++
+	if len(l.spare) == 0 {
+		fresh := new(notedWait)
+		fresh.done = func() { l.end(fresh) }
+		l.spare = append(l.spare, fresh)
 	}
+	last := len(l.spare) - 1
+	wait := l.spare[last]
+	l.spare = l.spare[:last]
+	wait.describe, l.active[wait] = describe, struct{}{}
+	return wait.done
+}
+
+func (l *waitList) end(wait *notedWait) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.active, wait)
+	wait.describe = nil
+	l.spare = append(l.spare, wait)
+	l.ended++
 }
 
 // Activity is that of the messenger and of the noted waits, in all this rank's groups. It waits for no other rank.
@@ -42,7 +61,7 @@ func (g *Group) Activity() pml.Activity {
 	l := &g.job.waits
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return pml.Activity{Traffic: activity.Traffic + l.ended, Waiting: activity.Waiting || len(l.waits) > 0}
+	return pml.Activity{Traffic: activity.Traffic + l.ended, Waiting: activity.Waiting || len(l.active) > 0}
 }
 
 // Pending returns what is unfinished in all this rank's groups. It waits for no other rank.
@@ -50,8 +69,8 @@ func (g *Group) Pending() []pml.Pending {
 	var all []pml.Pending
 	l := &g.job.waits
 	l.mu.Lock()
-	for describe := range l.waits {
-		all = append(all, (*describe)()...)
+	for wait := range l.active {
+		all = append(all, wait.describe()...)
 	}
 	l.mu.Unlock()
 	// What a collective has only started is its own affair.

@@ -6,6 +6,8 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -61,11 +63,17 @@ func failingProgram(ranks int, how string, culprit int) {
 
 var errOnPurpose = errors.New("on purpose")
 
+// underRaceDetector keeps CI from making the hundred runs a second time, and slower.
+func underRaceDetector() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
 func TestTheFirstCauseIsReported(t *testing.T) {
 	runs := 2
 	if *blameRuns > 0 {
 		runs = *blameRuns
-	} else if os.Getenv("CI") == "true" {
+	} else if os.Getenv("CI") == "true" && !underRaceDetector() {
 		runs = 100
 	}
 	for how, c := range map[string]struct {

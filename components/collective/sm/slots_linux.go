@@ -24,6 +24,8 @@ type slots struct {
 	shared   *groupHead
 	ranks    []rankMemory
 	waiter   waiter
+	// describeWait is the method lateRanks, bound once so that a wait does not allocate.
+	describeWait func() []pml.Pending
 
 	// step is the last that this rank published or skipped.
 	step uint64
@@ -79,6 +81,7 @@ func openSlots(ctx context.Context, g *collective.Group, slotSize int) (*slots, 
 		return start
 	}
 	s := &slots{group: g, capacity: capacity, shared: (*groupHead)(take(line)), ranks: make([]rankMemory, g.Size())}
+	s.describeWait = s.lateRanks
 	s.waiter = waiter{group: g, sleepers: &s.shared.sleepers, policy: g.Messenger.WaitPolicy()}
 	for rank := range s.ranks {
 		s.ranks[rank].rankHead = (*rankHead)(take(line))
@@ -127,7 +130,7 @@ func (s *slots) awaitAll(ctx context.Context) error {
 const shortWait = time.Millisecond
 
 func (s *slots) awaitLate(ctx context.Context, rank int) error {
-	defer s.group.NoteWait(s.lateRanks)()
+	defer s.group.NoteWait(s.describeWait)()
 	r, spinLeft := &s.ranks[rank], s.waiter.policy.SpinTime-shortWait
 	if spinLeft > 0 && s.waiter.spinFor(ctx, r, s.step, spinLeft) {
 		return nil
