@@ -168,6 +168,10 @@ func (g *Group) run(ctx context.Context, c *Call, t *Transfer, body func() error
 	}
 	unchecked := !g.selection.due && !g.selection.check && t.Kind != KindBarrier
 	switch {
+	case whySkip != nil && g.FirstLoss() != nil:
+		// The others are to fail of the loss too, and not of a skipped call.
+		g.interrupted = g.FirstLoss()
+		return g.interrupted
 	case whySkip != nil && unchecked:
 		g.interrupted = whySkip
 		return whySkip

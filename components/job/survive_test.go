@@ -157,6 +157,7 @@ func TestUntilLossEndsAWaitForAHealthyRank(t *testing.T) {
 		late, cancel := r.UntilLoss(r.ctx)
 		defer cancel()
 		r.lost(context.Cause(late), 2)
+		r.lost(r.Barrier(late), 2)
 		return errorOf(r.Shrink(r.ctx))
 	})
 }

@@ -75,6 +75,16 @@ func (g *Group) DependOn(whole *Group) {
 // Has reports whether a rank of the job is in the group.
 func (g *Group) Has(jobRank int) bool { return g.jobRanks[g.groupRanks[jobRank]] == jobRank }
 
+// FirstLoss returns the earliest known loss of a rank of the group, or nil.
+func (g *Group) FirstLoss() error {
+	for _, lost := range g.Losses.All() {
+		if g.Has(lost.Rank) {
+			return lost
+		}
+	}
+	return nil
+}
+
 // Lost returns the group's numbers for its ranks that this one knows to be lost, in order.
 func (g *Group) Lost() (ranks []int) {
 	for _, lost := range g.Losses.All() {
