@@ -65,3 +65,15 @@ func TestRankZeroOnBothHosts(t *testing.T) {
 		p.wantFailure("two processes came as rank 0")
 	}
 }
+
+func TestAddressOutlivesItsCoordinator(t *testing.T) {
+	j := newByAddress(t, "192.0.2.1:7000", 3)
+	var ranks []*process
+	for rank := range 3 {
+		settings := fmt.Sprintf("%s rte_base_survive=true rte_address_rank=%d", j.settings, rank)
+		ranks = append(ranks, start(t, t.TempDir(), settings, j.hosts[rank%2].Enter(self, "outlive", "1")...))
+	}
+	if left := ranks[1].await("survivors: "); left != "2" {
+		t.Errorf("%s ranks are left", left)
+	}
+}

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -27,9 +28,10 @@ var self, _ = os.Executable()
 
 // roles are what the test binary does when its first argument names one. The second is for [job.Run].
 var roles = map[string]func(context.Context, *job.Job) error{
-	"join":   func(context.Context, *job.Job) error { return nil },
-	"report": report,
-	"count":  countUntilStopped,
+	"join":    func(context.Context, *job.Job) error { return nil },
+	"report":  report,
+	"count":   countUntilStopped,
+	"outlive": outliveRankZero,
 }
 
 func TestMain(m *testing.M) {
@@ -60,6 +62,23 @@ func report(ctx context.Context, j *job.Job) error {
 			fmt.Println(c.Component+":", strings.Join(strings.Fields(string(hosts)), " "))
 		}
 	}
+	return nil
+}
+
+// outliveRankZero prints the size of the job that remains.
+func outliveRankZero(ctx context.Context, j *job.Job) error {
+	if j.Rank() == 0 {
+		return syscall.Kill(os.Getpid(), syscall.SIGKILL)
+	}
+	rest, err := j.Shrink(ctx)
+	if err != nil {
+		return err
+	}
+	time.Sleep(time.Second) // in which a launcher could end the job
+	if err := rest.Barrier(ctx); err != nil || rest.Rank() != 0 {
+		return err
+	}
+	fmt.Println("survivors:", rest.Size())
 	return nil
 }
 

@@ -66,6 +66,9 @@ func TestSlurm(t *testing.T) {
 	})
 	for _, mpi := range []string{"none", "pmi2", "pmix"} {
 		run("a shell on a terminal with "+mpi, func(l login) { testShellOnATerminal(l, mpi) })
+		run("a killed rank with "+mpi, func(l login) {
+			l.sh(inFolder+" rte_base_survive=true", "srun --mpi="+mpi+" -N2 --ntasks-per-node=2 $SELF outlive 1").wantFailure("survivors: 3")
+		})
 	}
 	run("signal, save and resume", testSignalSaveAndResume)
 }

@@ -30,6 +30,15 @@ func TwoHosts(t testing.TB) [2]Host {
 	return hosts
 }
 
+// LoneHost returns a host that has only its loopback interface.
+func LoneHost(t testing.TB) Host {
+	t.Helper()
+	Root(t)
+	h := newHost(t, "localhost", "127.0.0.1")
+	h.Do(t, "ip link set lo up")
+	return h
+}
+
 func newHost(t testing.TB, name, address string) Host {
 	holder := exec.Command("unshare", "--net", "--uts", "sh", "-c", `echo "$0" >/proc/sys/kernel/hostname && echo && exec cat`, name)
 	output, err := holder.StdoutPipe()

@@ -64,14 +64,8 @@ func mpirunThatRecovers(t *testing.T, ranks int) []string {
 
 // mpirun5ThatRecovers runs on a host of its own, as it refuses to keep to the loopback interface while there is another.
 func mpirun5ThatRecovers(t *testing.T, ranks int) []string {
-	prefix := os.Getenv("MCA_TEST_OMPI5")
-	if prefix == "" {
-		need.Missing(t, "MCA_TEST_OMPI5 does not name the folder of an Open MPI 5")
-	}
-	need.Root(t)
-	alone := newHost(t, "localhost")
-	alone.do(t, "ip link set lo up")
-	return alone.enter(need.Program(t, filepath.Join(prefix, "bin", "mpirun")),
+	program := filepath.Join(need.OpenMPI5(t), "mpirun")
+	return need.LoneHost(t).Enter(program,
 		"--allow-run-as-root", "--oversubscribe", "--runtime-options", "recoverable", "-n", strconv.Itoa(ranks))
 }
 
