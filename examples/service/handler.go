@@ -24,7 +24,9 @@ func newHandler(rt *framework.Runtime) http.Handler {
 	mux.Handle("GET /{tenant}/{key}", h.admit(h.get))
 	mux.Handle("PUT /{tenant}/{key}", h.admit(h.put))
 	mux.Handle("DELETE /{tenant}/{key}", h.admit(h.delete))
-	mux.Handle("GET /debug/mca/{$}", inspect.Handler(rt)) // it asks for no token, so keep the address private
+	page := inspect.Handler(rt) // it asks for no token, so keep the address private
+	mux.Handle("GET /debug/mca/{$}", page)
+	mux.Handle("GET /debug/mca", page) // this would otherwise be the key mca of a tenant
 	return mux
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -12,6 +13,18 @@ import (
 
 	"github.com/mca/mca/framework/frameworktest"
 )
+
+func TestThePageNeedsNoFinalSlash(t *testing.T) {
+	inNewFolder(t)
+	s := start(t)
+	for _, path := range []string{"/debug/mca/", "/debug/mca"} {
+		answer := httptest.NewRecorder()
+		newHandler(s.rt).ServeHTTP(answer, httptest.NewRequest("GET", path, nil))
+		if !strings.Contains(answer.Body.String(), "store/memory") {
+			t.Errorf("%s gives %d: %.100s", path, answer.Code, answer.Body)
+		}
+	}
+}
 
 func TestSwapsUnderLoadLoseNothing(t *testing.T) {
 	const clients, keysEach, swaps = 6, 5, 6

@@ -18,7 +18,8 @@ type graph struct {
 
 type box struct {
 	Name, Selected string
-	X, Y           int // of the middle of its top edge
+	X, Y           int  // of the middle of its top edge
+	HasOutage      bool // one of its components should be serving, and is not
 	row            int
 	needs          []dependency
 	parents        []*box
@@ -47,6 +48,7 @@ func boxOf(statuses []framework.Status) *box {
 	b := &box{Name: statuses[0].Framework}
 	var selected []string
 	for _, status := range statuses {
+		b.HasOutage = b.HasOutage || !status.Since.IsZero()
 		if status.State == framework.Selected {
 			selected = append(selected, strings.TrimPrefix(status.Name(), status.Framework+"/"))
 		}
@@ -81,16 +83,41 @@ func layOut(frameworks [][]framework.Status) (g graph) {
 	g.place()
 	for _, from := range g.Boxes {
 		for _, n := range from.needs {
-			to := byName[n.name]
-			top, bottom := from.Y+boxHeight, to.Y-2
-			// One that skips a row bows out, so as not to run behind the boxes between.
-			bow := min(to.row-from.row-1, 1) * g.BoxWidth
-			path := fmt.Sprintf("M%d %dC%d %d %d %d %d %d", from.X, top, from.X+bow, top+gap, to.X+bow, bottom-gap, to.X, bottom)
-			g.Arrows = append(g.Arrows, arrow{from.Name, to.Name, path, n.active})
-			g.Width = max(g.Width, max(from.X, to.X)+bow)
+			g.Arrows = append(g.Arrows, arrow{from.Name, n.name, g.route(from, byName[n.name]), n.active})
 		}
 	}
 	return g
+}
+
+// route returns the path of an arrow. One that skips rows passes beside their boxes.
+func (g *graph) route(from, to *box) string {
+	x, y := from.X, from.Y+boxHeight
+	path := fmt.Sprintf("M%d %d", x, y)
+	curveTo := func(toX, toY int) { path += fmt.Sprintf("C%d %d %d %d %d %d", x, y+gap, toX, toY-gap, toX, toY) }
+	for row := from.row + 1; row < to.row; row++ {
+		lane, top := g.freeNear(x, row), row*rowHeight+1
+		curveTo(lane, top)
+		x, y = lane, top+boxHeight
+		path += fmt.Sprintf("V%d", y)
+		g.Width = max(g.Width, x+gap)
+	}
+	curveTo(to.X, to.Y-2)
+	return path
+}
+
+// freeNear returns x if a row has no box there, and else the nearer side of that box.
+func (g *graph) freeNear(x, row int) int {
+	reach := (g.BoxWidth + gap) / 2
+	for _, b := range g.Boxes {
+		switch {
+		case b.row != row || x <= b.X-reach || x >= b.X+reach:
+		case x < b.X && b.X > reach:
+			return b.X - reach
+		default:
+			return b.X + reach
+		}
+	}
+	return x
 }
 
 // place gives each box the row below its lowest dependent, and keeps it near the first of those.

@@ -26,17 +26,20 @@ var (
 	markup string
 	//go:embed page.css
 	style string
-	//go:embed page.js
-	script string
+	//go:embed search.js
+	searchScript string
+	//go:embed follow.js
+	followScript string
 )
+
+func script() string { return "'use strict';\n" + searchScript + followScript }
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
 		"style":   func() template.CSS { return template.CSS(style) },
-		"script":  func() template.JS { return template.JS(script) },
+		"script":  func() template.JS { return template.JS(script()) },
 		"clock":   func(t time.Time) string { return t.Format("Jan 2 15:04:05 MST") },
 		"visible": visible,
-		"inUnits": inUnits,
 	}).Parse(markup))
 })
 
@@ -48,17 +51,18 @@ func digest(content []byte) string {
 // policy lets nothing run but the page's own script, whatever a value holds.
 var policy = sync.OnceValue(func() string {
 	return fmt.Sprintf("default-src 'none'; connect-src 'self'; img-src data:; base-uri 'none'; style-src 'sha256-%s'; script-src 'sha256-%s'",
-		digest([]byte(style)), digest([]byte(script)))
+		digest([]byte(style)), digest([]byte(script())))
 })
 
 // page is what the template shows.
 type page struct {
 	Program    string
+	Health     framework.HealthState // empty for a store
 	Reloads    reloads
 	Frameworks [][]framework.Status
 	Graph      graph
-	Settings   []config.Setting
-	Pending    []config.Setting
+	Rows       []row
+	Pending    []row
 	Files      []config.FileStatus
 }
 
@@ -66,12 +70,15 @@ type page struct {
 // sending and redrawing one that has not changed.
 func (h *handler) servePage(w http.ResponseWriter, r *http.Request) {
 	snapshot := h.subject.Snapshot()
-	p := page{Reloads: h.reloads(), Frameworks: byFramework(h.components()), Settings: snapshot.Settings(), Files: snapshot.Files()}
+	p := page{Reloads: h.reloads(), Frameworks: byFramework(h.components()), Rows: rowsOf(snapshot), Files: snapshot.Files()}
 	if len(os.Args) > 0 {
 		p.Program = filepath.Base(os.Args[0])
 	}
+	if rt, ok := h.subject.(interface{ Health() framework.Health }); ok {
+		p.Health = rt.Health().State
+	}
 	p.Graph = layOut(p.Frameworks)
-	p.Pending = slices.DeleteFunc(slices.Clone(p.Settings), func(s config.Setting) bool { return s.Pending == nil })
+	p.Pending = slices.DeleteFunc(slices.Clone(p.Rows), func(r row) bool { return r.Pending == nil })
 	var body bytes.Buffer
 	if err := pageTemplate().Execute(&body, p); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
@@ -105,12 +112,4 @@ func visible(text string) string {
 		}
 	}
 	return out.String()
-}
-
-// inUnits spells a size as people write it, and any other value as it is.
-func inUnits(info config.Info, value string) string {
-	if size, err := strconv.ParseInt(value, 10, 64); err == nil && info.Type == "size" {
-		return config.Size(size).String()
-	}
-	return value
 }

@@ -112,3 +112,24 @@ func TreeOf(v reflect.Value) any {
 	}
 	return table
 }
+
+// NameOfPart returns the name of the codec of the part of t that keys lead to in a tree from [TreeOf], or "".
+func NameOfPart(t reflect.Type, keys []string) string {
+	if c := singleCodec(t); c != nil {
+		return c.Name
+	}
+	switch kind := t.Kind(); {
+	case kind == reflect.Pointer:
+		return NameOfPart(t.Elem(), keys)
+	case len(keys) == 0:
+	case kind == reflect.Map || kind == reflect.Slice || kind == reflect.Array:
+		return NameOfPart(t.Elem(), keys[1:])
+	case kind == reflect.Struct:
+		for _, f := range Fields(t) {
+			if f.Key == keys[0] {
+				return NameOfPart(f.Type, keys[1:])
+			}
+		}
+	}
+	return ""
+}

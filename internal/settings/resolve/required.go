@@ -12,11 +12,11 @@ import (
 )
 
 // checkRequired returns the error of a required parameter that has no value, or nil.
-func checkRequired(v *value, d *param.Declaration, layers []*source.Layer) *problem.Problem {
+func checkRequired(v *value, d *param.Declaration, layers []*source.Layer, tables subtablesByName) *problem.Problem {
 	var fault string
 	switch {
 	case v.rank == 0:
-		fault = " is required and not set" + howToSet(d, layers)
+		fault = " is required and not set" + howToSet(d, layers, tables)
 	case v.refused == nil && v.Empty():
 		fault = " is required, and is empty"
 	default:
@@ -26,7 +26,7 @@ func checkRequired(v *value, d *param.Declaration, layers []*source.Layer) *prob
 }
 
 // howToSet names the strongest variable that could set a parameter, and the file that suits it.
-func howToSet(d *param.Declaration, layers []*source.Layer) string {
+func howToSet(d *param.Declaration, layers []*source.Layer, tables subtablesByName) string {
 	name := d.Info.Name
 	var variable, inFolder, inFile string
 	for _, layer := range layers {
@@ -45,7 +45,7 @@ func howToSet(d *param.Declaration, layers []*source.Layer) string {
 	if main := source.MainLayer(layers); main != nil {
 		inFile = name + " in " + main.File.Path
 	}
-	inFile = cmp.Or(keyInInstance(d, layers), inFile)
+	inFile = cmp.Or(tables.keyOf(d), inFile)
 	file := cmp.Or(inFile, inFolder)
 	if d.Info.Secret {
 		file = cmp.Or(inFolder, inFile)
@@ -57,16 +57,24 @@ func howToSet(d *param.Declaration, layers []*source.Layer) string {
 	return "; set " + strings.Join(ways, ", or ")
 }
 
-// keyInInstance names the key and the table that set an instance's parameter. For any other it returns "".
-func keyInInstance(d *param.Declaration, layers []*source.Layer) string {
-	for _, layer := range slices.Backward(layers) {
+// subtablesByName holds the tables of instances by their own names, such as audit, weakest first.
+type subtablesByName map[string][]source.Subtable
+
+func subtablesOf(layers []*source.Layer) subtablesByName {
+	tables := subtablesByName{}
+	for _, layer := range layers {
 		for _, table := range layer.Subtables {
-			if table.Name != d.Info.Instance || table.Origin.Name == "" {
-				continue
-			}
-			if key, inside := strings.CutPrefix(d.Info.Name, table.Flat()+"_"); inside {
-				return key + " in the table at " + table.Origin.String()
-			}
+			tables[table.Name] = append(tables[table.Name], table)
+		}
+	}
+	return tables
+}
+
+// keyOf names the key and the table that set an instance's parameter. For any other it returns "".
+func (tables subtablesByName) keyOf(d *param.Declaration) string {
+	for _, table := range slices.Backward(tables[d.Info.Instance]) {
+		if key, inside := strings.CutPrefix(d.Info.Name, table.Flat()+"_"); inside && table.Origin.Name != "" {
+			return key + " in the table at " + table.Origin.String()
 		}
 	}
 	return ""

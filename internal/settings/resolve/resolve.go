@@ -79,6 +79,7 @@ func (rules *Rules) Resolve(schema *param.Schema, layers []*source.Layer, before
 	ranking := ranker{entries: entries, before: before, found: found, readLinked: readLinked}
 	values := make([]value, len(schema.Params))
 	var required []*param.Declaration
+	tables := subtablesOf(layers)
 	for i, d := range schema.Params {
 		v := &values[i]
 		ranking.template = nil
@@ -90,7 +91,7 @@ func (rules *Rules) Resolve(schema *param.Schema, layers []*source.Layer, before
 		if !d.Info.Required {
 			continue
 		}
-		v.missing = checkRequired(v, d, layers)
+		v.missing = checkRequired(v, d, layers, tables)
 		if !rules.RequiredLater[d.ID] && d.Template == nil {
 			required = append(required, d)
 		}

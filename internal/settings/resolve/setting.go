@@ -27,7 +27,7 @@ type Setting struct {
 	Source  problem.Origin `json:"source"`
 	// Shadowed holds what weaker sources say, strongest first.
 	Shadowed []Candidate `json:"shadowed"`
-	// Keys says where each part of a structured value was set, if several sources or single parts make it up.
+	// Keys says where each part of a structured value was set, if it is merged or single parts make it up.
 	Keys []KeySource `json:"keys,omitempty"`
 	// Inherited, unless it is empty, names the parameter whose value an instance has for want of its own.
 	Inherited string `json:"inherited,omitempty"`
@@ -84,7 +84,7 @@ func (s *Snapshot) setting(index int) Setting {
 	if setting.Required && d.Template == nil && len(s.Instances(s.schema.NamespaceOf(d))) > 0 {
 		setting.Required = false
 	}
-	if v.assembled && !d.Info.Secret {
+	if (v.assembled || d.Info.Merge) && !d.Info.Secret {
 		setting.Keys = v.keySources()
 	}
 	if v.pending != nil {
