@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/mca/mca/components/collective"
+	"github.com/mca/mca/components/job/internal/vector"
 )
 
 // Real is the numbers that have an order.
@@ -28,28 +29,32 @@ type Op[T any] func(acc, next []T)
 
 // Sum is the [Op] that adds.
 func Sum[T Number](acc, next []T) {
-	for i, v := range next[:len(acc)] {
+	acc, next = vector.Combine(vector.Sum, acc, next)
+	for i, v := range next {
 		acc[i] += v
 	}
 }
 
 // Product is the [Op] that multiplies.
 func Product[T Number](acc, next []T) {
-	for i, v := range next[:len(acc)] {
+	acc, next = vector.Combine(vector.Product, acc, next)
+	for i, v := range next {
 		acc[i] *= v
 	}
 }
 
 // Min is the [Op] that keeps the lesser value, or a NaN.
 func Min[T Real](acc, next []T) {
-	for i, v := range next[:len(acc)] {
+	acc, next = vector.Combine(vector.Min, acc, next)
+	for i, v := range next {
 		acc[i] = min(acc[i], v)
 	}
 }
 
 // Max is the [Op] that keeps the greater value, or a NaN.
 func Max[T Real](acc, next []T) {
-	for i, v := range next[:len(acc)] {
+	acc, next = vector.Combine(vector.Max, acc, next)
+	for i, v := range next {
 		acc[i] = max(acc[i], v)
 	}
 }

@@ -1,0 +1,7 @@
+//go:build !amd64 || purego
+
+package vector
+
+const supported = false
+
+var kernels [][operations]kernel
