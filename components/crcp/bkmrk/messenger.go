@@ -238,23 +238,44 @@ func (m *messenger) StartRecv(ctx context.Context, from pml.Envelope, buf []byte
 	}
 	if old != nil {
 		status, err := old.copyTo(buf)
-		return &openReceive{Request: finished{status, err}, owner: m, end: func(pml.Status, error) { m.receiving(from.Rank).abandon() }}, nil
+		return m.newOpenReceive(finished{status, err}, from.Rank), nil
 	}
-	end := func(status pml.Status, err error) { m.endRecv(from.Rank, status, err) }
 	request, err := m.Messenger.StartRecv(ctx, from, buf)
 	if err != nil {
-		end(pml.Status{}, err)
+		m.endRecv(from.Rank, pml.Status{}, err)
 		return nil, err
 	}
-	return &openReceive{Request: request, owner: m, end: end}, nil
+	return m.newOpenReceive(request, from.Rank), nil
 }
 
 // An openReceive stays open until the program has seen it end.
 type openReceive struct {
 	pml.Request
 	owner *messenger
-	end   func(pml.Status, error)
+	from  int
 	ended sync.Once
+}
+
+var freeReceives = sync.Pool{New: func() any { return new(openReceive) }}
+
+func (m *messenger) newOpenReceive(request pml.Request, from int) *openReceive {
+	r := freeReceives.Get().(*openReceive)
+	r.Request, r.owner, r.from = request, m, from
+	return r
+}
+
+func (r *openReceive) Free() {
+	r.Request.Free()
+	*r = openReceive{}
+	freeReceives.Put(r)
+}
+
+func (r *openReceive) end(status pml.Status, err error) {
+	if _, drained := r.Request.(finished); drained {
+		r.owner.receiving(r.from).abandon() // it was counted when it was drained
+	} else {
+		r.owner.endRecv(r.from, status, err)
+	}
 }
 
 func (r *openReceive) Wait(ctx context.Context) (pml.Status, error) {

@@ -16,7 +16,7 @@ type probeInProgress struct {
 }
 
 // probe calls inDrained, under the lock, and if that finds nothing, inPML.
-func (m *messenger) probe(ctx context.Context, inDrained func() bool, inPML func(context.Context) error) error {
+func (m *messenger) probe(ctx context.Context, wait bool, inDrained func() bool, inPML func(context.Context) error) error {
 	for {
 		if err := m.lockUnpaused(ctx); err != nil {
 			return err
@@ -24,6 +24,12 @@ func (m *messenger) probe(ctx context.Context, inDrained func() bool, inPML func
 		if ctx.Err() == nil && inDrained() {
 			m.mu.Unlock()
 			return nil
+		}
+		if !wait {
+			// The lock holds a pause off for this moment, which spares a rank that polls the allocations below.
+			err := inPML(ctx)
+			m.mu.Unlock()
+			return err
 		}
 		interruptible, interrupt := context.WithCancel(ctx)
 		p := &probeInProgress{interrupt, make(chan struct{})}
@@ -44,7 +50,7 @@ func (m *messenger) probe(ctx context.Context, inDrained func() bool, inPML func
 }
 
 func (m *messenger) Probe(ctx context.Context, from pml.Envelope, wait bool) (status pml.Status, found bool, err error) {
-	err = m.probe(ctx, func() bool {
+	err = m.probe(ctx, wait, func() bool {
 		if old := m.drained.find(from); old != nil {
 			status, found = replayed{old.Message}.status(), true
 		}
@@ -61,7 +67,7 @@ func (m *messenger) Claim(ctx context.Context, from pml.Envelope, wait bool) (cl
 		m.receiving(c.status.Rank).begin()
 		claimed = c
 	}
-	err = m.probe(ctx, func() bool {
+	err = m.probe(ctx, wait, func() bool {
 		old := m.takeDrained(from)
 		if old != nil {
 			m.claimed[old] = struct{}{}
