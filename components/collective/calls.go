@@ -14,11 +14,15 @@ func (g *Group) Barrier(ctx context.Context) error {
 
 // Broadcast copies the root's buf into every other rank's.
 func (g *Group) Broadcast(ctx context.Context, root int, buf []byte) error {
-	t := Transfer{Kind: KindBroadcast, Root: root, Size: len(buf), Recv: buf}
-	if g.Rank() == root {
-		t.Send, t.Recv = buf, nil
-	}
+	t := g.broadcastOf(root, buf)
 	return g.move(ctx, &Call{Name: "Broadcast", Root: root, Size: len(buf)}, &t)
+}
+
+func (g *Group) broadcastOf(root int, buf []byte) Transfer {
+	if g.Rank() == root {
+		return Transfer{Kind: KindBroadcast, Root: root, Size: len(buf), Send: buf}
+	}
+	return Transfer{Kind: KindBroadcast, Root: root, Size: len(buf), Recv: buf}
 }
 
 // Gather puts every rank's share into the root's all.

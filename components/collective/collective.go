@@ -5,8 +5,8 @@
 // With the data travels a [Comparison] of the call's name and arguments, so that a wrong call is an error
 // on all ranks and not a hang. [Group.Run] gives the same check to the collectives of other packages.
 //
-// To add a collective, describe it in a [Call] and give [Group.Run] a body that moves the data with shift,
-// sendAhead and recvAhead, or agrees on something through [Group.Exchange]. A rank whose own arguments are
+// To add a collective, describe it in a [Call] and give [Group.Run] a body that moves the data with SendTo,
+// RecvFrom and Swap, or agrees on something through [Group.Exchange]. A rank whose own arguments are
 // wrong sets Call.Invalid and calls Run all the same: no rank then runs the body, and all get [ErrMismatch].
 // A body must not call another collective of the group.
 package collective
@@ -120,6 +120,12 @@ type Call struct {
 	Operation string
 	// Invalid says what is wrong with this rank's arguments. The other ranks are told, or they would wait for ever.
 	Invalid error
+
+	// unequal says that Size may differ between the ranks. They compare lengths, a hash, in its place.
+	unequal bool
+	lengths uint64
+	// encoded says that the data does not travel as its memory, so that Element may hold pointers.
+	encoded bool
 }
 
 // Run calls body once all ranks have agreed on the call. If body fails, so do the group's later
@@ -131,6 +137,19 @@ func (g *Group) Run(ctx context.Context, c Call, body func() error) error {
 // move is Run for a call whose data the group's module moves.
 func (g *Group) move(ctx context.Context, c *Call, t *Transfer) error {
 	return c.named(g.run(ctx, c, t, nil))
+}
+
+// moveThen is move, followed by body if the ranks have agreed.
+func (g *Group) moveThen(ctx context.Context, c *Call, t *Transfer, body func() error) error {
+	return c.named(g.run(ctx, c, t, body))
+}
+
+// moveMore has the group's module do a further transfer, in the body of a call.
+func (g *Group) moveMore(ctx context.Context, t *Transfer) error {
+	g.transfer = *t
+	err := g.selection.module.Run(ctx, &g.transfer, nil)
+	g.transfer = Transfer{}
+	return err
 }
 
 func (c *Call) named(err error) error {
@@ -162,7 +181,9 @@ func (g *Group) run(ctx context.Context, c *Call, t *Transfer, body func() error
 	if g.interrupted != nil {
 		return fmt.Errorf("an earlier collective of the group was interrupted: %w", g.interrupted)
 	}
-	c.Invalid = cmp.Or(c.Invalid, g.digests.checkElement(c.Element))
+	if c.Invalid == nil && c.Element != nil && !c.encoded {
+		c.Invalid = g.digests.element(c.Element).pointers
+	}
 	if c.Root < 0 || c.Root >= g.Size() {
 		c.Invalid = g.NoSuchRank(c.Root)
 	}

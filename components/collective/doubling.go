@@ -77,7 +77,7 @@ func (d *Doubling) Run(ctx context.Context, t *Transfer, c *Comparison) error {
 	room := ComparisonSize + d.Gathered(t)
 	d.known = append(slices.Grow(d.known[:0], room)[:ComparisonSize], t.Send...)
 	d.incoming = slices.Grow(d.incoming[:0], room)
-	if err := d.dropSkipped(ctx); err != nil {
+	if err := d.DropSkipped(ctx); err != nil {
 		return err
 	}
 	for r := range d.rounds {
@@ -171,8 +171,9 @@ func (d *Doubling) Skip(ctx context.Context) error {
 	return nil
 }
 
-// dropSkipped receives what the others sent in the calls that this rank skipped.
-func (d *Doubling) dropSkipped(ctx context.Context) error {
+// DropSkipped receives what the others sent in the calls that this rank skipped. Run begins with it,
+// and any other receive in the group must come after it.
+func (d *Doubling) DropSkipped(ctx context.Context) error {
 	for ; d.skipped > 0; d.skipped-- {
 		for r := range d.rounds {
 			if !r.gets {

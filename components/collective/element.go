@@ -6,46 +6,58 @@ import (
 	"reflect"
 )
 
-// digests remembers the last element type and operation of a group's calls, which are slow to look at.
+// digests remembers the element types and operations of a group's calls, which are slow to look at.
 type digests struct {
-	elementType        reflect.Type
-	operationName      string
-	element, operation uint32
+	elements   memo[reflect.Type, element]
+	operations memo[string, uint32]
+}
+
+type element struct {
+	digest uint32
+	// pointers is the result of checkElement.
+	pointers error
 }
 
 func digest(name string) uint32 { return crc32.ChecksumIEEE([]byte(name)) }
 
-func (d *digests) checkElement(t reflect.Type) error {
-	if t == nil || t == d.elementType {
-		return nil
-	}
-	if err := checkElement(t); err != nil {
-		return err
-	}
-	d.elementType, d.element = t, digest(fmt.Sprint(t, t.Size()))
-	return nil
+func (d *digests) element(t reflect.Type) element {
+	return d.elements.get(t, func() element { return element{digest(fmt.Sprint(t, t.Size())), checkElement(t)} })
 }
 
-// of takes a call whose element type has passed checkElement.
-func (d *digests) of(c *Call) (element, operation uint32) {
-	if c.Element != nil {
-		element = d.element
+func (d *digests) operation(name string) uint32 {
+	return d.operations.get(name, func() uint32 { return digest(name) })
+}
+
+// A memo keeps the results of a function. That of the zero key is zero.
+type memo[K comparable, V any] struct {
+	lastKey K
+	last    V
+	all     map[K]V
+}
+
+func (m *memo[K, V]) get(key K, compute func() V) (value V) {
+	var none K
+	switch key {
+	case none:
+		return value
+	case m.lastKey:
+		return m.last
 	}
-	if c.Operation == "" {
-		return element, 0
+	value, found := m.all[key]
+	if !found {
+		if m.all == nil {
+			m.all = map[K]V{}
+		}
+		value = compute()
+		m.all[key] = value
 	}
-	if c.Operation != d.operationName {
-		d.operationName, d.operation = c.Operation, digest(c.Operation)
-	}
-	return element, d.operation
+	m.lastKey, m.last = key, value
+	return value
 }
 
 // checkElement refuses a type that holds Go pointers, which mean nothing to another process and
-// which the garbage collector would not see. It accepts nil.
+// which the garbage collector would not see.
 func checkElement(t reflect.Type) error {
-	if t == nil {
-		return nil
-	}
 	switch part := pointerIn(t); part {
 	case nil:
 		return nil

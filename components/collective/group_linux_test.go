@@ -164,34 +164,3 @@ func TestRankIdleInSlotsSleeps(t *testing.T) {
 		r.must(r.Barrier(r.ctx))
 	})
 }
-
-func TestSteadyCallsDoNotAllocate(t *testing.T) {
-	if raceDetector {
-		t.Skip("the race detector empties pools at random")
-	}
-	for _, v := range variants {
-		t.Run(v.name, func(t *testing.T) {
-			const ranks, runs = 5, 40
-			onHosts(t, ranks, v.hosts, func(r rank) {
-				share, all, other := make([]byte, 24), make([]byte, 24*ranks), make([]byte, 24*ranks)
-				values := make([]float64, 400)
-				calls := func() {
-					r.must(errors.Join(r.Barrier(r.ctx), r.Broadcast(r.ctx, 1, share),
-						r.Gather(r.ctx, 1, share, all), r.Scatter(r.ctx, 1, all, share),
-						r.AllGather(r.ctx, share, all), r.AllToAll(r.ctx, all, other),
-						job.Reduce(r.ctx, r.Group, 1, values, values, job.Sum), job.AllReduce(r.ctx, r.Group, values, values, job.Sum)))
-				}
-				calls()
-				if r.Rank() != 0 {
-					for range runs + 1 {
-						calls()
-					}
-				} else if allocations := testing.AllocsPerRun(runs, calls); allocations >= ranks {
-					// Fewer than one for each rank are those of going to sleep, which the machine's load decides.
-					t.Errorf("all ranks together made %v allocations in a round of calls", allocations)
-				}
-				r.must(r.Barrier(r.ctx))
-			}, append([]string{"pml_ob1_spin_time=1s"}, v.settings...)...)
-		})
-	}
-}

@@ -24,6 +24,16 @@ func (g *Group) Swap(ctx context.Context, to int, data []byte, from int, buf []b
 	return cmp.Or(sendErr, recvErr)
 }
 
+// RingAllGather passes blocks round the ring until each rank, which begins with its own, has them all.
+func (g *Group) RingAllGather(ctx context.Context, block func(rank int) []byte) error {
+	for step := range g.Size() - 1 {
+		if err := g.shift(ctx, 1, block(g.ahead(-step)), block(g.ahead(-step-1))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // ahead returns the rank at a distance from this one, wrapping round after the last. The distance is at least -size.
 func (g *Group) ahead(distance int) int { return (g.Rank() + distance + g.Size()) % g.Size() }
 

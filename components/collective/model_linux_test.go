@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"math"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"testing"
 
@@ -39,25 +41,45 @@ var variants = []variant{
 	forced("halving", "auto", "auto", "auto", "auto", "auto", "auto", "reduce_scatter_allgather"),
 	{"two hosts", 2, nil},
 	{"three hosts", 3, []string{"collective=^sm"}},
+	{"unchecked", 1, []string{"collective=tuned", unchecked}},
 }
 
+const unchecked = "collective_base_check=false"
+
+// large is a number of values that fill more than a default slot, eager message or piece of a scan.
+const large = 17_011
+
+var allSizes = flag.Bool("all-sizes", false, "run every variant with each number of ranks, and not with every third")
+
+func everySize() bool { return *allSizes || os.Getenv("CI") == "true" && !raceDetector }
+
 func TestEveryAlgorithmAgainstASerialModel(t *testing.T) {
-	for _, v := range variants {
+	for i, v := range variants {
 		for ranks := 1; ranks <= 9; ranks++ {
+			if (ranks+i)%3 != 0 && !everySize() {
+				continue
+			}
+			counts := []int{0, 1, 3, 131, 4999}
+			if ranks >= 2 && ranks <= 4 {
+				counts = append(counts, large)
+			}
 			t.Run(fmt.Sprint(v.name, "/", ranks), func(t *testing.T) {
 				folder := t.TempDir()
 				onHosts(t, ranks, v.hosts, func(r rank) {
-					m := &model{rank: r, hosts: v.hosts, random: rand.New(rand.NewPCG(uint64(ranks), 1))}
+					m := &model{rank: r, hosts: v.hosts, seeds: rand.New(rand.NewPCG(uint64(ranks), uint64(i)))}
 					m.use(r.Group)
-					for _, count := range []int{0, 1, 3, 131, 4999} {
+					for _, count := range counts {
 						m.everyCall(count)
 					}
-					m.everyFailure()
-					checkpoints, err := r.OpenCheckpoints(r.ctx, folder)
-					r.must(err)
-					r.must(checkpoints.Save(r.ctx, func(io.Writer) error { return nil }))
+					m.checkpoint(folder)
+					if slices.Contains(v.settings, unchecked) {
+						m.skipBarrier()
+					} else {
+						m.everyFailure()
+					}
 					m.split()
 					m.everyCall(67)
+					m.interrupt()
 					m.use(r.Group)
 					m.changeTransport()
 				}, append([]string{"crcp=bkmrk"}, v.settings...)...)
@@ -69,15 +91,18 @@ func TestEveryAlgorithmAgainstASerialModel(t *testing.T) {
 // A model knows every rank's input from a seed, and works out each result alone. All ranks draw the same random numbers.
 type model struct {
 	rank
-	hosts  int
-	random *rand.Rand
-	group  *job.Group
+	hosts int
+	// random is drawn anew from seeds after a split, whose groups draw different amounts.
+	seeds, random *rand.Rand
+	group         *job.Group
 	// members has the job's number for each rank of the group.
 	members []int
+	// interrupting says that a call may fail because some rank's context has ended.
+	interrupting bool
 }
 
 func (m *model) use(all *job.Group) {
-	m.group, m.members = all, nil
+	m.group, m.members, m.random = all, nil, rand.New(rand.NewPCG(m.seeds.Uint64(), 1))
 	for rank := range all.Size() {
 		m.members = append(m.members, rank)
 	}
@@ -90,6 +115,24 @@ func (m *model) split() {
 	m.must(err)
 	m.group, m.members = sub, slices.DeleteFunc(m.members, func(rank int) bool { return color(rank) != color(m.Rank()) })
 	slices.Reverse(m.members)
+}
+
+// checkpoint saves and restores with calls between, while a message of the program waits.
+func (m *model) checkpoint(folder string) {
+	checkpoints, err := m.OpenCheckpoints(m.ctx, folder)
+	m.must(err)
+	m.must(job.SendValue(m.ctx, m.group, (m.Rank()+1)%m.Size(), 0, m.Rank()))
+	m.must(checkpoints.Save(m.ctx, func(io.Writer) error { return nil }))
+	receive := func() {
+		m.allReduce(5, job.Sum[float64])
+		sender, _, err := job.RecvValue[int](m.ctx, m.group, job.AnySource, 0)
+		m.must(err)
+		m.expect((sender+1)%m.Size() == m.Rank(), "the saved message is from %d", sender)
+	}
+	receive()
+	_, err = checkpoints.Restore(m.ctx, func(io.Reader) error { return nil })
+	m.must(err)
+	receive()
 }
 
 // changeTransport has the ranks see the edit one after another, with calls between.
@@ -128,8 +171,21 @@ func (m *model) root() int { return int(m.random.Uint32()) % len(m.members) }
 
 func (m *model) inPlace() bool { return m.random.Uint32()%2 == 0 }
 
-func (m *model) same(call string, got, want []byte) {
+// gave checks what a call has left in a buffer.
+func (m *model) gave(call string, err error, got, want []byte) {
+	if m.interrupting && (errors.Is(err, context.DeadlineExceeded) || errors.Is(err, job.ErrMismatch)) {
+		return
+	}
+	m.must(err)
 	m.expect(bytes.Equal(got, want), "%s of %d bytes in the group %v is wrong", call, len(want), m.members)
+}
+
+// gaveRoot is gave for a result that only the root has.
+func (m *model) gaveRoot(call string, root int, err error, got, want []byte) {
+	if m.group.Rank() != root {
+		got, want = nil, nil
+	}
+	m.gave(call, err, got, want)
 }
 
 // lopsided shows any change of order, being neither associative nor commutative.
@@ -139,13 +195,26 @@ func lopsided(acc, next []float64) {
 	}
 }
 
-func (m *model) everyCall(count int) {
-	m.must(m.group.Barrier(m.ctx))
-	m.moveShares(count * 7)
-	m.allToAll(count)
+func (m *model) calls(count int) []func() {
+	calls := []func(){
+		func() { m.gave("Barrier", m.group.Barrier(m.ctx), nil, nil) },
+		func() { m.moveShares(count * 7) },
+		func() { m.allToAll(count) },
+		func() { m.moveUnequalShares(count * 9) },
+		func() { m.allToAllV(count) },
+		func() { m.moveValues(count) },
+	}
 	for _, op := range []job.Op[float64]{job.Sum[float64], lopsided} {
-		m.reduce(count, op)
-		m.allReduce(count, op)
+		for _, reduction := range []func(int, job.Op[float64]){m.reduce, m.allReduce, m.reduceScatter, m.scan} {
+			calls = append(calls, func() { reduction(count, op) })
+		}
+	}
+	return calls
+}
+
+func (m *model) everyCall(count int) {
+	for _, call := range m.calls(count) {
+		call()
 	}
 }
 
@@ -155,8 +224,7 @@ func (m *model) moveShares(size int) {
 	whole := slices.Concat(shares...)
 
 	buf := slices.Clone(shares[me])
-	m.must(g.Broadcast(m.ctx, root, buf))
-	m.same("Broadcast", buf, shares[root])
+	m.gave("Broadcast", g.Broadcast(m.ctx, root, buf), buf, shares[root])
 
 	buffers := func() (share, all []byte) {
 		share, all = make([]byte, size), make([]byte, len(whole))
@@ -167,22 +235,17 @@ func (m *model) moveShares(size int) {
 	}
 	share, all := buffers()
 	copy(share, shares[me])
-	m.must(g.Gather(m.ctx, root, share, all))
-	if me == root {
-		m.same("Gather", all, whole)
-	}
+	m.gaveRoot("Gather", root, g.Gather(m.ctx, root, share, all), all, whole)
 
 	share, all = buffers()
 	if me == root {
 		copy(all, whole)
 	}
-	m.must(g.Scatter(m.ctx, root, all, share))
-	m.same("Scatter", share, shares[me])
+	m.gave("Scatter", g.Scatter(m.ctx, root, all, share), share, shares[me])
 
 	share, all = buffers()
 	copy(share, shares[me])
-	m.must(g.AllGather(m.ctx, share, all))
-	m.same("AllGather", all, whole)
+	m.gave("AllGather", g.AllGather(m.ctx, share, all), all, whole)
 }
 
 func (m *model) allToAll(size int) {
@@ -192,8 +255,7 @@ func (m *model) allToAll(size int) {
 		want = append(want, parts[me*size:][:size]...)
 	}
 	got := make([]byte, len(want))
-	m.must(m.group.AllToAll(m.ctx, data[me], got))
-	m.same("AllToAll", got, want)
+	m.gave("AllToAll", m.group.AllToAll(m.ctx, data[me], got), got, want)
 }
 
 // combineSerially is the documented order: the first ranks pair up until a power of two is left, and then all neighbors do.
@@ -243,60 +305,40 @@ func (m *model) reduce(count int, op job.Op[float64]) {
 	if m.group.Rank() != root {
 		result, want = values, slices.Clone(values)
 	}
-	m.must(job.Reduce(m.ctx, m.group, root, values, result, op))
-	m.same("Reduce", job.Bytes(result), job.Bytes(want))
+	m.gave("Reduce", job.Reduce(m.ctx, m.group, root, values, result, op), job.Bytes(result), job.Bytes(want))
 }
 
 func (m *model) allReduce(count int, op job.Op[float64]) {
 	values, result, want := m.reduction(count, op)
-	m.must(job.AllReduce(m.ctx, m.group, values, result, op))
-	m.same("AllReduce", job.Bytes(result), job.Bytes(want))
+	m.gave("AllReduce", job.AllReduce(m.ctx, m.group, values, result, op), job.Bytes(result), job.Bytes(want))
 }
 
-// everyFailure has one rank differ from the others in each call, by its length, by the call itself or by an ended context.
-func (m *model) everyFailure() {
-	g, ranks := m.group, len(m.members)
-	if ranks == 1 {
-		return
+func (m *model) reduceScatter(count int, op job.Op[float64]) {
+	values, result, want := m.reduction(count, op)
+	cuts := []int{0, count}
+	for range len(m.members) - 1 {
+		cuts = append(cuts, m.random.IntN(count+1))
 	}
-	buf := func(size int) []byte { return make([]byte, size) }
-	calls := []func(ctx context.Context, root, size int) error{
-		func(ctx context.Context, root, size int) error { return g.Broadcast(ctx, root, buf(size)) },
-		func(ctx context.Context, root, size int) error {
-			return g.Gather(ctx, root, buf(size), buf(ranks*size))
-		},
-		func(ctx context.Context, root, size int) error {
-			return g.Scatter(ctx, root, buf(ranks*size), buf(size))
-		},
-		func(ctx context.Context, _, size int) error { return g.AllGather(ctx, buf(size), buf(ranks*size)) },
-		func(ctx context.Context, _, size int) error { return g.AllToAll(ctx, buf(ranks*size), buf(ranks*size)) },
-		func(ctx context.Context, root, size int) error {
-			return job.Reduce(ctx, g, root, buf(size), buf(size), job.Sum)
-		},
-		func(ctx context.Context, _, size int) error {
-			return job.AllReduce(ctx, g, buf(size), buf(size), job.Sum)
-		},
+	slices.Sort(cuts)
+	want = want[cuts[m.group.Rank()]:cuts[m.group.Rank()+1]]
+	result = result[:len(want)]
+	m.gave("ReduceScatter", job.ReduceScatter(m.ctx, m.group, values, result, op), job.Bytes(result), job.Bytes(want))
+}
+
+func (m *model) scan(count int, op job.Op[float64]) {
+	inputs, me := m.inputs(count), m.group.Rank()
+	before, through := make([]float64, count), inputs[0]
+	for _, next := range inputs[1 : me+1] {
+		before, through = through, slices.Clone(through)
+		op(through, next)
 	}
-	ended, cancel := context.WithCancel(m.ctx)
-	cancel()
-	sizes := []int{0, 5, 9001}
-	for i := range 3 * len(calls) {
-		call, root, size := i%len(calls), m.root(), m.random.IntN(len(sizes))
-		ctx, want := m.ctx, job.ErrMismatch
-		if odd := m.root(); g.Rank() == odd {
-			switch i / len(calls) {
-			case 0:
-				size = (size + 1) % len(sizes)
-			case 1:
-				call = (call + 1) % len(calls)
-			default:
-				ctx, want = ended, context.Canceled
-			}
+	check := func(name string, scan func(context.Context, *job.Group, []float64, []float64, job.Op[float64]) error, want []float64) {
+		values, result := slices.Clone(inputs[me]), slices.Repeat([]float64{-1}, count)
+		if m.inPlace() {
+			result = values
 		}
-		err := calls[call](ctx, root, sizes[size])
-		m.expect(errors.Is(err, want), "failure %d gave %v, want %v", i, err, want)
-		if i%2 == 0 {
-			m.allReduce(2, job.Sum[float64])
-		}
+		m.gave(name, scan(m.ctx, m.group, values, result, op), job.Bytes(result), job.Bytes(want))
 	}
+	check("Scan", job.Scan, through)
+	check("ExclusiveScan", job.ExclusiveScan, before)
 }

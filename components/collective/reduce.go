@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/mca/mca/components/internal/raw"
+	"github.com/mca/mca/components/rte/agree"
 )
 
 // An Op is the operation of a reduction.
@@ -35,6 +36,38 @@ func AllReduce[T any](ctx context.Context, g *Group, values, result []T, op Op[T
 	c := reductionCall("AllReduce", 0, values, result, op, true)
 	t := reductionTransfer(KindAllReduce, 0, values, result, op)
 	return g.move(ctx, &c, &t)
+}
+
+// ReduceScatter gives each rank in turn as many values of an [AllReduce] as its result holds.
+func ReduceScatter[T any](ctx context.Context, g *Group, values, result []T, op Op[T]) error {
+	c := reductionCall("ReduceScatter", 0, values, result, op, false)
+	counts, scratch := scratchOf[int64](g.Size())
+	defer scratch.Release()
+	counts[g.Rank()] = int64(len(result))
+	gatherCounts := g.allGatherIn(scratch.Bytes)
+	return g.moveThen(ctx, &c, &gatherCounts, func() error {
+		if total := sumOf(counts); total != len(values) {
+			return agree.Known(fmt.Errorf("%w: the ranks' results have the lengths %v, which add up to %d and not to the %d values",
+				ErrMismatch, counts, total, len(values)))
+		}
+		whole := NewScratch(c.Size)
+		defer whole.Release()
+		t := reductionTransfer(KindAllReduce, 0, values, nil, op)
+		t.Recv = whole.Bytes
+		if err := g.moveMore(ctx, &t); err != nil {
+			return err
+		}
+		before := values[:sumOf(counts[:g.Rank()])]
+		copy(raw.Bytes(result), whole.Bytes[len(raw.Bytes(before)):])
+		return nil
+	})
+}
+
+func sumOf(counts []int64) (sum int) {
+	for _, count := range counts {
+		sum += int(count)
+	}
+	return sum
 }
 
 func reductionCall[T any](name string, root int, values, result []T, op Op[T], getsResult bool) Call {

@@ -1,6 +1,9 @@
 package collective
 
-import "sync"
+import (
+	"sync"
+	"unsafe"
+)
 
 // Scratch is memory for the length of one call. The garbage collector frees what no call has needed for a while.
 type Scratch struct{ Bytes []byte }
@@ -16,6 +19,13 @@ func NewScratch(size int) *Scratch {
 	}
 	s.Bytes = s.Bytes[:size]
 	return s
+}
+
+// scratchOf is NewScratch for values of a type without pointers.
+func scratchOf[T any](count int) ([]T, *Scratch) {
+	var value T
+	s := NewScratch(count * int(unsafe.Sizeof(value)))
+	return valuesIn[T](s.Bytes), s
 }
 
 // Release gives the memory back.

@@ -11,7 +11,8 @@ import (
 
 // A signature is one rank's [Call] as it travels.
 type signature struct {
-	name               [16]byte
+	name [16]byte
+	// size is negative if it is a hash of the lengths of unequal shares.
 	size               int64
 	element, operation uint32
 	root               int32
@@ -53,7 +54,10 @@ const ComparisonSize = int(unsafe.Sizeof(Comparison{}))
 func (c *Comparison) begin(call *Call, rank int, d *digests) {
 	s := signature{size: int64(call.Size), root: int32(call.Root), rank: int64(rank)}
 	copy(s.name[:], call.Name)
-	s.element, s.operation = d.of(call)
+	s.element, s.operation = d.element(call.Element).digest, d.operation(call.Operation)
+	if call.unequal {
+		s.size = ^int64(call.lengths >> 1)
+	}
 	if call.Invalid != nil {
 		s.problem = invalidArguments
 	}
@@ -97,11 +101,16 @@ func (c *Comparison) Digest() uint64 {
 		binary.LittleEndian.Uint64(s.name[:]), binary.LittleEndian.Uint64(s.name[8:]),
 		uint64(s.size), uint64(s.element)<<32 | uint64(s.operation), uint64(s.root),
 	} {
-		const odd = 0x9e3779b97f4a7c15 // with no pattern in its bits
-		high, low := bits.Mul64(hash^word^odd, odd)
-		hash = high ^ low
+		hash = mix(hash, word)
 	}
 	return hash
+}
+
+// mix adds a word to a hash.
+func mix(hash, word uint64) uint64 {
+	const odd = 0x9e3779b97f4a7c15 // with no pattern in its bits
+	high, low := bits.Mul64(hash^word^odd, odd)
+	return high ^ low
 }
 
 func (c *Comparison) mismatch() error {
@@ -119,6 +128,8 @@ func (c *Comparison) mismatch() error {
 		return fmt.Errorf("ranks %d and %d gave elements of different types", a.rank, b.rank)
 	case a.operation != b.operation:
 		return fmt.Errorf("ranks %d and %d gave different operations", a.rank, b.rank)
+	case a.size != b.size && a.size < 0:
+		return fmt.Errorf("ranks %d and %d disagree on the lengths of the shares", a.rank, b.rank)
 	case a.size != b.size:
 		return fmt.Errorf("rank %d gave %d bytes, and rank %d gave %d", a.rank, a.size, b.rank, b.size)
 	}

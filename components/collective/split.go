@@ -3,6 +3,7 @@ package collective
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/mca/mca/components/rte/agree"
@@ -28,6 +29,27 @@ func (g *Group) Split(ctx context.Context, color, key int) (sub *Group, err erro
 		return nil
 	})
 	return sub, err
+}
+
+// Copy makes a new group of the same ranks in the same order, if all give the same description of its layout.
+func (g *Group) Copy(ctx context.Context, c Call, layout string) (copied *Group, err error) {
+	err = g.Run(ctx, c, func() error {
+		layouts, err := agree.Gather(ctx, g, layout, nil)
+		err = cmp.Or(err, agree.Same(layouts, func(first string, rank int, other string) error {
+			return fmt.Errorf("%w: rank 0 gave %s, and rank %d %s", ErrMismatch, first, rank, other)
+		}))
+		if err != nil {
+			return err
+		}
+		ranks := make([]int, g.Size())
+		for rank := range ranks {
+			ranks[rank] = rank
+		}
+		g.splits++
+		copied = newGroup(g.Subgroup(g.splits, 0, ranks), g.job, nil)
+		return nil
+	})
+	return copied, err
 }
 
 // Part returns the group of some of g's ranks, this one among them, for a module's own use. Parts that

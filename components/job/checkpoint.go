@@ -87,7 +87,7 @@ func (c *Checkpoints) Save(ctx context.Context, write func(io.Writer) error) err
 // asks for, and call Restore again.
 //
 // No message may be waiting when it is called. A message of a group from [Group.Split] goes to the group
-// that is made in the same way: from the same parent, after as many of its Splits, with the same color.
+// that is made in the same way: from the same parent, after as many of its Splits and Grids, with the same color.
 // After an error no message is restored, but arrays may have been filled and read called.
 func (c *Checkpoints) Restore(ctx context.Context, read func(io.Reader) error) (found bool, err error) {
 	if c.job.profiled() {

@@ -42,6 +42,28 @@ func (g *Group) AllToAll(ctx context.Context, data, buf []byte) error {
 	return g.group.AllToAll(ctx, data, buf)
 }
 
+// GatherV is [Group.Gather] for shares of any lengths. The root's all has a buffer for each rank, exactly as
+// long as that rank's share, or the call is [ErrMismatch]. These buffers must not overlap each other.
+func (g *Group) GatherV(ctx context.Context, root int, share []byte, all [][]byte) error {
+	return g.group.GatherV(ctx, root, share, all)
+}
+
+// ScatterV is a collective that undoes [Group.GatherV]: the root's all[i] goes into the share of rank i, which is as long.
+func (g *Group) ScatterV(ctx context.Context, root int, all [][]byte, share []byte) error {
+	return g.group.ScatterV(ctx, root, all, share)
+}
+
+// AllGatherV is [Group.GatherV] with the result on every rank. The share may be one of the buffers.
+func (g *Group) AllGatherV(ctx context.Context, share []byte, all [][]byte) error {
+	return g.group.AllGatherV(ctx, share, all)
+}
+
+// AllToAllV is a collective that sends parts[i] to rank i, and receives bufs[i] from it. A buffer is exactly as
+// long as the part that it gets, or the call is [ErrMismatch]. It must not overlap a part or another buffer.
+func (g *Group) AllToAllV(ctx context.Context, parts, bufs [][]byte) error {
+	return g.group.AllToAllV(ctx, parts, bufs)
+}
+
 // Reduce is a collective that combines the values of all ranks into the root's result. All these
 // slices are equally long, and result may be values itself. On other ranks result is not used.
 // T is any type without pointers, such as a number or a struct of numbers.
@@ -53,6 +75,23 @@ func Reduce[T any](ctx context.Context, g *Group, root int, values, result []T, 
 // not depend on timing or on the transports.
 func AllReduce[T any](ctx context.Context, g *Group, values, result []T, op Op[T]) error {
 	return collective.AllReduce(ctx, g.group, values, result, op.describe())
+}
+
+// Scan is a collective that combines the values of ranks 0 to i into the result of rank i. It gives the
+// same bits as a loop over the ranks in order. The arguments are as for [AllReduce].
+func Scan[T any](ctx context.Context, g *Group, values, result []T, op Op[T]) error {
+	return collective.Scan(ctx, g.group, values, result, op.describe())
+}
+
+// ExclusiveScan is [Scan] without the rank's own values. Rank 0's result is set to zeros, whatever the operation.
+func ExclusiveScan[T any](ctx context.Context, g *Group, values, result []T, op Op[T]) error {
+	return collective.ExclusiveScan(ctx, g.group, values, result, op.describe())
+}
+
+// ReduceScatter is a collective that gives each rank one block of what [AllReduce] would, in the order of the
+// ranks. The ranks' results may differ in length, and together are as long as values, which they may overlap.
+func ReduceScatter[T any](ctx context.Context, g *Group, values, result []T, op Op[T]) error {
+	return collective.ReduceScatter(ctx, g.group, values, result, op.describe())
 }
 
 // Split is a collective that makes a group of the ranks that give the same color, ordered by key and

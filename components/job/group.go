@@ -27,6 +27,12 @@ const (
 	AnyTag    = pml.AnyTag
 )
 
+// NoRank is what [Grid.Shift] gives past an edge. A send to it does nothing. A receive or a probe from it
+// succeeds at once, leaves the buffer alone, and has a status with this source, [AnyTag] and the size 0.
+const NoRank = math.MinInt32
+
+var fromNoRank = Status{Source: NoRank, Tag: AnyTag}
+
 // MaxTag is the highest tag of a message. The lowest is 0.
 const MaxTag = math.MaxInt32
 
@@ -99,7 +105,7 @@ func (g *Group) SendMode(ctx context.Context, to, tag int, data []byte, mode Mod
 		defer g.record("Send", len(data), time.Now())
 	}
 	if !g.canSend(to, tag) {
-		return g.badAddress(to, tag)
+		return g.sendNowhere(to, tag)
 	}
 	return g.group.Messenger.Send(ctx, g.group.Envelope(to, tag), data, mode)
 }
@@ -112,7 +118,7 @@ func (g *Group) Recv(ctx context.Context, from, tag int, buf []byte) (received S
 		defer g.recordReceive("Recv", 0, &received, time.Now())
 	}
 	if !g.canReceive(from, tag) {
-		return Status{}, g.badAddress(from, tag)
+		return g.recvNothing(from, tag)
 	}
 	status, err := g.group.Messenger.Recv(ctx, g.group.Envelope(from, tag), buf)
 	return g.status(status), err
@@ -131,9 +137,16 @@ func (g *Group) SendRecv(ctx context.Context, to, sendTag int, data []byte, from
 	}
 	switch {
 	case !g.canSend(to, sendTag):
-		return Status{}, g.badAddress(to, sendTag)
+		if err := g.sendNowhere(to, sendTag); err != nil {
+			return Status{}, err
+		}
+		return g.Recv(ctx, from, recvTag, buf)
 	case !g.canReceive(from, recvTag):
-		return Status{}, g.badAddress(from, recvTag)
+		status, err := g.recvNothing(from, recvTag)
+		if err != nil {
+			return status, err
+		}
+		return status, g.Send(ctx, to, sendTag, data)
 	case raw.Overlap(data, buf):
 		return Status{}, raw.ErrOverlap
 	}
@@ -167,9 +180,27 @@ func (g *Group) canReceive(from, tag int) bool {
 	return uint(from+1) <= uint(g.Size()) && uint(tag+1) <= MaxTag+1
 }
 
+// sendNowhere is the result of a send that canSend has refused.
+func (g *Group) sendNowhere(to, tag int) error {
+	if to == NoRank && g.canSend(0, tag) {
+		return nil
+	}
+	return g.badAddress(to, tag)
+}
+
+// recvNothing is the result of a receive that canReceive has refused.
+func (g *Group) recvNothing(from, tag int) (Status, error) {
+	if from == NoRank && g.canReceive(0, tag) {
+		return fromNoRank, nil
+	}
+	return Status{}, g.badAddress(from, tag)
+}
+
 func (g *Group) badAddress(rank, tag int) error {
 	switch {
-	case rank < AnySource || rank >= g.Size():
+	case rank == offGrid:
+		return errOffGrid
+	case rank != NoRank && (rank < AnySource || rank >= g.Size()):
 		return g.group.NoSuchRank(rank)
 	case tag < AnyTag || tag > MaxTag:
 		return fmt.Errorf("there is no tag %d: tags run from 0 to %d", tag, MaxTag)

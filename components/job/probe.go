@@ -24,7 +24,8 @@ func (g *Group) probe(ctx context.Context, from, tag int, wait bool) (Status, bo
 		defer g.record("Probe", 0, time.Now())
 	}
 	if !g.canReceive(from, tag) {
-		return Status{}, false, g.badAddress(from, tag)
+		status, err := g.recvNothing(from, tag)
+		return status, err == nil, err
 	}
 	status, found, err := g.group.Messenger.Probe(ctx, g.group.Envelope(from, tag), wait)
 	return g.status(status), found, err
@@ -47,7 +48,10 @@ func (g *Group) claim(ctx context.Context, from, tag int, wait bool) (*Message, 
 		defer g.record("Claim", 0, time.Now())
 	}
 	if !g.canReceive(from, tag) {
-		return nil, g.badAddress(from, tag)
+		if _, err := g.recvNothing(from, tag); err != nil {
+			return nil, err
+		}
+		return &Message{group: g, claimed: noMessage{}}, nil
 	}
 	claimed, err := g.group.Messenger.Claim(ctx, g.group.Envelope(from, tag), wait)
 	if err != nil || claimed == nil {
@@ -73,3 +77,12 @@ func (m *Message) Recv(ctx context.Context, buf []byte) (received Status, _ erro
 	status, err := m.claimed.Recv(ctx, buf)
 	return m.group.status(status), err
 }
+
+// noMessage is what a claim from NoRank gives.
+type noMessage struct{}
+
+func (noMessage) Status() pml.Status {
+	return pml.Status{Envelope: pml.Envelope{Rank: fromNoRank.Source, Tag: fromNoRank.Tag}}
+}
+
+func (m noMessage) Recv(context.Context, []byte) (pml.Status, error) { return m.Status(), nil }

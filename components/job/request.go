@@ -20,6 +20,8 @@ type Request struct {
 
 	mu                sync.Mutex
 	starting, started bool
+	// picked says that WaitAny has returned the latest start.
+	picked bool
 	// version changes with latest.
 	version uint32
 	// borrowers counts the calls that are using latest. It may be freed only when there are none.
@@ -81,7 +83,11 @@ func (r *Request) begin(ctx context.Context) (pml.Request, error) {
 	case !r.sends && g.canReceive(r.rank, r.tag):
 		return g.group.Messenger.StartRecv(ctx, g.group.Envelope(r.rank, r.tag), r.buf)
 	}
-	return nil, g.badAddress(r.rank, r.tag)
+	if r.sends {
+		return nil, g.sendNowhere(r.rank, r.tag)
+	}
+	_, err := g.recvNothing(r.rank, r.tag)
+	return nil, err
 }
 
 func (r *Request) recordStart(began time.Time) {
@@ -117,7 +123,7 @@ func (r *Request) Start(ctx context.Context) error {
 		return err
 	}
 	r.replaceLatest(next)
-	r.started = true
+	r.started, r.picked = true, false
 	return nil
 }
 
@@ -168,6 +174,9 @@ func (r *Request) Wait(ctx context.Context) (Status, error) {
 func (r *Request) status(received Status) Status {
 	if r.sends {
 		return Status{Source: r.group.Rank(), Tag: r.tag, Size: len(r.buf)}
+	}
+	if r.rank == NoRank {
+		return fromNoRank
 	}
 	return received
 }

@@ -6,16 +6,6 @@ import (
 	"github.com/mca/mca/components/collective"
 )
 
-// ringAllGather passes blocks round the ring until each rank, which begins with its own, has them all.
-func (m *module) ringAllGather(ctx context.Context, block func(rank int) []byte) error {
-	for step := range m.Size() - 1 {
-		if err := m.shift(ctx, 1, block(m.ahead(-step)), block(m.ahead(-step-1))); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // bruckAllGather collects the shares from this rank's onwards, twice as many in each round, and then rotates them into place.
 func (m *module) bruckAllGather(ctx context.Context, t *collective.Transfer) error {
 	scratch := collective.NewScratch(len(t.Recv))

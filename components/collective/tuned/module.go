@@ -35,6 +35,9 @@ func (m *module) Run(ctx context.Context, t *collective.Transfer, c *collective.
 	case c == nil:
 	case !m.check:
 		c.Edits = 0
+		if err := m.doubling.DropSkipped(ctx); err != nil {
+			return err
+		}
 	default:
 		if err := m.doubling.Run(ctx, &collective.Transfer{}, c); err != nil || !c.Agreed() {
 			return err
@@ -127,7 +130,7 @@ func (m *module) transfer(ctx context.Context, t *collective.Transfer, algorithm
 	case t.Kind == collective.KindAllGather && algorithm == bruck:
 		return m.bruckAllGather(ctx, t)
 	case t.Kind == collective.KindAllGather:
-		return m.ringAllGather(ctx, func(rank int) []byte {
+		return m.RingAllGather(ctx, func(rank int) []byte {
 			if rank == m.Rank() {
 				return t.Send
 			}

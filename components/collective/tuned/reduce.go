@@ -84,7 +84,7 @@ func (m *module) ringAllReduce(ctx context.Context, t *collective.Transfer) erro
 		}
 	}
 	order.Combine(&t.Reduction, result, m.blocks, scratch.Bytes[m.Size()*len(result):])
-	return m.ringAllGather(ctx, func(rank int) []byte { return block(t.Recv, rank) })
+	return m.RingAllGather(ctx, func(rank int) []byte { return block(t.Recv, rank) })
 }
 
 // halvingAllReduce is Rabenseifner's algorithm: a reduce-scatter by recursive halving, then an allgather by recursive doubling.

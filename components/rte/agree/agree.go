@@ -37,6 +37,9 @@ type difference struct{ error }
 
 func (d difference) Unwrap() error { return d.error }
 
+// Known marks an error that every rank has worked out alike, for [AllKnow].
+func Known(err error) error { return difference{err} }
+
 // AllKnow reports whether all ranks got err from the same call, and so can go on to the next.
 // After any other error of this package, some ranks may still be waiting.
 func AllKnow(err error) bool { return errors.As(err, new(*Failure)) || errors.As(err, new(difference)) }
