@@ -94,7 +94,7 @@ type Transfer struct {
 	Size int
 	// Send is what this rank gives, and Recv is where its result belongs. Either is nil if the rank has none.
 	// A broadcast has its buffer in Send at the root, and elsewhere in Recv. A rank's own share is not
-	// the module's to copy: in a gather Send is its place in Recv, and the root of a scatter has no Recv.
+	// the module's to copy: in a gather it is in Recv already, and Send may be that place. The root of a scatter has no Recv.
 	// The two buffers of a reduction are the same or do not overlap.
 	Send, Recv []byte
 	Reduction  Reduction
