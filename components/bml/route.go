@@ -4,10 +4,11 @@ import "github.com/mca/mca/components/btl"
 
 // A Path is one link to a peer. Only the router changes its fields.
 type Path struct {
-	// Link and Memory become nil when the link is closed. Send through the path, not the link.
-	Link   btl.Link
-	Memory btl.Memory
-	Traits btl.Traits
+	// Link, Batcher and Memory become nil when the link is closed. Send through the path, not the link.
+	Link    btl.Link
+	Batcher btl.Batcher
+	Memory  btl.Memory
+	Traits  btl.Traits
 	// Transport is an index into the router's Transports for the peer.
 	Transport int
 	// Sent counts the frames that Send has taken.

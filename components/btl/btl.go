@@ -84,6 +84,14 @@ type Link interface {
 	Close()
 }
 
+// A Batcher is a [Link] that can send several small frames for the price of one, such as a system call.
+type Batcher interface {
+	// BeginBatch lets Send hold frames back. EndBatch follows before any Poll.
+	BeginBatch()
+	// EndBatch sends the frames that are held, or leaves them in flight.
+	EndBatch()
+}
+
 // A Receiver gets the frames of one link. Its methods are called only inside the transport's Poll,
 // do not block, and may call Send on any link. Their arguments are valid only during the call.
 type Receiver interface {

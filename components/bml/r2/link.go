@@ -44,6 +44,7 @@ type link struct {
 
 func (r *router) attach(t *transport, rank int, raw btl.Link) *link {
 	l := &link{Path: bml.Path{Link: raw, Memory: raw.Memory(), Traits: raw.Traits()}, router: r, transport: t, rank: rank}
+	l.Batcher, _ = raw.(btl.Batcher)
 	r.links[l] = struct{}{}
 	raw.Attach(l)
 	return l

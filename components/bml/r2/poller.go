@@ -80,7 +80,7 @@ func (p *poller) sendReports() { p.reporting = slices.DeleteFunc(p.reporting, (*
 func (p *poller) closeEnded() {
 	for _, l := range p.closing {
 		l.Link.Close()
-		l.Link, l.Memory = nil, nil
+		l.Link, l.Batcher, l.Memory = nil, nil, nil
 		delete(p.links, l)
 	}
 	p.closing = nil

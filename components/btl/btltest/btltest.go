@@ -44,6 +44,7 @@ func Conform(t *testing.T, settings map[string]string, components ...*framework.
 		return nil
 	}, components[0], components[1:]...)
 	run("a full link wakes its sender", (*pair).testFullLink)
+	run("a batch keeps its frames and their order", (*pair).testBatches)
 	run("Sleep stands across Poll", (*pair).testSleep)
 	run("Accept ends with its context", (*pair).testAccept)
 	run("Close delivers and then ends one link", (*pair).testClose)
@@ -139,6 +140,32 @@ func (p *pair) testFullLink() {
 	}
 	p.b.Poll()
 	awaitWake()
+	p.wantFrames(p.in, sent)
+}
+
+func (p *pair) testBatches() {
+	batcher, ok := p.out.Link.(btl.Batcher)
+	if !ok {
+		p.Skip("the link is no Batcher")
+	}
+	random := rand.New(rand.NewPCG(3, 4))
+	var sent []Frame
+	// Nobody polls, so the link fills up in the middle of a batch.
+	for full := false; !full && len(sent) < 10_000; {
+		batcher.BeginBatch()
+		for range random.IntN(64) {
+			f := NewFrame(len(sent), random.IntN(min(p.out.Traits().MaxSendSize, 1<<random.IntN(17))))
+			header, payload := f.Header, slices.Clone(f.Payload)
+			if !p.out.Send(&header, payload) {
+				full = true
+				break
+			}
+			clear(header[:])
+			clear(payload)
+			sent = append(sent, f)
+		}
+		batcher.EndBatch()
+	}
 	p.wantFrames(p.in, sent)
 }
 

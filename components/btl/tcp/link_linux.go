@@ -15,13 +15,23 @@ import (
 // largestJoined is the payload up to which a copy beside the prefix costs less than a vectored write.
 const largestJoined = 1024
 
+const (
+	// largestBatched is the payload up to which a copy into a batch costs far less than a write.
+	largestBatched = 16 << 10
+	// batchSize fits one segment on loopback.
+	batchSize = 63 << 10
+)
+
 // A link is one connection.
 type link struct {
 	socket socket
 	tls    *tlsStream // nil on a plain link
 	in     decoder
-	// unsent is the part of backlog, the rest of one frame, that the socket has yet to take.
+	// unsent is the part of backlog, the rest of one frame or batch, that the socket has yet to take.
 	unsent, backlog []byte
+	// batch has the frames that Send holds back while batching. It is empty while unsent is not.
+	batch    []byte
+	batching bool
 	// broken is why writing has ended. Reading goes on until all that arrived is delivered.
 	broken error
 	down   bool
@@ -46,14 +56,42 @@ func (l *link) Attach(r btl.Receiver) {
 }
 
 func (l *link) Send(header *btl.Header, payload []byte) bool {
+	batched := l.batching && len(payload) <= largestBatched
+	if !batched || len(l.batch)+prefixSize+len(payload) > batchSize {
+		l.writeBatch()
+	}
 	if len(l.unsent) > 0 || l.broken != nil {
 		return false
 	}
 	putPrefix(l.joined[:], header, len(payload))
 	head := l.joined[:prefixSize]
-	if len(payload) <= largestJoined {
-		head, payload = append(head, payload...), nil
+	switch {
+	case batched:
+		l.batch = append(append(l.batch, head...), payload...)
+		return true
+	case len(payload) <= largestJoined:
+		return l.write(append(head, payload...), nil)
 	}
+	return l.write(head, payload)
+}
+
+func (l *link) BeginBatch() { l.batching = true }
+
+func (l *link) EndBatch() {
+	l.batching = false
+	l.writeBatch()
+}
+
+// writeBatch leaves a failure for Poll to report, as that of frames which the kernel has taken.
+func (l *link) writeBatch() {
+	if len(l.batch) > 0 {
+		l.write(l.batch, nil)
+		l.batch = l.batch[:0]
+	}
+}
+
+// write gives the socket what it takes and keeps the rest in flight. It reports false if the link has broken.
+func (l *link) write(head, payload []byte) bool {
 	if l.tls != nil {
 		return l.sendEncrypted(head, payload)
 	}
@@ -71,7 +109,7 @@ func (l *link) Send(header *btl.Header, payload []byte) bool {
 	return true
 }
 
-// sendEncrypted is the rest of Send. What the socket does not take stays in the backlog, encrypted.
+// sendEncrypted is the rest of write. What the socket does not take stays in the backlog, encrypted.
 func (l *link) sendEncrypted(head, payload []byte) bool {
 	l.queueEncrypted(head)
 	for batch := range slices.Chunk(payload, tlsBatch) {

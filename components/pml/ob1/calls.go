@@ -63,12 +63,13 @@ func (m *messenger) awaitTransfer(rank int, out *outbox, r *result) {
 
 func (m *messenger) Send(ctx context.Context, to pml.Envelope, data []byte, mode pml.Mode) error {
 	m.loop.Lock()
-	s, err := m.sendAtOnce(ctx, to, data, mode)
-	if s == nil {
+	s, err := m.senderFor(ctx, to, mode)
+	if err != nil || s.sendAtOnce(to, data, mode) {
 		m.loop.Unlock()
 		return err
 	}
 	op, err := m.queueSend(ctx, s, to, data, mode, nil)
+	s.sendOrMarkBusy()
 	if op != nil {
 		// Even a wait that fails may finish the send, as it hands the polling over.
 		if err := m.loop.Await(ctx, &op.own.Signal, op.own.isDone); err != nil && !op.own.done {
@@ -82,8 +83,8 @@ func (m *messenger) Send(ctx context.Context, to pml.Envelope, data []byte, mode
 	return err
 }
 
-// sendAtOnce checks a send, and makes it if it fits one frame. It returns a sender only if the send must be queued there.
-func (m *messenger) sendAtOnce(ctx context.Context, to pml.Envelope, data []byte, mode pml.Mode) (*sender, error) {
+// senderFor checks a send, and returns the sender to its rank.
+func (m *messenger) senderFor(ctx context.Context, to pml.Envelope, mode pml.Mode) (*sender, error) {
 	if err := m.check(ctx, to, false); err != nil {
 		return nil, err
 	}
@@ -96,8 +97,8 @@ func (m *messenger) sendAtOnce(ctx context.Context, to pml.Envelope, data []byte
 		return nil, state.ended
 	case mode < pml.Standard || mode > pml.Ready:
 		return nil, fmt.Errorf("there is no send mode %d", mode)
-	case mode != pml.Synchronous && state.peer != nil && state.peer.sender.waiting.First() == nil && state.peer.sender.sendEagerly(to, data):
-		return nil, nil
+	case state.peer != nil:
+		return &state.peer.sender, nil
 	}
 	p, err := m.peers.peer(to.Rank)
 	if err != nil {
@@ -107,7 +108,7 @@ func (m *messenger) sendAtOnce(ctx context.Context, to pml.Envelope, data []byte
 	return &p.sender, nil
 }
 
-// queueSend returns no send if the caller has nothing to wait for. A nil result means that the call blocks.
+// queueSend sends nothing yet. It returns no send if the caller has nothing to wait for. A nil result means that the call blocks.
 func (m *messenger) queueSend(ctx context.Context, s *sender, to pml.Envelope, data []byte, mode pml.Mode, r *result) (*send, error) {
 	// A rank that only sends has not looked at the credit that came back.
 	m.loop.TryAwait(func() bool { return s.balance.Bytes >= min(len(data), m.eagerLimit)+flow.MessageOverhead })

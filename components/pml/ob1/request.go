@@ -3,6 +3,7 @@ package ob1
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/mca/mca/components/pml"
 )
@@ -32,11 +33,16 @@ func (r *request) Free() {
 func (m *messenger) StartSend(ctx context.Context, to pml.Envelope, data []byte, mode pml.Mode) (pml.Request, error) {
 	m.loop.Lock()
 	defer m.loop.Unlock()
-	s, err := m.sendAtOnce(ctx, to, data, mode)
+	s, err := m.senderFor(ctx, to, mode)
 	if err != nil {
 		return nil, err
 	}
-	if s == nil {
+	held := false
+	if s.out.batcher() != nil && (mode == pml.Standard || mode == pml.Ready) {
+		held = s.burst.holds(time.Now(), len(data))
+		defer func() { s.burst.lastEnd = time.Now() }()
+	}
+	if !held && s.sendAtOnce(to, data, mode) {
 		return pml.Sent, nil
 	}
 	r := m.newRequest()
@@ -44,7 +50,12 @@ func (m *messenger) StartSend(ctx context.Context, to pml.Envelope, data []byte,
 	if err != nil {
 		return nil, err
 	}
-	r.send, r.done = op, r.done || op == nil
+	r.send, r.done = op, op == nil
+	if held {
+		s.out.markBusy()
+	} else {
+		s.sendOrMarkBusy()
+	}
 	return r, nil
 }
 

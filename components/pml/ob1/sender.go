@@ -27,6 +27,7 @@ type sender struct {
 	// noSingleCopy says that the peer could not read an offer, so that later messages need not try.
 	noSingleCopy bool
 	errLeft      *pml.PeerError
+	burst        burst
 }
 
 // A send is a message that could not go at once.
@@ -75,6 +76,11 @@ func (s *sender) fitsEagerly(path *bml.Path, size int) bool {
 	return path != nil && size <= min(path.Traits.EagerLimit, s.eagerLimit) && size+flow.MessageOverhead <= s.balance.Bytes
 }
 
+// sendAtOnce is sendEagerly for a new message, which must not overtake those that wait.
+func (s *sender) sendAtOnce(to pml.Envelope, data []byte, mode pml.Mode) bool {
+	return mode != pml.Synchronous && s.waiting.First() == nil && s.sendEagerly(to, data)
+}
+
 // sendEagerly sends a whole message in one frame, if it fits one and there is room.
 func (s *sender) sendEagerly(to pml.Envelope, data []byte) bool {
 	path := s.out.firstPath()
@@ -95,7 +101,6 @@ func (s *sender) enqueue(op *send) {
 		s.buffer(op)
 	}
 	s.waiting.Push(&op.node, op)
-	s.sendOrMarkBusy()
 }
 
 // buffer lets a send go on without its caller.
@@ -118,10 +123,8 @@ const sendsPerTurn = 64
 
 func (s *sender) sendPending() {
 	s.out.flush()
-	for range sendsPerTurn {
-		if op := s.waiting.First(); op == nil || !s.begin(op) {
-			break
-		}
+	if s.waiting.First() != nil {
+		s.beginWaiting()
 	}
 	// The oldest transfer goes first.
 	turns := 0
@@ -135,6 +138,18 @@ func (s *sender) sendPending() {
 		turns++
 		if turns == sendsPerTurn {
 			break
+		}
+	}
+}
+
+func (s *sender) beginWaiting() {
+	if batcher := s.out.batcher(); batcher != nil {
+		batcher.BeginBatch()
+		defer batcher.EndBatch()
+	}
+	for range sendsPerTurn {
+		if op := s.waiting.First(); op == nil || !s.begin(op) {
+			return
 		}
 	}
 }

@@ -70,6 +70,7 @@ func (b *bench) begin(data, buf []byte) (sent, received *result) {
 	s.result, r.result, b.link.source = &s.own, &r.own, data
 	s.canHelp = true
 	b.sender.enqueue(s)
+	b.sender.sendOrMarkBusy()
 	var start frame.Start
 	first := b.take()
 	start.Decode(&first.Header)
