@@ -57,6 +57,11 @@ func TestDumpsAddUp(t *testing.T) {
 	if err := c.ReadDump(strings.NewReader(strings.ReplaceAll(dump, "5.0.11", "4.1.4"))); err == nil {
 		t.Error("took the dumps of two versions")
 	}
+	for _, again := range []string{dump, strings.ReplaceAll(dump, "bml", "memheap")} {
+		if err := c.ReadDump(strings.NewReader(again)); err == nil || !strings.Contains(err.Error(), "second dump") {
+			t.Errorf("a second dump of one program gave %v", err)
+		}
+	}
 }
 
 func TestAFilePastALimitIsRefusedWhole(t *testing.T) {

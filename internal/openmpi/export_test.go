@@ -45,7 +45,7 @@ func TestExport(t *testing.T) {
 
 func TestFilesReplaceOnlyTheirOwnKind(t *testing.T) {
 	c := catalogOf(t, inventedDump(t))
-	opts := site{user: "btl_tcp_links = 1\n", toml: "pml = 'ob1'"}.options(t)
+	opts := site{system: "btl_tcp_links = 1\n", toml: "pml = 'ob1'"}.options(t)
 	first := write(t, filepath.Join(t.TempDir(), "a.conf"), "pml = ucx\nbtl = self,tcp\n")
 	last := write(t, filepath.Join(t.TempDir(), "b.conf"), "btl = self,sm\n")
 	opts.Files = append(opts.Files, first, last)

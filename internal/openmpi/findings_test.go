@@ -82,7 +82,7 @@ func TestFindings(t *testing.T) {
 		{user: "pml = ucx\npml = ob1\n"}:                                          "warning: line 2 sets it again",
 		{system: "btl_tcp_links = x\n", variables: "btl_tcp_links=1"}:             "warning: harmless while OMPI_MCA_btl_tcp_links outranks it",
 		{system: "btl_vader_eager_limit = 1k\n", flags: "btl_sm_eager_limit=2k"}:  "error: use btl_sm_eager_limit in both places",
-		{system: "ompi_pml = ucx\n", user: "pml = ob1\n"}:                         `error: the weaker ompi_pml = "ucx"`,
+		{user: "ompi_pml = ucx\n", variables: "pml=ob1"}:                          `error: the weaker ompi_pml = "ucx"`,
 		{flags: "pml=ob1|pml=ucx"}:                                                "error: mpirun refuses to start",
 		{override: "pml = ob1\n", toml: "pml = 'ucx'"}:                            "warning: the override file has",
 		{override: "btl_vader_eager_limit = 1k\n"}:                                "warning: any user can outrank the override file",

@@ -33,7 +33,7 @@ func TestValuesAreThoseOfOmpiInfo(t *testing.T) {
 				"OPAL_USER_PARAMS_GIVEN=1",
 			}[seed%8])
 			actual := fields(in.output(variables, in.info()...), "value")
-			report := in.catalog.Load(t.Context(), openmpi.Options{Environ: in.environ(variables...)})
+			report := in.catalog.Load(t.Context(), openmpi.Options{Environ: in.environ(variables...), WithoutMpirun: true})
 			compared := 0
 			for _, param := range g.params {
 				s, _ := report.Lookup(param.Name)

@@ -45,6 +45,25 @@ func Mount(root *cobra.Command, commands *cli.Commands) {
 			return nil
 		})
 	}
+	for _, cmd := range root.Commands() {
+		ranks := slices.Contains([]string{"params", "get", "explain", "components", "check", "env", "exec"}, cmd.Name())
+		if ranks && cmd.Annotations[backend.AcceptsFlag] != "" {
+			in.addNoMpirun(cmd)
+		}
+	}
+}
+
+func (in *installation) addNoMpirun(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&in.noMpirun, "no-mpirun", false, "with --"+flagName+", rank the files as Open MPI 5 does in a job that srun starts")
+	if cmd.Annotations[backend.AcceptsFlag] == flagName {
+		return // it takes auto by itself
+	}
+	cmd.Args = cobra.MatchAll(cmd.Args, func(*cobra.Command, []string) error {
+		if in.noMpirun && len(in.dumps) == 0 {
+			return errors.New("--no-mpirun needs --" + flagName)
+		}
+		return nil
+	})
 }
 
 // An installation is the Open MPI that the flag names. It is the flag's value, and the backend of the
@@ -54,6 +73,7 @@ type installation struct {
 	commands *cli.Commands
 	dumps    []string
 	allow    patterns
+	noMpirun bool
 }
 
 var _ interface {
@@ -97,7 +117,7 @@ func (in *installation) addAllow(cmd *cobra.Command) {
 
 func (in *installation) options() openmpi.Options {
 	given := in.commands.Options().Standard
-	opts := openmpi.Options{Environ: given.Environ, Files: given.Files, Allow: in.allow}
+	opts := openmpi.Options{Environ: given.Environ, Files: given.Files, Allow: in.allow, WithoutMpirun: in.noMpirun}
 	for pair := range slices.Chunk(given.Args, 2) {
 		opts.Flags = append(opts.Flags, pair[1])
 	}

@@ -46,6 +46,9 @@ func TestCommands(t *testing.T) {
 		{"--catalog - check --strict other.conf", 1, "1 error", "!\n"},
 		{"--catalog - check --strict --allow x,site_* other.conf", 0, "0 errors", "!\n"},
 		{"--catalog - check --allow [", 2, "!\n", "syntax error in pattern"},
+		{"get --no-mpirun btl", 2, "!\n", "needs --catalog"},
+		{"--catalog - get --no-mpirun mca_base_param_files", 0, "/home/u/.openmpi/mca-params.conf,", "!\n"},
+		{"--catalog - get mca_base_param_files", 0, "!.openmpi", "!\n"},
 		{"check --allow x", 2, "!\n", "needs --catalog"},
 		{"--catalog - --file good.toml env", 0, "export OMPI_MCA_btl_tcp_eager_limit='1572864'\n", "good.toml:3: warning: btl_tcp_use_nagle is left out"},
 		{"--catalog - --file odd.toml env", 0, "!\n", "a shell cannot export it"},
@@ -64,7 +67,7 @@ func TestCommands(t *testing.T) {
 		{"env", 1, "!\n", "no ompi_info on PATH"},
 	} {
 		root := &cobra.Command{Use: "mca"}
-		commands := cli.Mount(root, framework.Options{Standard: config.Standard{Environ: []string{"OMPI_MCA_btl_tcp_use_nagle=0"}}})
+		commands := cli.Mount(root, framework.Options{Standard: config.Standard{Environ: []string{"OMPI_MCA_btl_tcp_use_nagle=0", "HOME=/home/u"}}})
 		Mount(root, commands)
 		var stdout, stderr strings.Builder
 		root.SetIn(strings.NewReader(string(dump)))

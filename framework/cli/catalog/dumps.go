@@ -36,7 +36,11 @@ func (in *installation) readDump(ctx context.Context, catalog *openmpi.Catalog, 
 	case "-":
 		return catalog.ReadDump(in.root.InOrStdin())
 	case "auto":
-		return in.readInstalled(ctx, catalog)
+		text, err := in.dumpInstalled(ctx)
+		if err != nil {
+			return err
+		}
+		return catalog.ReadDump(bytes.NewReader(text))
 	}
 	// A pipe may carry the output of ompi_info on another host, which can take long.
 	content := watch.Read(ctx, watch.Target{Path: dump, NoPipeTimeout: true})
@@ -46,41 +50,43 @@ func (in *installation) readDump(ctx context.Context, catalog *openmpi.Catalog, 
 	return catalog.ReadDump(bytes.NewReader(content.Data))
 }
 
-// readInstalled runs ompi_info without the user's settings and the ordinary files: they would hide the
+// dumpInstalled runs ompi_info without the user's settings and the ordinary files: they would hide the
 // defaults, and some of the mistakes that we look for crash it.
-func (in *installation) readInstalled(ctx context.Context, catalog *openmpi.Catalog) error {
+func (in *installation) dumpInstalled(ctx context.Context) ([]byte, error) {
 	const paramFiles = "OMPI_MCA_mca_base_param_files="
 	environ := slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "OMPI_MCA_") })
 	environ = append(environ, paramFiles+os.DevNull)
-	err := runOmpiInfo(ctx, catalog, environ)
+	dump, err := runOmpiInfo(ctx, environ)
 	// The override file can crash it too. Without that, a dump lacks a few names.
 	if _, crashed := errors.AsType[*exec.ExitError](err); crashed && !errors.Is(err, context.DeadlineExceeded) {
 		environ = append(environ, paramFiles+"none")
-		err = runOmpiInfo(ctx, catalog, environ)
+		dump, err = runOmpiInfo(ctx, environ)
 	}
 	if err != nil {
-		return err
+		return nil, err
+	}
+	var catalog openmpi.Catalog
+	if err := catalog.ReadDump(bytes.NewReader(dump)); err != nil {
+		return nil, err
 	}
 	// This one setting decides which components there are.
 	folders, err := catalog.Load(ctx, in.options()).Lookup("mca_base_component_path")
 	if err == nil && folders.Source.Kind != config.KindDefault && folders.Value != folders.Default {
-		return runOmpiInfo(ctx, catalog, append(environ, "OMPI_MCA_"+folders.Name+"="+folders.Value))
+		return runOmpiInfo(ctx, append(environ, "OMPI_MCA_"+folders.Name+"="+folders.Value))
 	}
-	return nil
+	return dump, nil
 }
 
-func runOmpiInfo(ctx context.Context, catalog *openmpi.Catalog, environ []string) error {
+func runOmpiInfo(ctx context.Context, environ []string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	info := exec.CommandContext(ctx, "ompi_info", "--all", "--parsable")
 	info.Env, info.WaitDelay = environ, time.Second
 	dump, err := info.Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
-		return fmt.Errorf("ompi_info failed: %w\n%.1000s", errors.Join(ctx.Err(), err), failed.Stderr)
+		return nil, fmt.Errorf("ompi_info failed: %w\n%.1000s", errors.Join(ctx.Err(), err), failed.Stderr)
 	} else if errors.Is(err, exec.ErrNotFound) {
-		return errors.New("there is no ompi_info on PATH; load Open MPI, or give --catalog a file made with: ompi_info --all --parsable > FILE")
-	} else if err != nil {
-		return err
+		return nil, errors.New("there is no ompi_info on PATH; load Open MPI, or give --catalog a file made with: ompi_info --all --parsable > FILE")
 	}
-	return catalog.ReadDump(bytes.NewReader(dump))
+	return dump, err
 }

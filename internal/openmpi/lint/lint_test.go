@@ -75,12 +75,10 @@ func TestEachRuleFindsItsOwnMistake(t *testing.T) {
 		t.Fatal(err)
 	}
 	var c params.Catalog
-	// A second dump adds what the first lacks.
+	// A second copy adds what the first lacks.
 	rename := strings.NewReplacer("bml", "shmem", "r2", "mmap", "btl_tcp_links", "btl_tcp_major_version", "btl_base_exclude", "btl_base_include")
-	for _, text := range []string{string(dump), rename.Replace(string(dump))} {
-		if err := c.ReadDump(strings.NewReader(text)); err != nil {
-			t.Fatal(err)
-		}
+	if err := c.ReadDump(strings.NewReader(string(dump) + rename.Replace(string(dump)))); err != nil {
+		t.Fatal(err)
 	}
 	for rule, sources := range examples {
 		t.Run(rule, func(t *testing.T) {

@@ -61,6 +61,8 @@ func outranked(r *rank.Result, e *source.Entry) []config.Problem {
 		return errorAt(e, "the weaker "+other+" wins, because of how its name is spelled; use "+winner.Param.Name+" in both places")
 	case last != e && e.Origin.Line > 0:
 		return warningAt(e, placeOf(last, e)+" sets it again, and only the last counts; keep one of the two")
+	case winner.Forwarded && !sameSource && differs && e.Origin.Name != r.Sources.SystemFile(r.Catalog):
+		return warningAt(e, "it has no effect under mpirun, which gives the job "+other+" as a variable")
 	case sameSource && differs:
 		return warningAt(e, "it has no effect, since "+other+" is the same parameter; keep one of the two")
 	}

@@ -20,6 +20,11 @@ type Catalog struct {
 	Names                  map[string]*Name       // real names and synonyms, without a project in front
 	Components             map[string][]Component // by framework, in build order
 
+	// NoUserFile says that it was built not to read the file in the user's home.
+	NoUserFile bool
+	// Build holds what the dump says of the version, the paths, the compilers and the options, by names such as option:threads.
+	Build map[string]string
+
 	capitalised map[string]*Name // the few names with capitals, in lower case
 	suggestions func() *suggest.Index
 }

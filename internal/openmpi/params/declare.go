@@ -16,7 +16,8 @@ import (
 // add declares what a dump has and the catalog lacks.
 func (c *Catalog) add(d *dump) {
 	if c.Names == nil {
-		c.Major, c.SysconfDir, c.PkgDataDir = d.major, d.sysconfdir, d.pkgdatadir
+		c.Major, c.SysconfDir, c.PkgDataDir = d.major, d.build["path:sysconfdir"], d.build["path:pkgdatadir"]
+		c.Build, c.NoUserFile = d.build, lacksUserFile(d.build[ConfigureLine])
 		c.Names, c.capitalised, c.Components = map[string]*Name{}, map[string]*Name{}, map[string][]Component{}
 	}
 	for framework, components := range d.components {
@@ -60,6 +61,16 @@ func (c *Catalog) add(d *dump) {
 	}
 	slices.SortFunc(c.Params, func(a, b *Param) int { return strings.Compare(a.Name, b.Name) })
 	c.suggestions = sync.OnceValue(func() *suggest.Index { return suggest.New(slices.Collect(maps.Keys(c.Names))) })
+}
+
+// lacksUserFile goes by the last argument of configure that speaks of the user's file.
+func lacksUserFile(configureLine string) (lacks bool) {
+	for _, argument := range ConfigureArguments(configureLine) {
+		if strings.Contains(argument, "able-per-user-config-files") {
+			lacks = strings.HasPrefix(argument, "--disable-") || strings.HasSuffix(argument, "=no")
+		}
+	}
+	return lacks
 }
 
 func (c *Catalog) declare(text string, r *record) *Param {

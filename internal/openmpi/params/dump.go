@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/mca/mca/internal/printable"
 	"github.com/mca/mca/internal/settings/limit"
@@ -20,7 +22,7 @@ const howToDump = "make it with: ompi_info --all --parsable > FILE"
 const maxChoices = 256
 
 // ReadDump adds the output of ompi_info --all --parsable, or of oshmem_info, to the catalog.
-// Of a parameter that two dumps have, the first counts. A dump may have 8 MiB, 10,000 names
+// It takes one of each, and of a parameter that both have, the first counts. A dump may have 8 MiB, 10,000 names
 // and 64 KiB a value.
 //
 // ReadDump blocks until dump ends, and is not safe concurrently with any other use of c.
@@ -44,17 +46,39 @@ func (c *Catalog) ReadDump(dump io.Reader) error {
 	if c.Major != 0 && d.major != c.Major {
 		return fmt.Errorf("this dump is of Open MPI %d, but the one before it is of %d; give dumps of one installation", d.major, c.Major)
 	}
+	if c.describes(d) {
+		return errors.New("this is a second dump of the same program, and the two would be mixed; give one of ompi_info and " +
+			"at most one of oshmem_info. To compare two dumps, use the command diff")
+	}
 	c.add(d)
 	return nil
 }
 
+// describes reports whether c has a dump of the program that made d. Only oshmem_info lists memheap, and only ompi_info lists pml.
+func (c *Catalog) describes(d *dump) bool {
+	if d.components["memheap"] != nil {
+		return c.Components["memheap"] != nil
+	}
+	return c.Components["pml"] != nil
+}
+
+// IsDump reports whether a file's content is meant as a dump, even if it is cut off or was made without --parsable.
+func IsDump(data []byte) bool {
+	text, _ := scalar.Decode(data)
+	return dumpLine().Match(text)
+}
+
+var dumpLine = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^(ompi:version:full:\d|mca:\w+:\w+:param:\w+:value:| +MCA \w+: \w+ \(MCA v\d)`)
+})
+
 // A dump is the text of one run of ompi_info, parsed.
 type dump struct {
-	major                  int
-	sysconfdir, pkgdatadir string
-	records                []*record
-	components             map[string][]Component
-	componentCount         int
+	major          int
+	build          map[string]string
+	records        []*record
+	components     map[string][]Component
+	componentCount int
 }
 
 // A record is the lines of one name.
@@ -72,7 +96,7 @@ func parseDump(text string) (*dump, error) {
 	if first, _, _ := strings.Cut(text, "\n"); strings.HasSuffix(first, "\r") {
 		text = strings.ReplaceAll(text, "\r\n", "\n")
 	}
-	d := &dump{components: map[string][]Component{}}
+	d := &dump{build: map[string]string{}, components: map[string][]Component{}}
 	var continued *string // the value or help that a further line would belong to
 	var number, start, end int
 	for line := range strings.Lines(text) {
@@ -99,13 +123,33 @@ func parseDump(text string) (*dump, error) {
 	return d, d.checkComplete(text)
 }
 
+// ConfigureLine is the name in [Catalog.Build] of the arguments that Open MPI's configure script was given.
+const ConfigureLine = "config:cli"
+
+// ConfigureArguments splits the value of [ConfigureLine], in which each argument has single quotes.
+func ConfigureArguments(line string) []string {
+	line = strings.Trim(line, " '")
+	if line == "" {
+		return nil
+	}
+	return strings.Split(line, "' '")
+}
+
+// headerLine takes a line such as option:mem-debug:no. A value with a colon in it has quotes.
 func (d *dump) headerLine(line string) {
-	if path, ok := strings.CutPrefix(line, "path:sysconfdir:"); ok {
-		d.sysconfdir = unquote(path)
-	} else if path, ok := strings.CutPrefix(line, "path:pkgdatadir:"); ok {
-		d.pkgdatadir = unquote(path)
-	} else if version, ok := strings.CutPrefix(line, "ompi:version:full:"); ok {
-		d.major = majorOf(version)
+	end := strings.Index(line, `:"`)
+	if strings.HasPrefix(line, ConfigureLine+":") {
+		end = len(ConfigureLine)
+	} else if end < 0 {
+		end = strings.LastIndexByte(line, ':')
+	}
+	if end < 0 || len(d.build) == limit.Settings {
+		return
+	}
+	name, value := line[:end], unquote(line[end+1:])
+	d.build[name] = value
+	if name == "ompi:version:full" {
+		d.major = majorOf(value)
 	}
 }
 
@@ -203,7 +247,7 @@ func (d *dump) checkComplete(text string) error {
 		return errors.New("the dump has no parameters: it is cut off, or was made without --all; " + howToDump)
 	case !strings.HasSuffix(text, "\n"):
 		return errors.New("the dump is cut off in its last line; " + howToDump)
-	case d.sysconfdir == "" || d.major == 0:
+	case d.build["path:sysconfdir"] == "" || d.major == 0:
 		return errors.New("the dump lacks the installation's version and paths: its start is cut off, or it was made without --all; " + howToDump)
 	}
 	described := map[string]bool{"installdirs": true} // the one framework without parameters

@@ -26,7 +26,7 @@ func export(candidates []*source.Entry, environ map[string]string) (*source.Entr
 	variables := []string{source.Prefix + e.Target()}
 	// Open MPI lets a weaker source win by its spelling, unless an export has that spelling too.
 	for _, weaker := range candidates[i+1:] {
-		if weaker.Rank == source.RankVariables {
+		if weaker.Rank == source.RankVariables || weaker.Forwarded {
 			variables = append(variables, source.Prefix+weaker.Key)
 		} else if !weaker.Translated {
 			variables = append(variables, source.Prefix+weaker.Name.Text)

@@ -56,6 +56,8 @@ type Entry struct {
 	Rank   int
 	// InOldList marks the files that only [params.OldParamFiles] lists.
 	InOldList bool
+	// Forwarded marks a line that the job gets as a variable, from version 5's mpirun.
+	Forwarded bool
 
 	// Translated marks a setting that Open MPI gets only as an exported variable. It was read by
 	// package config's rules, and Key and Raw are its spelling for Open MPI.

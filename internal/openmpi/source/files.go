@@ -20,6 +20,8 @@ import (
 // OverrideFile is the name of the site's file that outranks every other source.
 const OverrideFile = "openmpi-mca-params-override.conf"
 
+const systemFile = "openmpi-mca-params.conf"
+
 // readFiles finds and reads the files, strongest first.
 func (r reader) readFiles(ctx context.Context) {
 	tomlFiles := slices.DeleteFunc(slices.Clone(r.Options.Files), func(path string) bool { return !IsTOML(path) })
@@ -30,6 +32,7 @@ func (r reader) readFiles(ctx context.Context) {
 			r.report(config.SeverityWarning, at.Key, at.Origin, cause+" turns off every file, and so also the site's "+override.Name)
 		}
 		r.readTOMLFiles(ctx, tomlFiles)
+		r.readForwardedFiles(ctx, nil)
 		return
 	}
 	listed := params.SplitList(r.DefaultFileList(r.catalog))
@@ -42,7 +45,14 @@ func (r reader) readFiles(ctx context.Context) {
 	}
 	r.addFile(override, watch.Read(ctx, watch.Target{Path: override.Name}), false)
 	r.readTOMLFiles(ctx, tomlFiles)
-	r.readList(ctx, append(r.tuneFiles(), listed...), r.FileList != nil)
+	listed = append(r.tuneFiles(), listed...)
+	stronger := len(r.Files)
+	r.readForwardedFiles(ctx, slices.Concat(listed, oldListed))
+	for _, forwarded := range r.Files[stronger:] {
+		isForwarded := func(path string) bool { return forwarded.Found && path == forwarded.Path }
+		listed, oldListed = slices.DeleteFunc(listed, isForwarded), slices.DeleteFunc(oldListed, isForwarded)
+	}
+	r.readList(ctx, listed, r.FileList != nil)
 	before := len(r.Entries)
 	r.readList(ctx, oldListed, false)
 	for _, e := range r.Entries[before:] {
@@ -114,28 +124,45 @@ func (s *Set) sysconfFile(c *params.Catalog, name string) string {
 	return filepath.Join(cmp.Or(s.Environ["OPAL_SYSCONFDIR"], c.SysconfDir), name)
 }
 
+// SystemFile returns the path of the installation's ordinary file.
+func (s *Set) SystemFile(c *params.Catalog) string { return s.sysconfFile(c, systemFile) }
+
+func (s *Set) userFile() string {
+	return filepath.Join(s.Environ["HOME"], ".openmpi", "mca-params.conf")
+}
+
+// defaultFilesOff returns the variable for which version 5 reads no file by default, or "".
+func (s *Set) defaultFilesOff(c *params.Catalog) string {
+	if _, set := s.Environ["OPAL_SYS_PARAMS_GIVEN"]; set && c.Major >= 5 {
+		return "OPAL_SYS_PARAMS_GIVEN"
+	}
+	// With this one, mpirun sets the other.
+	if _, set := s.Environ["OMPIHOME"]; set && s.forwards(c) {
+		return "OMPIHOME"
+	}
+	return ""
+}
+
 // DefaultFileList returns the default of [params.ParamFiles].
 func (s *Set) DefaultFileList(c *params.Catalog) string {
-	system := s.sysconfFile(c, "openmpi-mca-params.conf")
-	_, noSystem := s.Environ["OPAL_SYS_PARAMS_GIVEN"]
 	_, noUser := s.Environ["OPAL_USER_PARAMS_GIVEN"]
 	switch {
-	case c.Major >= 5 && noSystem:
+	case s.defaultFilesOff(c) != "":
 		return "none"
-	case c.Major >= 5 && noUser || s.Environ["HOME"] == "":
-		return system
+	case c.Major >= 5 && noUser || s.forwards(c) || c.NoUserFile || s.Environ["HOME"] == "":
+		return s.SystemFile(c)
 	}
-	return filepath.Join(s.Environ["HOME"], ".openmpi", "mca-params.conf") + "," + system
+	return s.userFile() + "," + s.SystemFile(c)
 }
 
 // filesTurnedOff returns what makes Open MPI read no file at all, if anything does, and where to report it.
 func (r reader) filesTurnedOff() (cause string, at *Entry) {
 	current, old := r.Variables.Early(params.ParamFiles), r.Variables.Early(params.OldParamFiles)
-	switch last := cmp.Or(old, current); {
+	switch last, variable := cmp.Or(old, current), r.defaultFilesOff(r.catalog); {
 	case last != nil && last.Raw == "none":
 		return last.Key + " = none", cmp.Or(current, old)
-	case last == nil && r.DefaultFileList(r.catalog) == "none":
-		return "OPAL_SYS_PARAMS_GIVEN", &Entry{Origin: config.Origin{Kind: config.KindEnvironment, Name: "OPAL_SYS_PARAMS_GIVEN"}}
+	case last == nil && variable != "":
+		return variable, &Entry{Origin: config.Origin{Kind: config.KindEnvironment, Name: variable}}
 	}
 	return "", nil
 }
@@ -178,12 +205,14 @@ func (r reader) tuneFiles() []string {
 	}
 	folders := []string{filepath.Join(r.catalog.PkgDataDir, "amca-param-sets"), "."}
 	if search := r.Variables.Early(params.SearchPath); search != nil {
-		folders = strings.Split(search.Raw, ":")
+		folders = strings.Split(params.ExpandHome(search.Raw, r.Environ["HOME"]), ":")
 	}
 	base := "."
 	if forced := r.Variables.Early(params.ForcedPath); forced != nil {
-		base, folders = forced.Raw, append(strings.Split(forced.Raw, ":"), folders...)
+		base = params.ExpandHome(forced.Raw, r.Environ["HOME"])
+		folders = append(strings.Split(base, ":"), folders...)
 	}
+	folders = r.expandFolders(folders)
 	var paths []string
 	for _, file := range params.SplitList(params.ExpandHome(e.Raw, r.Environ["HOME"])) {
 		where := folders
@@ -203,4 +232,18 @@ func (r reader) tuneFiles() []string {
 		paths = append(paths, filepath.Join(where[i], file))
 	}
 	return paths
+}
+
+// expandFolders replaces a leading $NAME in each folder of a search path, and leaves out those whose variable is not set.
+func (r reader) expandFolders(folders []string) (expanded []string) {
+	for _, folder := range folders {
+		first, rest, _ := strings.Cut(folder, "/")
+		name, isVariable := strings.CutPrefix(first, "$")
+		if !isVariable {
+			expanded = append(expanded, folder)
+		} else if value, set := r.Environ[name]; set {
+			expanded = append(expanded, filepath.Join(value, rest))
+		}
+	}
+	return expanded
 }

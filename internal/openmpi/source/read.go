@@ -37,6 +37,8 @@ type Options struct {
 	Allow []string
 	// Exporting says that the flags reach Open MPI as exported variables, and not through mpirun.
 	Exporting bool
+	// WithoutMpirun says that something else starts the processes, such as srun.
+	WithoutMpirun bool
 }
 
 // Set is all that the sources say.
