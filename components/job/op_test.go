@@ -15,7 +15,7 @@ import (
 // randomNumbers has any bits in an integer. A float is often one of the special values.
 func randomNumbers[T job.Number](random *rand.Rand, count int) []T {
 	values := make([]T, count)
-	special := []float64{0, math.Copysign(0, -1), math.Inf(1), math.Inf(-1), math.NaN()}
+	special := []float64{0, math.Copysign(0, -1), math.Inf(1), math.Inf(-1), math.NaN(), -math.NaN(), math.Float64frombits(0x7ffa << 48)}
 	float := func() float64 {
 		if random.IntN(3) == 0 {
 			return special[random.IntN(len(special))]
@@ -51,7 +51,15 @@ func checkOp[T job.Number](t *testing.T, name string, op job.Op[T], model func(a
 		for i := 1; i <= count; i++ {
 			want[i] = model(acc[i], next[i])
 		}
+		singly := slices.Clone(acc)
+		for i := 1; i <= count; i++ {
+			op(singly[i:i+1], next[i:i+1])
+		}
 		op(acc[1:count+1], next[1:count+1])
+		// Algorithms cut the values at different places, which must not change even the bits of a NaN.
+		if !bytes.Equal(job.Bytes(acc), job.Bytes(singly)) {
+			t.Errorf("%s of %d values of %T gives other bits than one value at a time", name, count, acc[0])
+		}
 		// As text, all NaNs are alike and the two zeros are not.
 		if fmt.Sprint(acc) != fmt.Sprint(want) || !bytes.Equal(job.Bytes(next), job.Bytes(nextBefore)) {
 			t.Errorf("%s of %d values of %T:\ngot  %v\nwant %v", name, count, acc[0], acc, want)

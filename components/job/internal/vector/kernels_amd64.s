@@ -10,7 +10,24 @@
 	step;                   \
 	VMOVDQU Y0, offset(DI)
 
-// KERNEL takes four vectors a turn, and then the last few one by one.
+// ones<> is 32 bytes of ones and then 32 of zeros, so a load from the right place is a mask of any length.
+DATA  ones<>+0(SB)/8, $-1
+DATA  ones<>+8(SB)/8, $-1
+DATA  ones<>+16(SB)/8, $-1
+DATA  ones<>+24(SB)/8, $-1
+GLOBL ones<>(SB), RODATA|NOPTR, $64
+
+// PART takes the last CX bytes, which are less than a vector, and touches no memory past them.
+#define PART(step) \
+	LEAQ       ones<>+32(SB), AX; \
+	SUBQ       CX, AX;            \
+	VMOVDQU    (AX), Y7;          \
+	VPMASKMOVD (DI), Y7, Y0;      \
+	VPMASKMOVD (SI), Y7, Y1;      \
+	step;                         \
+	VPMASKMOVD Y0, Y7, (DI)
+
+// KERNEL takes four vectors a turn, then the last few one by one, and then a part of one.
 #define KERNEL(step) \
 	MOVQ acc+0(FP), DI;   \
 	MOVQ next+8(FP), SI;  \
@@ -27,13 +44,17 @@ testFour:                 \
 	SUBQ $128, CX;        \
 	JGE  four;            \
 	ADDQ $128, CX;        \
-	JZ   done;            \
+	JMP  testOne;         \
 one:                      \
 	ONE(step, 0);         \
 	ADDQ $32, DI;         \
 	ADDQ $32, SI;         \
+testOne:                  \
 	SUBQ $32, CX;         \
-	JNZ  one;             \
+	JGE  one;             \
+	ADDQ $32, CX;         \
+	JZ   done;            \
+	PART(step);           \
 done:                     \
 	VZEROUPPER;           \
 	RET

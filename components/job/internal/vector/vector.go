@@ -19,17 +19,18 @@ const (
 	operations
 )
 
-// A kernel combines size bytes of next into acc. The size is a positive multiple of width.
+// A kernel combines size bytes of next into acc. The size is a positive multiple of word.
 type kernel func(acc, next unsafe.Pointer, size int)
 
-// width is the number of bytes in a vector.
-const width = 32
+// word is the least number of bytes that a kernel can take. So no float is left to Go's operators, which may pick
+// the other of two NaNs, and would make a result's bits depend on where an algorithm cuts the values.
+const word = 4
 
 // Combine merges as much of the start of next into acc as this processor has instructions for, and returns the rest of both.
 func Combine[T any](op Operation, acc, next []T) (restOfAcc, restOfNext []T) {
 	next = next[:len(acc)]
 	elementSize := int(unsafe.Sizeof(acc[0]))
-	size := len(acc) * elementSize &^ (width - 1)
+	size := len(acc) * elementSize &^ (word - 1)
 	if size == 0 || !supported {
 		return acc, next
 	}
