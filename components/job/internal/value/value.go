@@ -29,7 +29,7 @@ func nameOf(t reflect.Type) string {
 func Encode[T any](v T) ([]byte, error) {
 	name := nameOf(reflect.TypeFor[T]())
 	message := bytes.NewBufferString(magic + name + "\n")
-	err := checkWhole(reflect.ValueOf(&v), 0)
+	err := new(checker).check(reflect.ValueOf(&v), 0)
 	if err == nil && !isNil(reflect.ValueOf(&v)) {
 		// Gob panics on two pointers to a type that encodes itself.
 		err = gob.NewEncoder(message).EncodeValue(target(reflect.ValueOf(&v)).Addr())

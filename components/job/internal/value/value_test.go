@@ -21,6 +21,22 @@ type node struct {
 	note  string
 }
 
+// An event gets the methods of its time, and a label has its own.
+type (
+	event struct {
+		time.Time
+		Name string
+	}
+	label event
+)
+
+func (l label) GobEncode() ([]byte, error) { return []byte(l.Name), nil }
+
+func (l *label) GobDecode(data []byte) error {
+	l.Name = string(data)
+	return nil
+}
+
 func arrives[T any](t *testing.T, sent T) {
 	t.Helper()
 	data, err := Encode(sent)
@@ -44,9 +60,21 @@ func TestValuesArriveWhole(t *testing.T) {
 	arrives[any](t, nil)
 	arrives[any](t, 1.5)
 	arrives[fmt.Stringer](t, time.Second)
+	arrives(t, event{})
+	arrives(t, label{Name: "x"})
 	arrives(t, big.NewInt(7))
 	arrives(t, netip.MustParseAddr("::1"))
 	arrives(t, map[[2]int][]node{{1, 2}: {{Next: &node{}, Limit: new(1), When: &time.Time{}, Other: "x"}}})
+}
+
+func TestASharedPartIsNoCycle(t *testing.T) {
+	shared := &node{}
+	list := &node{Next: shared, Other: []*node{shared, shared}}
+	for range cycleDepth {
+		list = &node{Next: list}
+	}
+	gob.Register([]*node{})
+	arrives(t, list)
 }
 
 func errorOf[T any](_ T, err error) error { return err }
@@ -55,6 +83,8 @@ func TestNothingIsLostInSilence(t *testing.T) {
 	type other struct{ Next *node }
 	cycle := &node{}
 	cycle.Next = cycle
+	inItself := []any{nil}
+	inItself[0] = inItself
 	asNode, _ := Encode(node{})
 	asNil, _ := Encode((*node)(nil))
 	for words, err := range map[string]error{
@@ -63,7 +93,11 @@ func TestNothingIsLostInSilence(t *testing.T) {
 		"field Limit of value.node points to a":    errorOf(Encode(node{Limit: new(0)})),
 		"func() means nothing":                     errorOf(Encode(node{Call: func() {}})),
 		"not registered":                           errorOf(Encode[any](other{})),
-		"nil element":                              errorOf(Encode([]*node{nil})),
+		"nil *value.node in a slice":               errorOf(Encode([]*node{nil})),
+		"nil *time.Time":                           errorOf(Encode([]*time.Time{nil})),
+		"nil *big.Int":                             errorOf(Encode(map[int]*big.Int{1: nil})),
+		"it has a cycle":                           errorOf(Encode(inItself)),
+		"field Name of value.event would be lost":  errorOf(Encode([]event{{Name: "x"}})),
 		"value.node, not ":                         errorOf(Decode[other](asNode)),
 		"holds a nil pointer":                      errorOf(Decode[node](asNil)),
 		"cannot decode":                            errorOf(Decode[node](asNode[:len(asNode)-1])),
