@@ -104,6 +104,11 @@ func (g *Group) SendMode(ctx context.Context, to, tag int, data []byte, mode Mod
 	if g.profiled() {
 		defer g.record("Send", len(data), time.Now())
 	}
+	return g.send(ctx, to, tag, data, mode)
+}
+
+// send and recv leave the profile to their callers, so that no time counts twice.
+func (g *Group) send(ctx context.Context, to, tag int, data []byte, mode Mode) error {
 	if !g.canSend(to, tag) {
 		return g.sendNowhere(to, tag)
 	}
@@ -117,6 +122,10 @@ func (g *Group) Recv(ctx context.Context, from, tag int, buf []byte) (received S
 	if g.profiled() {
 		defer g.recordReceive("Recv", 0, &received, time.Now())
 	}
+	return g.recv(ctx, from, tag, buf)
+}
+
+func (g *Group) recv(ctx context.Context, from, tag int, buf []byte) (Status, error) {
 	if !g.canReceive(from, tag) {
 		return g.recvNothing(from, tag)
 	}
@@ -140,13 +149,13 @@ func (g *Group) SendRecv(ctx context.Context, to, sendTag int, data []byte, from
 		if err := g.sendNowhere(to, sendTag); err != nil {
 			return Status{}, err
 		}
-		return g.Recv(ctx, from, recvTag, buf)
+		return g.recv(ctx, from, recvTag, buf)
 	case !g.canReceive(from, recvTag):
 		status, err := g.recvNothing(from, recvTag)
 		if err != nil {
 			return status, err
 		}
-		return status, g.Send(ctx, to, sendTag, data)
+		return status, g.send(ctx, to, sendTag, data, Standard)
 	case raw.Overlap(data, buf):
 		return Status{}, raw.ErrOverlap
 	}

@@ -32,3 +32,8 @@ func (g *Group) record(name string, bytes int, began time.Time) {
 func (g *Group) recordReceive(name string, sent int, received *Status, began time.Time) {
 	g.record(name, sent+received.Size, began)
 }
+
+// recordCounted is recordReceive for a call that counts its bytes as it goes.
+func (g *Group) recordCounted(name string, bytes *int, began time.Time) {
+	g.record(name, *bytes, began)
+}

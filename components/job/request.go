@@ -139,10 +139,15 @@ func (r *Request) replaceLatest(next pml.Request) {
 // Wait blocks until the request is done, and returns the result of its latest start, as often as it
 // is called. If ctx ends first, the request goes on.
 func (r *Request) Wait(ctx context.Context) (Status, error) {
-	var received Status // stays empty for a send, and if an earlier call has seen the end
+	var bytes int
 	if r.group.profiled() {
-		defer r.group.recordReceive("Wait", 0, &received, time.Now())
+		defer r.group.recordCounted("Wait", &bytes, time.Now())
 	}
+	return r.wait(ctx, &bytes)
+}
+
+// wait adds to bytes the size of a received message, unless an earlier call has seen it.
+func (r *Request) wait(ctx context.Context, bytes *int) (Status, error) {
 	r.mu.Lock()
 	latest, version := r.latest, r.version
 	if latest == nil {
@@ -156,7 +161,8 @@ func (r *Request) Wait(ctx context.Context) (Status, error) {
 	r.mu.Unlock()
 
 	result, err := latest.Wait(ctx)
-	received = r.group.status(result)
+	received := r.group.status(result)
+	*bytes += received.Size
 
 	r.mu.Lock()
 	if r.version == version {

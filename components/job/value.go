@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"time"
 
 	"github.com/mca/mca/components/collective"
 	"github.com/mca/mca/components/job/internal/value"
@@ -13,19 +14,27 @@ import (
 // SendValue is [Group.Send] for a Go value, which it encodes with encoding/gob. It sends nothing
 // and fails if gob would lose a part of v, such as an unexported field that is set, or if v has a cycle.
 func SendValue[T any](ctx context.Context, g *Group, to, tag int, v T) error {
+	var bytes int
+	if g.profiled() {
+		defer g.recordCounted("SendValue", &bytes, time.Now())
+	}
 	data, err := value.Encode(v)
 	if err != nil {
 		return err
 	}
-	return g.Send(ctx, to, tag, data)
+	bytes = len(data)
+	return g.send(ctx, to, tag, data, Standard)
 }
 
 // RecvValue is [Group.Recv] for a message of [SendValue], of any length. The two must have the same T, apart
 // from pointers. Any other message is taken all the same, and gives its status and an error.
-func RecvValue[T any](ctx context.Context, g *Group, from, tag int) (T, Status, error) {
+func RecvValue[T any](ctx context.Context, g *Group, from, tag int) (_ T, received Status, _ error) {
+	if g.profiled() {
+		defer g.recordReceive("RecvValue", 0, &received, time.Now())
+	}
 	var none T
-	if from == NoRank {
-		status, err := g.Recv(ctx, from, tag, nil)
+	if !g.canReceive(from, tag) {
+		status, err := g.recvNothing(from, tag)
 		return none, status, err
 	}
 	data, status, err := g.recvWhole(ctx, from, tag)
@@ -37,7 +46,7 @@ func RecvValue[T any](ctx context.Context, g *Group, from, tag int) (T, Status, 
 }
 
 func (g *Group) recvWhole(ctx context.Context, from, tag int) ([]byte, Status, error) {
-	message, err := g.Claim(ctx, from, tag)
+	message, err := g.group.Messenger.Claim(ctx, g.group.Envelope(from, tag), true)
 	if err != nil {
 		return nil, Status{}, err
 	}
@@ -47,7 +56,7 @@ func (g *Group) recvWhole(ctx context.Context, from, tag int) ([]byte, Status, e
 		// The context ended just after the claim, and no other call could receive the message.
 		status, err = message.Recv(context.WithoutCancel(ctx), data)
 	}
-	return data, status, err
+	return data, g.status(status), err
 }
 
 // BroadcastValue is a collective that returns the root's v on every rank, encoded as by [SendValue].

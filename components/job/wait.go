@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -11,12 +12,16 @@ import (
 // error has each failure with the request's index. If ctx ends first, the requests go on.
 // Afterwards [Request.Wait] gives a request's status at once.
 func WaitAll(ctx context.Context, requests ...*Request) error {
+	var bytes int
+	if i := slices.IndexFunc(requests, func(r *Request) bool { return r != nil }); i >= 0 && requests[i].group.profiled() {
+		defer requests[i].group.recordCounted("WaitAll", &bytes, time.Now())
+	}
 	var failures []error
 	for i, r := range requests {
 		if r == nil {
 			continue
 		}
-		if _, err := r.Wait(ctx); err != nil {
+		if _, err := r.wait(ctx, &bytes); err != nil {
 			failures = append(failures, fmt.Errorf("request %d: %w", i, err))
 			if errors.Is(err, ctx.Err()) {
 				break
@@ -33,13 +38,15 @@ var errSeveralJobs = errors.New("the requests belong to different jobs or ranks"
 
 // WaitAny blocks until one of the requests is done, and returns its index and what [Request.Wait] would.
 // It returns each start of a request once, so a loop can give it the same list until [ErrNoRequests]. It passes
-// over requests that are nil or have not been started. They may be of different groups of one job.
+// over requests that are nil or have not been started. They may be of different groups of one job. Of several
+// that are done, it returns the first in the list.
 //
 // The index is -1 if the error is not that of a request. If ctx ends first, the requests go on.
 func WaitAny(ctx context.Context, requests ...*Request) (int, Status, error) {
 	g, err := groupOf(requests)
+	var bytes int
 	if g != nil && g.profiled() {
-		defer g.record("WaitAny", 0, time.Now())
+		defer g.recordCounted("WaitAny", &bytes, time.Now())
 	}
 	if err != nil {
 		return -1, Status{}, err
@@ -50,13 +57,13 @@ func WaitAny(ctx context.Context, requests ...*Request) (int, Status, error) {
 		i, picked := pickAny(requests)
 		switch {
 		case picked:
-			status, err := requests[i].Wait(ctx)
+			status, err := requests[i].wait(ctx, &bytes)
 			return i, status, err
 		case i < 0:
 			return -1, Status{}, ErrNoRequests
 		case ctx.Err() != nil:
 			// The request's own error says what it waits for.
-			if _, err := requests[i].Wait(ctx); errors.Is(err, ctx.Err()) {
+			if _, err := requests[i].wait(ctx, &bytes); errors.Is(err, ctx.Err()) {
 				return -1, Status{}, fmt.Errorf("no request is done, such as request %d: %w", i, err)
 			}
 			continue
