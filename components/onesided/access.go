@@ -39,7 +39,7 @@ func (a *Array[T]) Put(rank, index int, values []T) error {
 	}
 	start, data := index*int(unsafe.Sizeof(*new(T))), raw.Bytes(values)
 	if p.endpoint == nil {
-		copyCached(a.mappedCopy(p, rank, data)[start:], data)
+		raw.Copy(a.mappedCopy(p, rank, data)[start:], data)
 		return a.check()
 	}
 	err = putThrough(p.endpoint, a.offset+start, data)
@@ -55,7 +55,7 @@ func (a *Array[T]) Get(rank, index int, values []T) error {
 	}
 	start, buf := index*int(unsafe.Sizeof(*new(T))), raw.Bytes(values)
 	if p.endpoint == nil {
-		copyCached(buf, a.mappedCopy(p, rank, buf)[start:])
+		raw.Copy(buf, a.mappedCopy(p, rank, buf)[start:])
 		return a.check()
 	}
 	err = getThrough(p.endpoint, a.offset+start, buf)

@@ -1,12 +1,10 @@
 package heap_test
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -17,44 +15,18 @@ import (
 	"github.com/mca/mca/tests/need"
 )
 
-// newHost returns the number of a process that holds a network and a host name until the test ends.
-func newHost(t *testing.T, name string) int {
-	holder := exec.CommandContext(t.Context(), need.Program(t, "unshare"), "--net", "--uts",
-		"sh", "-c", `echo "$0" >/proc/sys/kernel/hostname && echo && exec sleep 120`, name)
-	output, err := holder.StdoutPipe()
-	if err == nil {
-		err = holder.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = holder.Wait() }) // the test's context has killed it
-	if !bufio.NewScanner(output).Scan() {
-		need.Missing(t, "network namespaces cannot be made here")
-	}
-	return holder.Process.Pid
-}
-
-// oddRanksElsewhere puts the ranks on two hosts that have a cable between them, and no other way out.
+// oddRanksElsewhere puts the even ranks on the host east, and the odd ones on west.
 func oddRanksElsewhere(t *testing.T) []string {
-	need.Root(t)
-	need.Program(t, "nsenter")
-	need.Program(t, "ip")
-	even, odd := newHost(t, "even"), newHost(t, "odd")
-	script := fmt.Sprintf("nsenter -t %d -n ip link add cable type veth peer name cable netns %d\n", even, odd)
-	for i, host := range []int{even, odd} {
-		script += fmt.Sprintf("nsenter -t %d -n sh -ec 'ip address add 192.0.2.%d/24 dev cable; ip link set cable up; ip link set lo up'\n", host, i+1)
-	}
-	if out, err := exec.Command("sh", "-ec", script).CombinedOutput(); err != nil {
-		need.Missing(t, fmt.Sprintf("the hosts cannot be linked: %v: %s", err, out))
-	}
-	return []string{"sh", "-c", fmt.Sprintf(`exec nsenter -t $((PMI_RANK %% 2 ? %d : %d)) -n -u "$@"`, odd, even), "sh"}
+	hosts := need.TwoHosts(t)
+	east, west := strings.Join(hosts[0].Enter(), " "), strings.Join(hosts[1].Enter(), " ")
+	return []string{"sh", "-c", fmt.Sprintf(`case $PMI_RANK in *[02468]) exec %s "$@";; *) exec %s "$@";; esac`, east, west), "sh"}
 }
 
 func TestPeerOnAnotherHost(t *testing.T) {
 	withModexOnAndOff(t, setup{ranks: 3, wrapper: oddRanksElsewhere}, func(t *testing.T, s setup, _ bool) {
 		s.run(t, func(r rank) {
 			atomics[int64](r)
+			floats[float64](r)
 			locks(r)
 			peers := r.peers(address(local(r, alloc[byte](r, 1))))
 			r.expect(r.Rank() != 2 || len(peers) == 1 && r.activeFrames(0) <= 1, "the ranks of one host do not map each other's heaps")
@@ -63,10 +35,14 @@ func TestPeerOnAnotherHost(t *testing.T) {
 	})
 }
 
+func TestTargetOnAnotherHostDies(t *testing.T) {
+	setup{ranks: 2, wrapper: oddRanksElsewhere}.run(t, accessWhileTheTargetDies)
+}
+
 func TestAnotherHostWithoutMessages(t *testing.T) {
 	setup{ranks: 2, settings: "onesided=sm", wrapper: oddRanksElsewhere}.run(t, func(r rank) {
 		err := alloc[int64](r, 1).Put(r.next(), 0, []int64{1})
-		r.refused(err, job.ErrUnreachable, []string{`rank 1 on "odd"`, "another host"}[r.Rank()])
+		r.refused(err, job.ErrUnreachable, []string{`rank 1 on "west"`, "another host"}[r.Rank()])
 	})
 }
 

@@ -220,13 +220,17 @@ func TestAccessesWhileTheTargetLeaves(t *testing.T) {
 }
 
 func TestAccessesWhileTheTargetDies(t *testing.T) {
-	overEachRoute(t, setup{ranks: 2}, func(r rank) {
-		a := alloc[int64](r, 1)
-		if r.Rank() == 1 {
-			awaitAnAccess(r, a)
-			// Exec ends the rank as abruptly as a kill, and its status keeps the launcher from ending the other.
-			r.must(unix.Exec("/bin/sh", []string{"sh", "-c", ""}, os.Environ()))
-		}
-		untilEachFails(r, a, false)
-	})
+	overEachRoute(t, setup{ranks: 2}, accessWhileTheTargetDies)
 }
+
+func accessWhileTheTargetDies(r rank) {
+	a := alloc[int64](r, 1)
+	if r.Rank() == 1 {
+		awaitAnAccess(r, a)
+		r.die()
+	}
+	untilEachFails(r, a, false)
+}
+
+// die ends the rank as abruptly as a kill, but with a status that keeps the launcher from ending the others.
+func (r rank) die() { r.must(unix.Exec("/bin/sh", []string{"sh", "-c", ""}, os.Environ())) }

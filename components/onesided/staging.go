@@ -3,29 +3,10 @@ package onesided
 import (
 	"slices"
 	"sync"
-
-	"github.com/mca/mca/components/internal/raw"
 )
 
-const (
-	// From uncachedSize on, Go's copy writes past the caches on many processors. That is slower for
-	// data that would fit them, which is taken to be up to cacheSize.
-	uncachedSize = 1 << 20
-	cacheSize    = 8 << 20
-	pieceSize    = uncachedSize / 2
-)
-
-// copyCached is copy that keeps the data in the processor's caches if it fits them.
-func copyCached(to, from []byte) {
-	size := min(len(to), len(from))
-	if size < uncachedSize || size > cacheSize || raw.Overlap(to, from) {
-		copy(to, from)
-		return
-	}
-	for start := 0; start < size; start += pieceSize {
-		copy(to[start:], from[start:min(start+pieceSize, size)])
-	}
-}
+// pieceSize is the most that an endpoint gets at once. It keeps a staging buffer in the processor's caches.
+const pieceSize = 512 << 10
 
 // An endpoint gets a staging buffer in place of the caller's slice. The compiler moves whatever may be given
 // to an interface off the stack, so every access of a few elements would allocate, even within one host.
