@@ -51,8 +51,8 @@ func CompareAndSwap[T Integer](a *Array[T], rank, index int, old, value T) (bool
 // WaitUntil blocks until done accepts an element of a rank's copy, and returns that value. It reads
 // the element atomically, spinning at first and then with sleeps of up to 2 ms, so it can miss a
 // value that does not stay. Besides the errors of an [Array] it fails with the context's, and with
-// a *[PeerError] when the job has failed. A rank of this host that has left is an error only if done
-// refuses the element's last value, since that rank may have stored it just before it left.
+// a *[PeerError] when the job has failed, or once for each loss that it survives. A rank of this host that has
+// left is an error only if done refuses the element's last value, since it may have stored that just before.
 func WaitUntil[T Integer](ctx context.Context, a *Array[T], rank, index int, done func(T) bool) (T, error) {
 	return onesided.WaitUntil(ctx, a, rank, index, done)
 }
@@ -62,6 +62,7 @@ func WaitUntil[T Integer](ctx context.Context, a *Array[T], rank, index int, don
 //
 // It waits as [WaitUntil] does, so waiters get the lock in no particular order. If the holder has left or is
 // lost, it fails with a *[PeerError] that names the holder. After the context's error, it has not taken the lock.
+// It therefore looks at the context only between tries, each of which waits for another host's answer.
 func Lock[T Integer](ctx context.Context, a *Array[T], rank, index int) error {
 	return onesided.Lock(ctx, a, rank, index)
 }

@@ -36,6 +36,8 @@ type Heap struct {
 	openParts OpenFunc
 	left      atomic.Bool
 	puts      putCounter
+	// lossesReported counts the survived losses that have ended a WaitUntil.
+	lossesReported atomic.Int64
 
 	// These are set inside collectives, and stay as they are once an array exists.
 	own     memheap.Heap
@@ -120,6 +122,8 @@ func (h *Heap) withLiveArrays(use func([]*allocation) error) error {
 
 // jobFailure returns why the job has failed, if it has. The messenger learns of a lost rank first.
 func (h *Heap) jobFailure(ctx context.Context) error {
-	_, _, err := h.messenger.Probe(ctx, h.group.Envelope(h.group.Rank(), collective.Tag), false)
+	// No message has this envelope. One of a group's would also fail for a loss that the job survives.
+	unused := pml.Envelope{Context: pml.ControlContext, Rank: h.group.Rank(), Tag: collective.Tag}
+	_, _, err := h.messenger.Probe(ctx, unused, false)
 	return err
 }

@@ -19,7 +19,8 @@ func WaitUntil[T Integer](ctx context.Context, a *Array[T], rank, index int, don
 	wait := backoff{heap: a.heap, awaited: awaited{"WaitUntil", rank, index}}
 	defer wait.end()
 	load := operation[T](OpLoad, 0)
-	var failure error
+	reported := a.heap.lossesReported.Load()
+	var failure, loss error
 	for {
 		p, err := a.peerOf(ctx, rank, index, 1)
 		if err != nil {
@@ -34,12 +35,25 @@ func WaitUntil[T Integer](ctx context.Context, a *Array[T], rank, index int, don
 			return value, nil
 		case failure != nil: // after one more read, as a rank may have written just before it left
 			return 0, wait.explain(ctx, failure)
+		case loss != nil:
+			a.heap.lossesReported.CompareAndSwap(reported, reported+1)
+			return 0, loss
 		case p.hasLeft():
 			failure = leftError(rank)
 		default:
 			failure = wait.pause(ctx, p)
+			loss = a.heap.lossAfter(reported)
 		}
 	}
+}
+
+// lossAfter returns the next loss after so many that the job has survived, if there is one. It ends the waits
+// that are under way or else the next, since the lost rank may be the one that was to write.
+func (h *Heap) lossAfter(count int64) error {
+	if losses := h.group.Losses.All(); int64(len(losses)) > count {
+		return losses[count]
+	}
+	return nil
 }
 
 // awaited is the element that a call waits for.

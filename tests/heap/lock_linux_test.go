@@ -5,7 +5,6 @@ import (
 	"errors"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/mca/mca/components/job"
 )
@@ -50,9 +49,7 @@ func TestLockThatIsHeld(t *testing.T) {
 		r.expect(!taken && err == nil, "a held lock gave %t (%v)", taken, err)
 		r.refused(job.Unlock(a, 1, 0), job.ErrNotLocked, "element 0 of rank 1")
 		r.refused(job.Unlock(a, 0, 0), job.ErrNotLocked, "element 0 of rank 0")
-		brief, cancel := context.WithTimeout(r.ctx, 10*time.Millisecond)
-		defer cancel()
-		r.refused(job.Lock(brief, a, 1, 0), context.DeadlineExceeded, "element 0 of rank 1's copy of an array, in Lock")
+		r.refused(job.Lock(r.briefly(), a, 1, 0), context.DeadlineExceeded, "element 0 of rank 1's copy of an array, in Lock")
 		r.must(a.Put(0, 1, []int64{-1, 3}))
 		r.refused(job.Lock(r.ctx, a, 0, 1), nil, "holds -1, and so is not a lock")
 		r.refused(errorOf(job.TryLock(a, 0, 2)), nil, "holds 3")
