@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
@@ -43,6 +44,11 @@ func (c *Commands) diffCommand() *cobra.Command {
 		for _, path := range paths {
 			files = append(files, c.readInput(cmd, path, ""))
 		}
+		if comparison, err := c.compareOtherFiles(files); err != nil {
+			return err
+		} else if comparison != nil {
+			return printComparison(cmd, comparison, *asJSON)
+		}
 		result, err := c.diff(cmd.Context(), files)
 		if err != nil {
 			return err
@@ -61,6 +67,28 @@ func (c *Commands) diffCommand() *cobra.Command {
 		return err
 	})
 	return cmd
+}
+
+// compareOtherFiles returns nil and no error for the program's own settings files.
+func (c *Commands) compareOtherFiles(files []source.Input) (comparison backend.Comparison, err error) {
+	if running, _ := c.backends(); running != nil {
+		return nil, nil
+	}
+	c.parent.PersistentFlags().VisitAll(func(flag *pflag.Flag) {
+		if comparer, ok := flag.Value.(backend.Comparer); ok {
+			comparison, err = comparer.Compare(files)
+		}
+	})
+	return comparison, err
+}
+
+func printComparison(cmd *cobra.Command, comparison backend.Comparison, asJSON bool) error {
+	if asJSON {
+		return printJSON(cmd.OutOrStdout(), comparison, "  ")
+	}
+	p := screen.NewPage(cmd.OutOrStdout())
+	comparison.Print(p)
+	return p.Flush()
 }
 
 func (c *Commands) diff(ctx context.Context, files []source.Input) (diffResult, error) {

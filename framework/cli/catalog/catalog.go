@@ -46,6 +46,9 @@ func Mount(root *cobra.Command, commands *cli.Commands) {
 		})
 	}
 	for _, cmd := range root.Commands() {
+		if cmd.Name() == "diff" && cmd.Annotations[backend.AcceptsFlag] != "" {
+			cmd.Long += "\n\nGiven two dumps of ompi_info --all --parsable, show how those installations of Open MPI differ."
+		}
 		ranks := slices.Contains([]string{"params", "get", "explain", "components", "check", "env", "exec"}, cmd.Name())
 		if ranks && cmd.Annotations[backend.AcceptsFlag] != "" {
 			in.addNoMpirun(cmd)
@@ -79,6 +82,7 @@ type installation struct {
 var _ interface {
 	backend.Backend
 	backend.Declarer
+	backend.Comparer
 } = (*installation)(nil)
 
 func (in *installation) Type() string   { return "string" }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework"
+	"github.com/mca/mca/framework/cli/internal/screen"
 	"github.com/mca/mca/internal/settings/source"
 )
 
@@ -36,6 +37,17 @@ type Backend interface {
 type Declarer interface {
 	// Declarations serves init and schema, in place of Inventory.
 	Declarations(ctx context.Context) (Inventory, error)
+}
+
+// Comparer is a backend with files of its own kind, which diff compares even without the backend's flag.
+type Comparer interface {
+	// Compare returns nil and no error if the files are not of that kind.
+	Compare(files []source.Input) (Comparison, error)
+}
+
+// Comparison is what diff shows. With --json it is marshalled.
+type Comparison interface {
+	Print(page *screen.Page)
 }
 
 // Values is the parameters with their values, as a *config.Snapshot has them.
