@@ -15,8 +15,8 @@ func TestSteadyCallsDoNotAllocate(t *testing.T) {
 		t.Skip("the race detector empties pools at random")
 	}
 	for _, v := range append([]variant{
-		{"checkpoints and slots", 1, []string{"crcp=bkmrk"}},
-		{"checkpoints and TCP", 1, []string{"crcp=bkmrk", "btl=self,tcp"}},
+		{"checkpoints and slots", 1, []string{"crcp=bkmrk"}, nil},
+		{"checkpoints and TCP", 1, []string{"crcp=bkmrk", "btl=self,tcp"}, nil},
 	}, variants...) {
 		t.Run(v.name, func(t *testing.T) {
 			const ranks = 5

@@ -94,7 +94,7 @@ func TestUncheckedWrongCallEndsTheGroupsCollectives(t *testing.T) {
 
 // A rank is left waiting in a call that the last rank never makes.
 func TestWaitingEnds(t *testing.T) {
-	for _, v := range []variant{{"slots", 1, nil}, {"messages", 1, []string{"collective=tuned"}}, {"two levels", 2, nil}} {
+	for _, v := range []variant{{name: "slots", hosts: 1}, {name: "messages", hosts: 1, settings: []string{"collective=tuned"}}, {name: "two levels", hosts: 2}} {
 		t.Run(v.name+" with the context", func(t *testing.T) {
 			ended := make(chan struct{})
 			onHosts(t, 3, v.hosts, func(r rank) {

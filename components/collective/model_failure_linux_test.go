@@ -54,31 +54,54 @@ func (m *model) endedContext() context.Context {
 	return ended
 }
 
-// everyFailure has one rank differ from the others in each call, by its length, by the call itself or by an ended context.
+// The ways in which one rank differs from the others.
+const (
+	otherSize = iota
+	otherCall
+	wrongArguments
+	contextEnded
+	failures
+)
+
+// everyFailure has one rank differ from the others in each call and in each way. A right call often comes between.
 func (m *model) everyFailure() {
 	if m.group.Size() == 1 {
 		return
 	}
-	calls, sizes := sizedCalls(m.group), []int{0, 5, 9001}
-	for i := range 3 * len(calls) {
-		call, root, size := i%len(calls), m.root(), m.random.IntN(len(sizes))
-		ctx, want := m.ctx, job.ErrMismatch
-		if odd := m.root(); m.group.Rank() == odd {
-			switch i / len(calls) {
-			case 0:
-				size = (size + 1) % len(sizes)
-			case 1:
-				call = (call + 1) % len(calls)
-			default:
-				ctx, want = m.endedContext(), context.Canceled
+	calls := sizedCalls(m.group)
+	for failure := range failures {
+		for call := range calls {
+			m.fail(failure, calls, call)
+			if m.random.IntN(2) == 0 {
+				m.allReduce(2, job.Sum[float64])
 			}
 		}
-		err := calls[call](ctx, root, sizes[size])
-		m.expect(errors.Is(err, want), "failure %d gave %v, want %v", i, err, want)
-		if i%2 == 0 {
-			m.allReduce(2, job.Sum[float64])
+	}
+	otherRoot := m.group.Broadcast(m.ctx, min(m.group.Rank(), 1), make([]byte, 9001))
+	m.expect(errors.Is(otherRoot, job.ErrMismatch), "two roots gave %v", otherRoot)
+}
+
+func (m *model) fail(failure int, calls []sizedCall, call int) {
+	sizes := []int{0, 5, 9001}
+	if m.takesLargeData() && m.random.IntN(2) == 0 {
+		sizes[2] = 8 * large
+	}
+	root, size, odd, step := m.root(), m.random.IntN(len(sizes)), m.root(), m.random.IntN(1<<20)
+	ctx, want, perform := m.ctx, job.ErrMismatch, calls[call]
+	if m.group.Rank() == odd {
+		switch failure {
+		case otherSize:
+			size = (size + 1 + step%(len(sizes)-1)) % len(sizes)
+		case otherCall:
+			perform = calls[(call+1+step%(len(calls)-1))%len(calls)]
+		case wrongArguments:
+			perform = func(ctx context.Context, _, size int) error { return m.group.AllGatherV(ctx, make([]byte, size), nil) }
+		case contextEnded:
+			ctx, want = m.endedContext(), context.Canceled
 		}
 	}
+	err := perform(ctx, root, sizes[size])
+	m.expect(errors.Is(err, want), "failure %d of call %d gave %v, want %v", failure, call, err, want)
 }
 
 // skipBarrier is the one failure that a group survives without the check. Its messages must not pass for the next call's.

@@ -21,27 +21,35 @@ type variant struct {
 	name     string
 	hosts    int
 	settings []string
+	// usualRanks are the sizes of job that a quick run takes.
+	usualRanks []int
 }
 
-func forced(name string, algorithms ...string) variant {
-	v := variant{name: name, hosts: 1, settings: []string{"collective=tuned"}}
-	for i, call := range []string{"broadcast", "gather", "scatter", "allgather", "alltoall", "reduce", "allreduce"} {
-		v.settings = append(v.settings, "collective_tuned_"+call+"_algorithm="+algorithms[min(i, len(algorithms)-1)])
+var tunedCalls = []string{"broadcast", "gather", "scatter", "allgather", "alltoall", "reduce", "allreduce"}
+
+func algorithmSetting(call string) string { return "collective_tuned_" + call + "_algorithm" }
+
+// forced takes an algorithm for each of tunedCalls. The last one stands for the rest.
+func forced(algorithms ...string) []string {
+	settings := []string{"collective=tuned"}
+	for i, call := range tunedCalls {
+		settings = append(settings, algorithmSetting(call)+"="+algorithms[min(i, len(algorithms)-1)])
 	}
-	return v
+	return settings
 }
 
 var variants = []variant{
-	{"slots", 1, nil},
-	{"small slots", 1, []string{"collective=sm", "collective_sm_slot_size=1k", "collective_sm_max_size=30k"}},
-	{"picked by size", 1, []string{"collective=tuned", "collective_tuned_small_size=1k", "collective_tuned_block_size=2k"}},
-	forced("recursive doubling", "recursive_doubling"),
-	forced("trees and Bruck", "binomial", "binomial", "binomial", "bruck", "bruck", "binomial"),
-	forced("rings", "scatter_allgather", "auto", "auto", "ring", "pairwise", "auto", "ring"),
-	forced("halving", "auto", "auto", "auto", "auto", "auto", "auto", "reduce_scatter_allgather"),
-	{"two hosts", 2, nil},
-	{"three hosts", 3, []string{"collective=^sm"}},
-	{"unchecked", 1, []string{"collective=tuned", unchecked}},
+	{"slots", 1, nil, []int{1, 2, 9}},
+	{"small slots", 1, []string{"collective=sm", "collective_sm_slot_size=1k", "collective_sm_max_size=30k"}, []int{3}},
+	{"picked by size", 1, []string{"collective=tuned", "collective_tuned_small_size=1k", "collective_tuned_block_size=2k"}, []int{8}},
+	{"recursive doubling", 1, forced("recursive_doubling"), []int{3}},
+	{"trees and Bruck", 1, forced("binomial", "binomial", "binomial", "bruck", "bruck", "binomial"), []int{5}},
+	{"rings", 1, forced("scatter_allgather", "auto", "auto", "ring", "pairwise", "auto", "ring"), []int{3}},
+	{"halving", 1, forced("auto", "auto", "auto", "auto", "auto", "auto", "reduce_scatter_allgather"), []int{6}},
+	{"two hosts", 2, nil, []int{4}},
+	{"three hosts", 3, []string{"collective=^sm"}, []int{7}},
+	{"unchecked", 1, []string{"collective=tuned", unchecked}, []int{3}},
+	{"unchecked on two hosts", 2, []string{unchecked}, []int{3}},
 }
 
 const unchecked = "collective_base_check=false"
@@ -49,42 +57,32 @@ const unchecked = "collective_base_check=false"
 // large is a number of values that fill more than a default slot, eager message or piece of a scan.
 const large = 17_011
 
-var allSizes = flag.Bool("all-sizes", false, "run every variant with each number of ranks, and not with every third")
+var fullSweep = flag.Bool("full-sweep", os.Getenv("CI") == "true" && !raceDetector, "run every variant with 1 to 9 ranks, each with large data")
 
-func everySize() bool { return *allSizes || os.Getenv("CI") == "true" && !raceDetector }
+var seed = flag.Uint64("seed", 0, "of the model's data, roots and failures")
 
 func TestEveryAlgorithmAgainstASerialModel(t *testing.T) {
 	for i, v := range variants {
 		for ranks := 1; ranks <= 9; ranks++ {
-			if (ranks+i)%3 != 0 && !everySize() {
+			if !*fullSweep && !slices.Contains(v.usualRanks, ranks) {
 				continue
 			}
-			counts := []int{0, 1, 3, 131, 4999}
-			if ranks >= 2 && ranks <= 4 {
-				counts = append(counts, large)
+			// Half of the jobs sleep at once. That tests waking, and a busy machine runs them sooner than those that yield.
+			settings := append([]string{"crcp=bkmrk"}, v.settings...)
+			if ranks%2 == 1 {
+				settings = append(settings, "pml_ob1_spin_time=0")
 			}
 			t.Run(fmt.Sprint(v.name, "/", ranks), func(t *testing.T) {
 				folder := t.TempDir()
 				onHosts(t, ranks, v.hosts, func(r rank) {
-					m := &model{rank: r, hosts: v.hosts, seeds: rand.New(rand.NewPCG(uint64(ranks), uint64(i)))}
-					m.use(r.Group)
-					for _, count := range counts {
-						m.everyCall(count)
-					}
-					m.checkpoint(folder)
-					if slices.Contains(v.settings, unchecked) {
-						m.skipBarrier()
-					} else {
-						m.everyFailure()
-					}
-					m.split()
-					m.everyCall(67)
-					m.interrupt()
-					m.use(r.Group)
-					m.changeTransport()
-				}, append([]string{"crcp=bkmrk"}, v.settings...)...)
+					m := &model{rank: r, hosts: v.hosts, seeds: rand.New(rand.NewPCG(*seed, uint64(10*i+ranks)))}
+					m.run(folder, !slices.Contains(v.settings, unchecked))
+				}, settings...)
 			})
 		}
+	}
+	if !slices.Equal(noise, newNoise()) {
+		t.Error("a call wrote to its input")
 	}
 }
 
@@ -100,6 +98,30 @@ type model struct {
 	// interrupting says that a call may fail because some rank's context has ended.
 	interrupting bool
 }
+
+func (m *model) run(folder string, checked bool) {
+	m.use(m.Group)
+	for _, count := range []int{0, 1, 3, 131, 4999} {
+		m.everyCall(count)
+	}
+	if m.takesLargeData() {
+		m.everyCall(large)
+	}
+	m.checkpoint(folder)
+	if checked {
+		m.everyFailure()
+	} else {
+		m.skipBarrier()
+	}
+	m.split()
+	m.everyCall(67)
+	m.interrupt()
+	m.use(m.Group)
+	m.changeTransport("self,tcp")
+	m.changeTransport("self,sm,tcp")
+}
+
+func (m *model) takesLargeData() bool { return *fullSweep || m.Size() <= 4 }
 
 func (m *model) use(all *job.Group) {
 	m.group, m.members, m.random = all, nil, rand.New(rand.NewPCG(m.seeds.Uint64(), 1))
@@ -136,25 +158,31 @@ func (m *model) checkpoint(folder string) {
 }
 
 // changeTransport has the ranks see the edit one after another, with calls between.
-func (m *model) changeTransport() {
+func (m *model) changeTransport(btl string) {
 	for rank := range m.Size() + 2 {
 		if rank == m.Rank() {
-			m.must(m.Runtime().Set(m.ctx, "btl", "self,tcp"))
+			m.must(m.Runtime().Set(m.ctx, "btl", btl))
 		}
 		m.allReduce(5, job.Sum[float64])
 	}
 	m.everyCall(131)
 }
 
-// inputs returns count values for each rank, whose sum depends on the order of adding.
-func (m *model) inputs(count int) [][]float64 {
-	random := rand.New(rand.NewPCG(m.random.Uint64(), 2))
-	all := make([][]float64, len(m.members))
-	for rank := range all {
-		all[rank] = make([]float64, count)
-		for i := range count {
-			all[rank][i] = math.Ldexp(random.Float64()-0.5, i%40)
-		}
+// noise is what all inputs are cut from. A sum of its values depends on the order of adding.
+var noise = newNoise()
+
+func newNoise() []float64 {
+	random, values := rand.New(rand.NewPCG(1, 2)), make([]float64, 4*large)
+	for i := range values {
+		values[i] = math.Ldexp(random.Float64()-0.5, random.IntN(8))
+	}
+	return values
+}
+
+// inputs returns count values for each rank, which must not be changed.
+func (m *model) inputs(count int) (all [][]float64) {
+	for range m.members {
+		all = append(all, noise[m.random.IntN(len(noise)-count):][:count:count])
 	}
 	return all
 }
