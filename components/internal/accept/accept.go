@@ -3,6 +3,7 @@ package accept
 
 import (
 	"context"
+	"errors"
 	"net"
 	"time"
 
@@ -11,13 +12,13 @@ import (
 
 const pause = 50 * time.Millisecond
 
-// Next returns the next connection, and fails only when ctx has ended. Any other failure is most
-// likely a lack of file descriptors, which may pass, so it warns once and keeps trying.
+// Next returns the next connection, and fails only when the listener is closed or ctx has ended. Any other
+// failure is most likely a lack of file descriptors, which may pass, so it warns once and keeps trying.
 func Next(ctx context.Context, listener net.Listener, log *zerolog.Logger) (net.Conn, error) {
 	for warned := false; ; warned = true {
 		conn, err := listener.Accept()
-		if err == nil {
-			return conn, nil
+		if err == nil || errors.Is(err, net.ErrClosed) {
+			return conn, err
 		}
 		select {
 		case <-ctx.Done():

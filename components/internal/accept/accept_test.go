@@ -29,3 +29,16 @@ func TestFailuresAreLoggedOnceAndOutlasted(t *testing.T) {
 		t.Errorf("got %v and %v, and logged %q", conn, err, &logged)
 	}
 }
+
+// A rank that leaves closes its listeners some time before their context ends.
+func TestAClosedListenerIsNoTrouble(t *testing.T) {
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	listener.Close()
+	var logged strings.Builder
+	if _, err := Next(t.Context(), listener, new(zerolog.New(&logged))); !errors.Is(err, net.ErrClosed) || logged.Len() > 0 {
+		t.Errorf("got %v, and logged %q", err, &logged)
+	}
+}
