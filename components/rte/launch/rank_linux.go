@@ -148,6 +148,12 @@ func startFailure(number int, err error) error {
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 		status = 127
 	}
+	// mpirun also looks in the working folder.
+	if lookup, ok := errors.AsType[*exec.Error](err); ok && errors.Is(err, exec.ErrNotFound) {
+		if _, notHere := exec.LookPath("./" + lookup.Name); notHere == nil {
+			err = fmt.Errorf("%w; for the one in this folder, write ./%s", err, lookup.Name)
+		}
+	}
 	return failure{fmt.Errorf("cannot start rank %d: %w", number, err), status}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -72,7 +73,7 @@ func New(commands *cli.Commands, components ...*framework.Component) *cobra.Comm
 			return launch.Run(cmd.Context(), job)
 		},
 	}
-	cmd.Flags().IntVarP(&job.Ranks, "ranks", "n", 0, "start `N` ranks")
+	cmd.Flags().VarP((*rankCount)(&job.Ranks), "ranks", "n", "start `N` ranks")
 	cmd.Flags().BoolVar(&job.Unbound, "unbound", false, "let every rank use all the CPUs, instead of an even share")
 	cmd.Flags().BoolVar(&job.TagOutput, "tag-output", false, "begin each line of output with its rank")
 	cmd.Flags().BoolVar(&job.Profile, "profile", false, "at the end, print the time, number and bytes of each rank's calls")
@@ -80,4 +81,22 @@ func New(commands *cli.Commands, components ...*framework.Component) *cobra.Comm
 	cmd.Flags().DurationVar(&job.Timeout, "timeout", 0, "after this long, print what each rank waits for and stop the job (default: never)")
 	cmd.Flags().SetInterspersed(false)
 	return cmd
+}
+
+// A rankCount is the value of -n. It explains mpirun's -np, which arrives as -n with the value p.
+type rankCount int
+
+func (n *rankCount) String() string { return strconv.Itoa(int(*n)) }
+func (n *rankCount) Type() string   { return "int" }
+
+func (n *rankCount) Set(text string) error {
+	if text == "p" {
+		return errors.New("write -n in place of -np")
+	}
+	count, err := strconv.Atoi(text)
+	if err != nil {
+		return errors.New("want the number of ranks")
+	}
+	*n = rankCount(count)
+	return nil
 }

@@ -51,6 +51,9 @@ func TestRun(t *testing.T) {
 		{args: "run -n 1 --mca a 1 --mca A 2 true", status: 1, stderr: "given twice"},
 		{args: "run true -n 1", status: 2, stderr: "before the program"},
 		{args: "run -n 0 true", status: 2, stderr: "from 1 to"},
+		{args: "run -np 2 true", status: 2, stderr: "write -n in place of -np"},
+		{args: "run -n true", status: 2, stderr: "want the number of ranks"},
+		{args: "run -n 1 show 0", status: 127, stderr: "write ./show"},
 		{args: "run -n 1", status: 2, stderr: "want a program"},
 	} {
 		var stdout, stderr strings.Builder
