@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"time"
+	"weak"
 
 	"github.com/mca/mca/components/collective/internal/survivors"
 	"github.com/mca/mca/components/pml"
@@ -52,7 +53,7 @@ func (g *Group) shrink(ctx context.Context) (*Group, error) {
 		everyone[rank] = rank
 	}
 	// No loss fails the messages of this subgroup as a whole, since it depends on no group.
-	ranks, err := survivors.Agree(ctx, agreementNetwork{g.Subgroup(g.shrinks, agreementColor, everyone)}, g.Lost())
+	ranks, err := g.agreeOnSurvivors(ctx, g.Subgroup(g.shrinks, agreementColor, everyone))
 	if err != nil {
 		g.shrinkInterrupted = err
 		return nil, err
@@ -61,6 +62,17 @@ func (g *Group) shrink(ctx context.Context) (*Group, error) {
 		return nil, &pml.PeerError{Rank: g.jobRank(g.Rank()), Err: errors.New("the other ranks have gone on without it")}
 	}
 	return newGroup(g.Subgroup(g.shrinks, survivorsColor, ranks), g.job, nil), nil
+}
+
+// agreeOnSurvivors has the waits in a subgroup show as those of Shrink in g.
+func (g *Group) agreeOnSurvivors(ctx context.Context, subgroup *group.Group) ([]int, error) {
+	g.name.set("Shrink")
+	key := subgroup.Envelope(0, Tag).Context
+	g.job.groups.Store(key, weak.Make(g))
+	defer g.job.groups.Delete(key)
+	ranks, err := survivors.Agree(ctx, agreementNetwork{subgroup}, g.Lost())
+	g.job.nameInError(err)
+	return ranks, err
 }
 
 type agreementNetwork struct{ *group.Group }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -87,6 +88,45 @@ func TestABlockedCallIsListedAndItsErrorSaysTheSame(t *testing.T) {
 			}, c.settings...)
 		})
 	}
+}
+
+func TestASendInsideSaveSaysWhatHoldsItUp(t *testing.T) {
+	const waitsFor = "its own checkpoint call to end"
+	onRanks(t, 1, func(r rank) {
+		checkpoints, err := r.OpenCheckpoints(r.ctx, t.TempDir())
+		r.must(err)
+		ctx, cancel := context.WithCancel(r.ctx)
+		var watcher sync.WaitGroup
+		defer watcher.Wait()
+		watcher.Go(func() {
+			r.untilBlocked(waitsFor)
+			cancel()
+		})
+		err = checkpoints.Save(r.ctx, func(io.Writer) error { return r.Send(ctx, 0, 0, nil) })
+		r.refused(err, "context canceled while waiting for "+waitsFor)
+		r.expect(len(r.Pending()) == 0, "afterwards: %v", r.Pending())
+	}, "crcp=bkmrk")
+}
+
+func TestAWaitInShrinkHasThatName(t *testing.T) {
+	const waitsFor = "rank 1 to take part in Shrink"
+	over := make(chan struct{})
+	onRanks(t, 2, func(r rank) {
+		if r.Rank() == 1 {
+			<-over
+			return
+		}
+		defer close(over)
+		ctx, cancel := context.WithCancel(r.ctx)
+		var watcher sync.WaitGroup
+		defer watcher.Wait()
+		watcher.Go(func() {
+			r.untilBlocked(waitsFor)
+			cancel()
+		})
+		_, err := r.Shrink(ctx)
+		r.expect(strings.HasSuffix(fmt.Sprint(err), waitsFor), "got %v", err)
+	}, "rte_base_survive=true")
 }
 
 var sharedFolders sync.Map

@@ -66,6 +66,10 @@ func (p Pending) String() string {
 	if p.Group != 0 {
 		group = fmt.Sprintf(" in group %04x", uint16(p.Group))
 	}
+	size := fmt.Sprint(p.Size, " bytes")
+	if p.Size == 1 {
+		size = "1 byte"
+	}
 	var text string
 	switch {
 	case p.Kind == PendingOther:
@@ -73,11 +77,11 @@ func (p Pending) String() string {
 	case p.Kind == PendingMessage && p.Collective != "":
 		text = fmt.Sprintf("a message from %s for %s%s", peer, p.Collective, group)
 	case p.Kind == PendingMessage:
-		text = fmt.Sprintf("%d bytes from %s with %s%s", p.Size, peer, tag, group)
+		text = fmt.Sprintf("%s from %s with %s%s", size, peer, tag, group)
 	case p.Collective != "":
 		text = fmt.Sprintf("%s to take part in %s%s", peer, p.Collective, group)
 	case p.Kind == PendingSend:
-		text = fmt.Sprintf("%s to receive %d bytes with %s%s", peer, p.Size, tag, group)
+		text = fmt.Sprintf("%s to receive %s with %s%s", peer, size, tag, group)
 	default:
 		text = fmt.Sprintf("a message from %s with %s%s", peer, tag, group)
 	}
@@ -100,7 +104,11 @@ func Describe(all []Pending) string {
 			waits, awaited[p.Peer] = append(waits, p), true
 		}
 	}
-	for _, p := range all {
+	for i, p := range all {
+		// A rank at its limit holds hundreds of thousands of like messages, and must still answer in time.
+		if i > 0 && p == all[i-1] {
+			continue
+		}
 		if p.Kind == PendingMessage && (len(waits) == 0 || awaited[p.Peer] || awaited[AnySource]) {
 			messages = append(messages, p)
 		}

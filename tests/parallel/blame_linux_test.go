@@ -84,9 +84,9 @@ func TestTheFirstCauseIsReported(t *testing.T) {
 		"error":    {"exited with status 7$", "was lost", runs},
 		"kill":     {"was killed by signal 9", "was lost", runs},
 		"fatal":    {"exited with status 2$", "was lost", 2},
-		"deferred": {"exited with status 2$", "", 2},
+		"deferred": {"exited with status 2(;|$)", "", 2},
 		"exit":     {"quit the job without leaving it, and then rank . exited with status 1$", "was lost", 2},
-		"leave":    {"(left while it was still needed, and then rank . )?exited with status 1$", "(has left|was lost: it left)", 2},
+		"leave":    {".*left while it was still needed", "(has left|was lost: it left)", 2},
 		"settings": {"exited with status 1$", "", 2},
 	} {
 		for _, ranks := range []int{2, 4} {

@@ -26,6 +26,8 @@ type messenger struct {
 	// and while there are drained messages.
 	pausing, receivesNeedLock atomic.Bool
 	sendEnded                 chan struct{}
+	// held counts the calls that wait for a pause to end.
+	held atomic.Int64
 
 	mu      sync.Mutex
 	resumed chan struct{} // nil unless a pause is on
@@ -76,10 +78,8 @@ func (m *messenger) lockUnpaused(ctx context.Context) error {
 			return nil
 		}
 		m.mu.Unlock()
-		select {
-		case <-resumed:
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := m.awaitResume(ctx, resumed); err != nil {
+			return err
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package bkmrk
 
 import (
+	"context"
 	"errors"
 	"slices"
 
@@ -27,7 +28,35 @@ func (m *messenger) Pending() []pml.Pending {
 		drained = append(drained, d.pending())
 	}
 	m.mu.Unlock()
-	return withDrained(m.Messenger.Pending(), drained...)
+	pending := withDrained(m.Messenger.Pending(), drained...)
+	if m.held.Load() > 0 {
+		pending = slices.Insert(pending, 0, heldCall)
+	}
+	return pending
+}
+
+func (m *messenger) Activity() pml.Activity {
+	activity := m.Messenger.Activity()
+	activity.Waiting = activity.Waiting || m.held.Load() > 0
+	return activity
+}
+
+// heldCall describes a call that a pause holds back. Made from inside Save's function, it waits for ever.
+var heldCall = pml.Pending{
+	Kind: pml.PendingOther, Blocked: true, Peer: pml.AnySource,
+	Detail: "its own checkpoint call to end, since no message may be sent or received during one",
+}
+
+// awaitResume lists the wait, which the pml knows nothing of.
+func (m *messenger) awaitResume(ctx context.Context, resumed <-chan struct{}) error {
+	m.held.Add(1)
+	defer m.held.Add(-1)
+	select {
+	case <-resumed:
+		return nil
+	case <-ctx.Done():
+		return &pml.WaitError{Err: ctx.Err(), Pending: []pml.Pending{heldCall}}
+	}
 }
 
 // addDrained has the error of a receive that waited in vain name the oldest drained message from its source.

@@ -24,8 +24,9 @@ type account struct {
 	hasCause bool
 	// announced says that it began to end of its own accord, and missed that another rank then needed it.
 	announced, missed bool
-	lost              bool
-	err               error
+	// leftEarly says that a call of another rank failed because this one had left in good order.
+	leftEarly, lost bool
+	err             error
 }
 
 func (a *account) endingAt(t time.Time) {
@@ -46,7 +47,7 @@ func (q *inquiry) hear(rank int, m control.Message) {
 		q.ranks[rank].endingAt(m.Time)
 		q.ranks[rank].announced = !q.ranks[rank].hasCause
 	case control.Missed:
-		q.ranks[m.Peer].missed = true
+		q.ranks[m.Peer].missed, q.ranks[m.Peer].leftEarly = true, true
 	case control.Lost:
 		q.ranks[m.Peer].lost = true
 		q.ranks[m.Peer].endingAt(m.Time)
@@ -91,6 +92,8 @@ func (q *inquiry) firstCause() error {
 		}
 	}
 	switch first := q.ranks[origin]; {
+	case first.err != nil && first.leftEarly:
+		return fmt.Errorf("%w; it had left while it was still needed", first.err)
 	case first.err != nil:
 		return first.err
 	case first.lost:

@@ -63,6 +63,8 @@ func (s *supervisor) endSurvey() {
 			waitsFor[r.number] = answer.Peers
 		case s.running[r]:
 			report = append(report, fmt.Sprintf("rank %d did not answer: it is stopped, has not joined the job, or has left it", r.number))
+		case s.inquiry.ranks[r.number].err != nil:
+			report = append(report, s.inquiry.ranks[r.number].err.Error())
 		default:
 			report = append(report, fmt.Sprintf("rank %d has ended", r.number))
 		}
