@@ -8,6 +8,8 @@
 //	rank     entries                  -> each parameter's winner, and the variables to export
 //	lint     ranked entries           -> problems
 //	convert  one ranked file          -> its text in the other syntax
+//
+// A script has several launches. Package script finds them, and package launches takes each through the stages.
 package openmpi
 
 import (
@@ -18,6 +20,7 @@ import (
 
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/internal/openmpi/convert"
+	"github.com/mca/mca/internal/openmpi/launches"
 	"github.com/mca/mca/internal/openmpi/params"
 	"github.com/mca/mca/internal/openmpi/rank"
 	"github.com/mca/mca/internal/openmpi/source"
@@ -37,22 +40,29 @@ func (c *Catalog) Load(ctx context.Context, opts Options) *Report {
 	return newReport(rank.Resolve(&c.Catalog, source.Read(ctx, &c.Catalog, opts)))
 }
 
-// LoadFile judges one file by itself. Of opts it heeds only Allow. In the report, the
+// LoadFile judges one file by itself. Of opts it heeds only Allow and OnThisMachine. In the report, the
 // parameters that only a variable can set, such as mca_base_param_files, are read-only.
 func (c *Catalog) LoadFile(ctx context.Context, path string, opts Options) *Report {
-	return c.LoadInput(settings.Input{Name: path, Content: watch.Read(ctx, watch.Target{Path: path})}, opts)
+	return c.LoadInput(ctx, settings.Input{Name: path, Content: watch.Read(ctx, watch.Target{Path: path})}, opts)
 }
 
 // LoadInput is [Catalog.LoadFile] for a file that has been read.
-func (c *Catalog) LoadInput(input settings.Input, opts Options) *Report {
+func (c *Catalog) LoadInput(ctx context.Context, input settings.Input, opts Options) *Report {
 	file := config.Origin{Kind: config.KindFile, Name: input.Name}
 	if filepath.Base(input.Name) == source.OverrideFile {
 		file.Kind = config.KindOverride
 	}
 	sources, _ := source.Parse(&c.Catalog, file, input.Format, input.Content, opts.Allow)
+	sources.Disk = source.NewDisk(ctx, opts.OnThisMachine, input.Name)
 	report := newReport(rank.Resolve(&c.Catalog, sources))
 	report.oneFile = true
 	return report
+}
+
+// CheckScript judges a shell script, a Dockerfile or a modulefile, and returns false for any other file.
+// Of opts it heeds only Allow and OnThisMachine.
+func (c *Catalog) CheckScript(ctx context.Context, input settings.Input, opts Options) (launches.Findings, bool) {
+	return launches.Check(ctx, &c.Catalog, input, opts)
 }
 
 // Export is [Catalog.Load] for a job that is started with the returned variables, each NAME=VALUE,

@@ -27,8 +27,9 @@ type Report struct {
 }
 
 func newReport(ranked *rank.Result) *Report {
-	r := &Report{Problems: lint.Check(ranked), Checked: len(ranked.Sources.Entries), ranked: ranked}
-	for _, e := range ranked.Sources.Entries {
+	entries := slices.Concat(ranked.Sources.Entries, ranked.Sources.Launcher)
+	r := &Report{Problems: lint.Check(ranked), Checked: len(entries), ranked: ranked}
+	for _, e := range entries {
 		if lint.Unknown(ranked, e) {
 			r.Unknown++
 		}

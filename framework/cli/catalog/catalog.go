@@ -122,6 +122,7 @@ func (in *installation) addAllow(cmd *cobra.Command) {
 func (in *installation) options() openmpi.Options {
 	given := in.commands.Options().Standard
 	opts := openmpi.Options{Environ: given.Environ, Files: given.Files, Allow: in.allow, WithoutMpirun: in.noMpirun}
+	opts.OnThisMachine = len(in.dumps) == 0 || slices.Contains(in.dumps, "auto")
 	for pair := range slices.Chunk(given.Args, 2) {
 		opts.Flags = append(opts.Flags, pair[1])
 	}
@@ -192,7 +193,11 @@ func (in *installation) Findings(ctx context.Context, files []settings.Input) (b
 		add(catalog.Load(ctx, in.options()))
 	}
 	for _, file := range files {
-		add(catalog.LoadInput(file, in.options()))
+		if found, isScript := catalog.CheckScript(ctx, file, in.options()); isScript {
+			add(&openmpi.Report{Problems: found.Problems, Checked: found.Checked, Unknown: found.Unknown})
+		} else {
+			add(catalog.LoadInput(ctx, file, in.options()))
+		}
 	}
 	return all, nil
 }

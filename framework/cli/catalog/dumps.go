@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/mca/mca/config"
 	"github.com/mca/mca/internal/openmpi"
+	"github.com/mca/mca/internal/openmpi/params"
 	"github.com/mca/mca/internal/settings/watch"
 )
 
@@ -28,6 +30,9 @@ func (in *installation) readDumps(ctx context.Context) (*openmpi.Catalog, error)
 			return nil, fmt.Errorf("--%s %s: %w", flagName, dump, err)
 		}
 	}
+	if catalog.Major == 0 {
+		return nil, fmt.Errorf("--%s has only the launcher's dumps; also give it the output of: ompi_info --all --parsable", flagName)
+	}
 	return catalog, nil
 }
 
@@ -40,7 +45,10 @@ func (in *installation) readDump(ctx context.Context, catalog *openmpi.Catalog, 
 		if err != nil {
 			return err
 		}
-		return catalog.ReadDump(bytes.NewReader(text))
+		if err := catalog.ReadDump(bytes.NewReader(text)); err != nil {
+			return err
+		}
+		return readLauncher(ctx, catalog)
 	}
 	// A pipe may carry the output of ompi_info on another host, which can take long.
 	content := watch.Read(ctx, watch.Target{Path: dump, NoPipeTimeout: true})
@@ -75,6 +83,30 @@ func (in *installation) dumpInstalled(ctx context.Context) ([]byte, error) {
 		return runOmpiInfo(ctx, append(environ, "OMPI_MCA_"+folders.Name+"="+folders.Value))
 	}
 	return dump, nil
+}
+
+// readLauncher runs prte_info and pmix_info where version 5 has them beside its ompi_info.
+// Any others on PATH may belong to another installation.
+func readLauncher(ctx context.Context, catalog *openmpi.Catalog) error {
+	ompiInfo, err := exec.LookPath("ompi_info")
+	if err != nil || catalog.Major < 5 {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	environ := slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		prefix, _ := params.CutLauncherPrefix(pair)
+		return prefix != ""
+	})
+	for _, program := range []string{"prte_info", "pmix_info"} {
+		info := exec.CommandContext(ctx, filepath.Join(filepath.Dir(ompiInfo), program), "--all")
+		info.Env, info.WaitDelay = environ, time.Second
+		// Without this dump the launcher's names go unchecked, which is no reason to check nothing.
+		if dump, err := info.Output(); err == nil {
+			_ = catalog.ReadDump(bytes.NewReader(dump))
+		}
+	}
+	return nil
 }
 
 func runOmpiInfo(ctx context.Context, environ []string) ([]byte, error) {

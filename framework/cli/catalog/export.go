@@ -24,12 +24,15 @@ import (
 const usesAuto = "\nWithout --catalog, it asks the ompi_info on PATH."
 
 // export returns the variables that carry the settings, unless any setting has an error.
-func (in *installation) export(cmd *cobra.Command) ([]string, *openmpi.Report, error) {
+// If the command to start is mpirun, its flags count among the settings.
+func (in *installation) export(cmd *cobra.Command, command ...string) ([]string, *openmpi.Report, error) {
 	catalog, err := in.readDumps(cmd.Context())
 	if err != nil {
 		return nil, nil, err
 	}
-	variables, report := catalog.Export(cmd.Context(), in.options())
+	opts := in.options()
+	opts.Command = command
+	variables, report := catalog.Export(cmd.Context(), opts)
 	if slices.ContainsFunc(report.Problems, isError) {
 		return nil, nil, &config.Error{Problems: report.Problems}
 	}
@@ -83,7 +86,8 @@ func (in *installation) execCommand() *cobra.Command {
 		Use:   "exec -- COMMAND [ARG]...",
 		Short: "Run a command, such as mpirun, with what TOML and --mca set",
 		Long: "Check the settings, and then become COMMAND with the variables of env added. If any setting\n" +
-			"has an error, start nothing. A variable that is set already outranks the files." + usesAuto,
+			"has an error, start nothing. A variable that is set already outranks the files.\n" +
+			"If COMMAND is mpirun, its flags are checked too." + usesAuto,
 		Example: screen.Examples(in.root, "exec -- mpirun -n 4 ./a.out"),
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
@@ -92,7 +96,7 @@ func (in *installation) execCommand() *cobra.Command {
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			variables, _, err := in.export(cmd)
+			variables, _, err := in.export(cmd, args...)
 			if err != nil {
 				return err
 			}

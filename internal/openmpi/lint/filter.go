@@ -108,7 +108,8 @@ func unknownExclusion(r *rank.Result) (problems []config.Problem) {
 	for _, e := range excludeLists(r) {
 		c, framework := r.Catalog, e.Param.Name
 		filter := c.ParseFilter(framework, e.Raw)
-		missing := missingComponents(r, framework, filter.Names)
+		// A list that is meant for several builds rightly keeps out what only some of them have.
+		missing := slices.DeleteFunc(missingComponents(r, framework, filter.Names), params.IsOptional)
 		if len(missing) == 0 {
 			continue
 		}

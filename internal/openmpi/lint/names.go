@@ -13,6 +13,9 @@ import (
 
 // Unknown reports whether e names no parameter, not even one that the dump leaves out.
 func Unknown(r *rank.Result, e *source.Entry) bool {
+	if e.Launcher != "" {
+		return unknownToLauncher(r, e)
+	}
 	return e.Name == nil && !r.Catalog.ValidUnlisted(e.Key) && !params.MatchesAny(r.Sources.Options.Allow, e.Key)
 }
 
@@ -24,12 +27,15 @@ func unexportableName(r *rank.Result, e *source.Entry) []config.Problem {
 }
 
 func unknownName(r *rank.Result, e *source.Entry) []config.Problem {
-	if !Unknown(r, e) {
+	if !Unknown(r, e) || setForBothVersions(r, e) {
 		return nil
 	}
 	var message string
 	switch instead, removed := r.Catalog.Removed(e.Key); {
 	case removed:
+		if isOversubscription(e.Key) {
+			instead = adviseOversubscription(r, e)
+		}
 		message = strings.TrimSuffix("version 5 removed "+printable.Cut(e.Key)+", and ignores it; "+instead, "; ")
 	case e.MovedTo != "":
 		message = "version 5 moved " + explainMove(r, e)
@@ -48,8 +54,7 @@ func explainMove(r *rank.Result, e *source.Entry) string {
 	case !params.HasSuccessor(e.Key, variable):
 		return "the launcher's settings to PRTE_MCA_, where " + key + " has no known successor; see prte_info --all"
 	case !e.Translated:
-		value := params.MovedValue(e.MovedTo, printable.Excerpt(e.Intended))
-		return key + " out of the library; set " + variable + "=" + printable.ShellWord(value)
+		return key + " out of the library; " + adviseMoved(r, e)
 	case exported:
 		return key + " out of the library, so it is passed on, unchecked, as " + variable
 	case set:

@@ -32,7 +32,7 @@ func givenAgain(r *rank.Result, e *source.Entry) bool {
 func repeatedFlag(r *rank.Result, e *source.Entry) []config.Problem {
 	last := r.LastInSource(e)
 	// Version 5 puts up with the same value twice.
-	if !givenAgain(r, e) || last.Raw == e.Raw && r.Catalog.Major >= 5 {
+	if !givenAgain(r, e) || r.Catalog.Major >= 5 && (last.Raw == e.Raw || e.Key == "mca_base_env_list") {
 		return nil
 	}
 	return errorAt(e, "mpirun refuses to start, since another --mca sets it to "+printable.Quote(last.Raw)+"; give it once")

@@ -25,7 +25,11 @@ type Catalog struct {
 	// Build holds what the dump says of the version, the paths, the compilers and the options, by names such as option:threads.
 	Build map[string]string
 
-	capitalised map[string]*Name // the few names with capitals, in lower case
+	// PMIxMajor is the version of PMIx that prte_info names, or 0.
+	PMIxMajor int
+
+	launchers   map[string]*Catalog // by prefix
+	capitalised map[string]*Name    // the few names with capitals, in lower case
 	suggestions func() *suggest.Index
 }
 

@@ -22,6 +22,7 @@ const howToDump = "make it with: ompi_info --all --parsable > FILE"
 const maxChoices = 256
 
 // ReadDump adds the output of ompi_info --all --parsable, or of oshmem_info, to the catalog.
+// It also takes that of prte_info --all and of pmix_info --all.
 // It takes one of each, and of a parameter that both have, the first counts. A dump may have 8 MiB, 10,000 names
 // and 64 KiB a value.
 //
@@ -37,6 +38,9 @@ func (c *Catalog) ReadDump(dump io.Reader) error {
 	}
 	text, err := scalar.Decode(data)
 	if err != nil {
+		return err
+	}
+	if isLaunchers, err := c.addLauncher(string(text)); isLaunchers {
 		return err
 	}
 	d, err := parseDump(string(text))

@@ -5,12 +5,20 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mca/mca/internal/openmpi/mpirun"
 	"github.com/mca/mca/internal/settings/scalar"
 )
 
 // Version 5 replaced its launcher with PRRTE, the reference runtime of the Process Management Interface
 // for Exascale (PMIx). The prefixes here follow PRRTE's own translation of old names, in schizo_ompi.c,
 // and the names that prte_info lists.
+
+// The variables of version 5 for the three steps of placing processes.
+const (
+	MappingPolicy = "PRTE_MCA_rmaps_default_mapping_policy"
+	RankingPolicy = "PRTE_MCA_rmaps_default_ranking_policy"
+	BindingPolicy = "PRTE_MCA_hwloc_default_binding_policy"
+)
 
 // renamed holds the old names whose successor no prefix rule gives.
 var renamed = map[string]string{
@@ -70,6 +78,8 @@ var removed = map[string]string{
 // MovedValue respells a value for the variable that its name has moved to.
 func MovedValue(variable, value string) string {
 	switch variable {
+	case MappingPolicy, BindingPolicy:
+		return mpirun.Respell(value, 5)
 	case "PRTE_MCA_plm":
 		return launchersOfPRRTE(value)
 	case "PRTE_MCA_oob_tcp_rcvbuf", "PRTE_MCA_oob_tcp_sndbuf":

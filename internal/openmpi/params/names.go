@@ -88,6 +88,9 @@ func projectOf(framework string) string {
 // optionalComponents exist in some builds of Open MPI, so none of them is a typo for a similar name.
 var optionalComponents = strings.Fields(`cuda hcoll mxm ofi openib portals4 psm psm2 pt2pt smcuda ucc uct ucx ugni usnic yalla`)
 
+// IsOptional reports whether some builds of Open MPI have a component of this name.
+func IsOptional(component string) bool { return slices.Contains(optionalComponents, component) }
+
 // Hint returns the end of a message about an unknown key: what it may have been meant as, or "".
 func (c *Catalog) Hint(key string) string {
 	parts := strings.SplitN(strings.ToLower(key), "_", 3)

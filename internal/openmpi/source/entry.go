@@ -23,6 +23,7 @@ const (
 	Flag                   // the same on a command line
 	Variable               // OMPI_MCA_name=value
 	TOML
+	Tune // name=value, in a tune file of version 5
 )
 
 // The ranks of the sources, from the strongest. Each file has one of its own, from RankFiles on.
@@ -40,6 +41,8 @@ type Entry struct {
 	Param *params.Param // says how the value is read, and is never nil
 	// MovedTo is the variable that stands for Key since version 5, if any. Several keys can share one.
 	MovedTo string
+	// Launcher is the prefix of PRRTE or PMIx, if the setting is theirs. Name and Param are then from their catalog.
+	Launcher string
 
 	Raw      string // the value as Open MPI gets it
 	Intended string // Raw without the quotes, comment and carriage return that its file left in it
@@ -87,6 +90,9 @@ func (e *Entry) Target() string {
 	return cmp.Or(e.MovedTo, e.Key)
 }
 
+// Identity is Target, but tells the launcher's parameters from the library's.
+func (e *Entry) Identity() string { return e.Launcher + e.Target() }
+
 // TooLate reports whether e is in a file, but sets what Open MPI needs before it reads one.
 func (e *Entry) TooLate() bool {
 	return e.Rank != RankFlags && e.Rank != RankVariables && params.ReadBeforeFiles(e.Target())
@@ -109,13 +115,17 @@ func (e *Entry) String() string { return printable.Cut(e.Key) + " = " + printabl
 func (e *Entry) Spell(key, value string) string {
 	key, value = printable.Cut(key), printable.Excerpt(value)
 	switch {
+	case e.Syntax == Flag && e.Launcher != "":
+		return "--" + strings.ToLower(strings.ReplaceAll(e.Launcher, "_", "")) + " " + key + " " + printable.ShellWord(value)
+	case e.Syntax == Tune:
+		return key + "=" + value
 	case e.Syntax == Flag:
 		return "--mca " + key + " " + printable.ShellWord(value)
 	// In a file, quotes need a blank after them that nobody would see or copy.
 	case e.Syntax == Option && value != "" && !strings.ContainsAny(value, params.Blanks+`"'`):
 		return "--mca " + key + " " + value
 	case e.Syntax == Variable:
-		return Prefix + key + "=" + printable.ShellWord(value)
+		return cmp.Or(e.Launcher, Prefix) + key + "=" + printable.ShellWord(value)
 	case e.Side != "":
 		return e.Side + ` = ["` + strings.ReplaceAll(strings.TrimLeft(value, "^"), ",", `", "`) + `"]`
 	case e.Syntax == TOML:

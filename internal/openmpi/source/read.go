@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/mca/mca/config"
+	"github.com/mca/mca/internal/openmpi/mpirun"
 	"github.com/mca/mca/internal/openmpi/params"
 	"github.com/mca/mca/internal/printable"
 	"github.com/mca/mca/internal/settings/launcher"
@@ -37,6 +38,10 @@ type Options struct {
 	Allow []string
 	// Exporting says that the flags reach Open MPI as exported variables, and not through mpirun.
 	Exporting bool
+	// Command is the command that starts the job. If it is mpirun, its flags count.
+	Command []string
+	// OnThisMachine says that the catalog is of this machine's installation, so that the job sees its files.
+	OnThisMachine bool
 	// WithoutMpirun says that something else starts the processes, such as srun.
 	WithoutMpirun bool
 }
@@ -54,6 +59,19 @@ type Set struct {
 	// Files holds the files that were looked for, strongest first.
 	Files    []config.FileStatus
 	Problems []config.Problem
+
+	// Launcher holds the settings of PRRTE and PMIx. They are not among Entries.
+	Launcher []*Entry
+	// Command is mpirun's command line, and Script the file that has it, if any.
+	Command mpirun.Line
+	Script  string
+	// Partial says that any other parameter may be set too, where only a run would show it.
+	Partial bool
+	// Doubtful holds the [Entry.Identity] of the parameters whose value only a run would show.
+	Doubtful map[string]bool
+	// Silenced holds the lines whose findings a comment turns off.
+	Silenced []Silence
+	Disk     Disk
 }
 
 // Variables is what Open MPI finds in its environment, by the name after [Prefix].
@@ -90,7 +108,11 @@ func Read(ctx context.Context, c *params.Catalog, opts Options) *Set {
 	}
 	r.readVariables()
 	r.readFlags()
+	r.readCommand()
 	r.readFiles(ctx)
+	r.readLauncherFiles(ctx)
+	r.Disk = NewDisk(ctx, opts.OnThisMachine, "")
+	r.AddTuneFiles(c)
 	return r.Set
 }
 
@@ -111,6 +133,11 @@ func (r reader) readVariables() {
 		at := config.Origin{Kind: config.KindEnvironment, Name: variable}
 		switch key, hasPrefix := CutPrefix(variable); {
 		case !hasPrefix:
+			if e := NewVariable(r.catalog, variable, r.Environ[variable], at); e != nil && !r.InJob() {
+				r.Add(e)
+			} else if advice := Misnamed(r.catalog, variable); advice != "" && strings.Contains(variable, "_MCA_") {
+				r.report(config.SeverityWarning, variable, at, advice)
+			}
 		case variable != Prefix+key:
 			r.report(config.SeverityWarning, key, at, "Open MPI ignores it, since the prefix must be in capitals; write "+
 				Prefix+printable.Cut(strings.ToLower(key)))
@@ -144,17 +171,14 @@ func (r reader) readFlags() {
 		if r.Options.Exporting {
 			r.addVariable(translate(r.catalog, strings.ReplaceAll(key, ".", "_"), value, at, Flag), RankFlags)
 		} else {
-			r.addVariable(newEntry(r.catalog, key, value, at, Flag), RankFlags)
+			r.Add(NewFlag(r.catalog, key, value, at))
 		}
 	}
 }
 
 func (r reader) addVariable(e *Entry, rank int) {
 	e.Rank = rank
-	r.Entries = append(r.Entries, e)
-	if !e.Dropped {
-		r.Variables[e.Key] = e
-	}
+	r.Add(e)
 }
 
 // addFile adds a file that ranks below those added so far. It returns false if the file is refused whole.
@@ -167,7 +191,11 @@ func (r reader) addFile(file config.Origin, content watch.Content, required bool
 		}
 		return false
 	}
-	entries, problems, err := parseFile(r.catalog, file, r.format, content.Data)
+	c, owner := r.catalog, LauncherOf(file.Name)
+	if owner != "" {
+		c = c.Launcher(owner)
+	}
+	entries, problems, err := parseFile(c, file, r.format, content.Data)
 	if syntax, ok := errors.AsType[*tomlfile.Error](err); ok {
 		file.Line, err = syntax.Line, errors.New(syntax.Message)
 	}
@@ -180,8 +208,14 @@ func (r reader) addFile(file config.Origin, content watch.Content, required bool
 		if file.Kind == config.KindOverride {
 			e.Rank = RankOverride
 		}
+		if owner != "" {
+			e.Launcher, e.MovedTo = owner, ""
+		}
+		r.Add(e)
 	}
-	r.Entries, r.Problems = append(r.Entries, entries...), append(r.Problems, problems...)
+	r.Problems = append(r.Problems, problems...)
+	isTOML := cmp.Or(r.format, settings.FormatOf(file.Name)) == ".toml"
+	r.Silenced = append(r.Silenced, SilenceIn(file.Name, string(content.Data), isTOML))
 	return true
 }
 
