@@ -7,7 +7,7 @@
 //	source   variables, flags, files  -> entries
 //	rank     entries                  -> each parameter's winner, and the variables to export
 //	lint     ranked entries           -> problems
-//	convert  one ranked file          -> its text in the other syntax
+//	convert  one ranked file          -> its text in the other syntax, or for version 5
 //
 // A script has several launches. Package script finds them, and package launches takes each through the stages.
 package openmpi
@@ -80,11 +80,28 @@ func (c *Catalog) Export(ctx context.Context, opts Options) (variables []string,
 // Convert returns what [convert.File] makes of a file. Of opts it heeds only Allow. The error
 // is a [*config.Error], for a file that cannot be read at all.
 func (c *Catalog) Convert(ctx context.Context, path string, opts Options) (string, []config.Problem, error) {
+	data, ranked, err := c.rankFile(ctx, path, opts)
+	if err != nil {
+		return "", nil, err
+	}
+	text, warnings := convert.File(config.Origin{Kind: config.KindFile, Name: path}, data, ranked)
+	return text, warnings, nil
+}
+
+// Upgrade is [Catalog.Convert] for [convert.Upgrade]. The catalog must be that of version 5.
+func (c *Catalog) Upgrade(ctx context.Context, path string, opts Options) (convert.Upgraded, error) {
+	data, ranked, err := c.rankFile(ctx, path, opts)
+	if err != nil {
+		return convert.Upgraded{}, err
+	}
+	return convert.Upgrade(config.Origin{Kind: config.KindFile, Name: path}, data, ranked), nil
+}
+
+func (c *Catalog) rankFile(ctx context.Context, path string, opts Options) ([]byte, *rank.Result, error) {
 	file, content := config.Origin{Kind: config.KindFile, Name: path}, watch.Read(ctx, watch.Target{Path: path})
 	sources, ok := source.Parse(&c.Catalog, file, "", content, opts.Allow)
 	if !ok {
-		return "", nil, &config.Error{Problems: sources.Problems}
+		return nil, nil, &config.Error{Problems: sources.Problems}
 	}
-	text, warnings := convert.File(file, content.Data, rank.Resolve(&c.Catalog, sources))
-	return text, warnings, nil
+	return content.Data, rank.Resolve(&c.Catalog, sources), nil
 }

@@ -1,5 +1,5 @@
 // Package catalog adds the flag --catalog, with which the commands of package cli speak of an
-// installed Open MPI, and the commands convert, env and exec, which drive one from TOML.
+// installed Open MPI, and the commands convert, upgrade, env and exec, which are for Open MPI alone.
 package catalog
 
 import (
@@ -31,7 +31,7 @@ func Mount(root *cobra.Command, commands *cli.Commands) {
 	in := &installation{root: root, commands: commands}
 	root.PersistentFlags().Var(in, flagName,
 		"speak of the Open MPI whose ompi_info --all --parsable is in `DUMP`; - is standard input, auto runs it; repeatable")
-	for _, cmd := range []*cobra.Command{in.convertCommand(), in.envCommand(), in.execCommand()} {
+	for _, cmd := range []*cobra.Command{in.convertCommand(), in.upgradeCommand(), in.envCommand(), in.execCommand()} {
 		cmd.Annotations = map[string]string{backend.AcceptsFlag: flagName}
 		in.addAllow(cmd)
 		root.AddCommand(cmd)

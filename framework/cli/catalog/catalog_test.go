@@ -22,6 +22,7 @@ func TestCommands(t *testing.T) {
 	for name, text := range map[string]string{
 		"good.toml": "[btl.tcp]\neager_limit = '1.5MiB'\nuse_nagle = true\n", "bad.toml": "btl_tcp_links = 'x'\n",
 		"odd.toml": "btl_tcp_bandwidth_br-0 = 1\n", "site.conf": "btl_tcp_eager_limit = 128 k\n", "other.conf": "site_thing = 1\n",
+		"old.conf": "btl = self,vader\nplm = rsh\n", "job.sh": "cd /\nmpirun --mca btl_tcp_links 1.5 a.out\n",
 	} {
 		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
@@ -57,6 +58,10 @@ func TestCommands(t *testing.T) {
 		{"--catalog - convert --to conf good.toml", 0, "btl_tcp_use_nagle = 1\n", "!\n"},
 		{"--catalog - convert --to conf site.conf", 2, "!\n", ".toml"},
 		{"--catalog - convert missing.conf", 1, "!\n", "cannot be read"},
+		{"--catalog - upgrade old.conf", 0, "\nbtl = self,sm\n", "old.conf:2: warning: plm moves to PRRTE's file as plm = ssh"},
+		{"--catalog - upgrade --prte old.conf", 0, "plm = ssh\n", "!\n"},
+		{"--catalog - upgrade good.toml", 2, "!\n", "want a .conf file"},
+		{"--catalog - check job.sh", 1, "job.sh:2: error: btl_tcp_links", "!\n"},
 		{"--catalog - --file bad.toml init -", 0, "!mca_base_param_files", "!\n"},
 		{"--catalog - init -", 0, `"mca --catalog DUMP params"`, "!\n"},
 		{"--catalog - params btl_tcp_links", 0, ":9 (dump)", "!\n"},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mca/mca/config"
 	"github.com/mca/mca/framework/cli/internal/screen"
 	"github.com/mca/mca/internal/openmpi/source"
 )
@@ -41,13 +42,18 @@ func (in *installation) convertCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		notes := screen.NewPage(cmd.ErrOrStderr())
-		for _, warning := range warnings {
-			notes.Problem(warning)
-		}
-		result := screen.NewPage(cmd.OutOrStdout())
-		result.Verbatim(text)
-		return errors.Join(result.Flush(), notes.Flush())
+		return printFile(cmd, text, warnings)
 	}
 	return cmd
+}
+
+// printFile prints a file's text, and all the warnings about it on standard error.
+func printFile(cmd *cobra.Command, text string, warnings []config.Problem) error {
+	notes := screen.NewPage(cmd.ErrOrStderr())
+	for _, warning := range warnings {
+		notes.Problem(warning)
+	}
+	result := screen.NewPage(cmd.OutOrStdout())
+	result.Verbatim(text)
+	return errors.Join(result.Flush(), notes.Flush())
 }

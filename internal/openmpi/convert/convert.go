@@ -1,4 +1,4 @@
-// Package convert writes one of Open MPI's files as TOML, and a TOML file in Open MPI's syntax.
+// Package convert writes one of Open MPI's files as TOML or for version 5, and a TOML file in Open MPI's syntax.
 package convert
 
 import (
@@ -23,9 +23,7 @@ import (
 // Open MPI gets the same values from the result, even those that it misreads. Where it can use
 // none, the result has the likely meaning. Each such case is a comment in the result and a warning.
 func File(file config.Origin, data []byte, ranked *rank.Result) (result string, warnings []config.Problem) {
-	c := &conversion{ranked: ranked, entries: slices.Clone(ranked.Sources.Entries), problems: lint.Check(ranked)}
-	slices.SortStableFunc(c.problems, func(a, b config.Problem) int { return a.Source.Line - b.Source.Line })
-	slices.SortStableFunc(c.entries, func(a, b *source.Entry) int { return a.Origin.Line - b.Origin.Line })
+	c := newConversion(ranked)
 	text, _ := scalar.Decode(data) // package source has done so once
 	if source.IsTOML(file.Name) {
 		c.toConf(text)
@@ -42,6 +40,13 @@ type conversion struct {
 	problems []config.Problem // likewise
 	text     strings.Builder
 	warnings []config.Problem
+}
+
+func newConversion(ranked *rank.Result) *conversion {
+	c := &conversion{ranked: ranked, entries: slices.Clone(ranked.Sources.Entries), problems: lint.Check(ranked)}
+	slices.SortStableFunc(c.problems, func(a, b config.Problem) int { return a.Source.Line - b.Source.Line })
+	slices.SortStableFunc(c.entries, func(a, b *source.Entry) int { return a.Origin.Line - b.Origin.Line })
+	return c
 }
 
 func (c *conversion) takeEntries(line int) []*source.Entry {

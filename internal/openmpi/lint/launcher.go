@@ -81,7 +81,7 @@ func wrongLauncherValue(r *rank.Result, e *source.Entry) []config.Problem {
 		for _, name := range filter.Names {
 			if launcherLacksComponent(r, e, name) {
 				return errorAt(e, "the launcher has no "+e.Key+" component "+printable.Quote(name)+
-					", so mpirun complains of it, and stops if no other is left; it has "+strings.Join(launcherComponents(own, e.Key), ", "))
+					", so mpirun complains of it, and fails where it needs one; it has "+strings.Join(launcherComponents(own, e.Key), ", "))
 			}
 		}
 	}
@@ -143,7 +143,7 @@ func adviseMoved(r *rank.Result, e *source.Entry) string {
 			}
 		}
 	case params.BindingPolicy:
-		if level := mpirun.ParsePolicy(value).Name; isAboveCore(level) && r.Outcomes[params.MappingPolicy].Winner == nil {
+		if level := mpirun.ParsePolicy(value).Name; mpirun.IsAboveCore(level) && r.Outcomes[params.MappingPolicy].Winner == nil {
 			return advice + " and " + params.MappingPolicy + "=" + level
 		}
 	case params.RankingPolicy:

@@ -68,7 +68,7 @@ func interfaceFault(e *source.Entry, item string) string {
 // It is a warning, since a job on one host runs.
 func loopbackNotExcluded(r *rank.Result) []config.Problem {
 	e := tcpSetting(r, "if_exclude")
-	if e == nil || r.Winner("btl_tcp_if_include") != nil || slices.ContainsFunc(params.SplitList(e.Raw), coversLoopback) {
+	if e == nil || r.Winner("btl_tcp_if_include") != nil || slices.ContainsFunc(params.SplitList(withCommas(e.Intended)), coversLoopback) {
 		return nil
 	}
 	return warningAt(e, "it replaces the default list and so lets loopback in, over which a job on several hosts hangs or fails; write "+

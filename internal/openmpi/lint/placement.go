@@ -54,10 +54,6 @@ func policyFlag(r *rank.Result, step mpirun.Placement) (mpirun.Option, mpirun.Po
 	return flags[0], mpirun.ParsePolicy(flags[0].Value()), true
 }
 
-func isAboveCore(level string) bool {
-	return slices.Contains([]string{"numa", "package", "socket"}, level)
-}
-
 func wrongPolicyFlag(r *rank.Result) (problems []config.Problem) {
 	for _, o := range r.Sources.Command.Options {
 		step, value, major := mpirun.Placement(o.Name), o.Value(), r.Catalog.Major
@@ -70,7 +66,7 @@ func wrongPolicyFlag(r *rank.Result) (problems []config.Problem) {
 		}
 		if fault := policyFault(step, value, major); fault != "" {
 			advice := advisePolicy(step, o.Value(), major, func(right string) string { return "--" + o.Name + " " + printable.ShellWord(right) })
-			problems = append(problems, flagError(r, o, "mpirun refuses "+fault+advice)...)
+			problems = append(problems, flagError(r, o, "mpirun "+fault+advice)...)
 		}
 	}
 	return problems
@@ -85,37 +81,37 @@ func wrongPolicyParam(r *rank.Result) (problems []config.Problem) {
 		}
 		if fault := policyFault(step, e.Raw, r.Catalog.Major); fault != "" {
 			advice := advisePolicy(step, e.Raw, r.Catalog.Major, func(right string) string { return e.Spell(e.Key, right) })
-			problems = append(problems, errorAt(e, "mpirun refuses "+fault+advice)...)
+			problems = append(problems, errorAt(e, "mpirun "+fault+advice)...)
 		}
 	}
 	return problems
 }
 
-// policyFault returns the part of a policy that a version refuses, or "".
+// policyFault returns what a version's mpirun does with a wrong policy, or "".
 func policyFault(step mpirun.Placement, value string, major int) string {
 	p, words := mpirun.ParsePolicy(value), mpirun.VocabularyOf(step, major)
 	_, countErr := strconv.Atoi(p.Count)
 	switch {
 	case !words.Accepts(words.Names, p.Name):
-		return "the policy " + printable.Quote(p.Name)
+		return "refuses the policy " + printable.Quote(p.Name)
 	case p.Name == "ppr" && (countErr != nil || p.Object == ""):
-		return "this pattern, which must be ppr:COUNT:OBJECT"
+		return "refuses this pattern, which must be ppr:COUNT:OBJECT"
 	case p.Name == "ppr" && (!words.Accepts(words.Objects, p.Object) || strings.Contains(p.Object, ",")):
-		return "the object " + printable.Quote(p.Object)
+		return "refuses the object " + printable.Quote(p.Object)
 	case major >= 5 && p.Comma:
-		return "a comma between modifiers"
+		return "refuses a comma between modifiers, or ignores what follows it"
 	// Version 4 ignores an unknown modifier of ppr, and whatever a colon joins to a number.
 	case major < 5 && p.Name == "ppr":
 		return ""
 	case major < 5 && p.Colon:
 		if step == mpirun.Mapping && !strings.Contains(strings.ToLower(value), "pe=") {
-			return "a colon between modifiers"
+			return "refuses a colon between modifiers"
 		}
 		return ""
 	}
 	for _, modifier := range p.Modifiers {
 		if !words.Accepts(words.Modifiers, modifier) {
-			return "the modifier " + printable.Quote(modifier)
+			return "refuses the modifier " + printable.Quote(modifier)
 		}
 	}
 	return ""
@@ -139,7 +135,7 @@ func advisePolicy(step mpirun.Placement, value string, major int, spell func(str
 func processorsAgainstBinding(r *rank.Result) []config.Problem {
 	_, mapping, _ := policyFlag(r, mpirun.Mapping)
 	flag, binding, given := policyFlag(r, mpirun.Binding)
-	if !given || mapping.Processors() == 0 || !isAboveCore(binding.Name) && (binding.Name != "none" || r.Catalog.Major < 5) {
+	if !given || mapping.Processors() == 0 || !mpirun.IsAboveCore(binding.Name) && (binding.Name != "none" || r.Catalog.Major < 5) {
 		return nil
 	}
 	return flagError(r, flag, "mpirun refuses it beside the PE of --map-by, which binds to cores; write --bind-to core, or remove the PE")
@@ -164,7 +160,7 @@ func bindingAboveMapping(r *rank.Result) []config.Problem {
 	_, mapping, _ := policyFlag(r, mpirun.Mapping)
 	flag, binding, _ := policyFlag(r, mpirun.Binding)
 	level := mapping.Level()
-	if mapping.Processors() > 0 || level != "core" && level != "hwthread" || !isAboveCore(binding.Name) {
+	if mapping.Processors() > 0 || level != "core" && level != "hwthread" || !mpirun.IsAboveCore(binding.Name) {
 		return nil
 	}
 	return flagError(r, flag, "mpirun refuses to bind to more than the "+level+" of --map-by; write --map-by "+binding.Name+", or --bind-to "+level)

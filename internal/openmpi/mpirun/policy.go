@@ -125,3 +125,8 @@ func Respell(value string, major int) string {
 	}
 	return strings.Join(parts[:head], ":") + ":" + strings.Join(modifiers, separator)
 }
+
+// IsAboveCore reports whether an object holds several cores.
+func IsAboveCore(level string) bool {
+	return slices.Contains([]string{"numa", "package", "socket"}, level)
+}

@@ -47,6 +47,18 @@ func (c *Catalog) LauncherLacks(prefix, key string) bool {
 	return own.Names != nil && own.Names[key] == nil && (prefix != PRRTEPrefix || !MatchesAny(unlistedOfPRRTE, key))
 }
 
+// PRRTEReads reports whether variable, to which key has moved, is a parameter of PRRTE.
+func (c *Catalog) PRRTEReads(key, variable string) bool {
+	prefix, name := CutLauncherPrefix(variable)
+	if prefix != PRRTEPrefix {
+		return false
+	}
+	if own := c.Launcher(prefix); own.Names != nil {
+		return own.Names[name] != nil || renamed[key] != ""
+	}
+	return HasSuccessor(key, variable)
+}
+
 // RoutedTo returns the variable that version 5's mpirun sets for --mca key, if the launcher reads that.
 // It goes by the framework alone, and of the old names it translates only those of plm_rsh.
 func (c *Catalog) RoutedTo(key string) string {

@@ -22,19 +22,20 @@ const (
 
 // renamed holds the old names whose successor no prefix rule gives.
 var renamed = map[string]string{
-	"hwloc_base_binding_policy":   "PRTE_MCA_hwloc_default_binding_policy",
-	"hwloc_base_cpu_list":         "PRTE_MCA_hwloc_default_cpu_list",
-	"hwloc_base_cpu_set":          "PRTE_MCA_hwloc_default_cpu_list",
-	"hwloc_base_slot_list":        "PRTE_MCA_hwloc_default_cpu_list",
-	"hwloc_base_mem_alloc_policy": "PRTE_MCA_hwloc_default_mem_alloc_policy",
-	"hwloc_base_topo_file":        "PRTE_MCA_hwloc_use_topo_file",
-	"plm_rsh_force_rsh":           "PRTE_MCA_plm_ssh_force_ssh",
-	"orte_rsh_agent":              "PRTE_MCA_plm_ssh_agent",
-	"orte_assume_same_shell":      "PRTE_MCA_plm_ssh_assume_same_shell",
-	"rmaps_base_mapping_policy":   "PRTE_MCA_rmaps_default_mapping_policy",
-	"rmaps_base_schedule_policy":  "PRTE_MCA_rmaps_default_mapping_policy",
-	"rmaps_base_ranking_policy":   "PRTE_MCA_rmaps_default_ranking_policy",
-	"rmaps_base_inherit":          "PRTE_MCA_rmaps_default_inherit",
+	"hwloc_base_binding_policy":     "PRTE_MCA_hwloc_default_binding_policy",
+	"hwloc_base_cpu_list":           "PRTE_MCA_hwloc_default_cpu_list",
+	"hwloc_base_cpu_set":            "PRTE_MCA_hwloc_default_cpu_list",
+	"hwloc_base_slot_list":          "PRTE_MCA_hwloc_default_cpu_list",
+	"hwloc_base_mem_alloc_policy":   "PRTE_MCA_hwloc_default_mem_alloc_policy",
+	"hwloc_base_topo_file":          "PRTE_MCA_hwloc_use_topo_file",
+	"plm_rsh_force_rsh":             "PRTE_MCA_plm_ssh_force_ssh",
+	"orte_abort_on_non_zero_status": "PRTE_MCA_state_base_error_non_zero_exit",
+	"orte_rsh_agent":                "PRTE_MCA_plm_ssh_agent",
+	"orte_assume_same_shell":        "PRTE_MCA_plm_ssh_assume_same_shell",
+	"rmaps_base_mapping_policy":     "PRTE_MCA_rmaps_default_mapping_policy",
+	"rmaps_base_schedule_policy":    "PRTE_MCA_rmaps_default_mapping_policy",
+	"rmaps_base_ranking_policy":     "PRTE_MCA_rmaps_default_ranking_policy",
+	"rmaps_base_inherit":            "PRTE_MCA_rmaps_default_inherit",
 }
 
 var (
