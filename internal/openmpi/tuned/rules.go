@@ -15,6 +15,11 @@ import (
 // collectives is how many Open MPI has ids for, in both versions.
 const collectives = 22
 
+const (
+	versionLine  = "rule-file-version-"
+	onlyVersion5 = "the file has a version line, which only version 5 reads"
+)
+
 // A Fault is the first thing that is wrong in a file.
 type Fault struct {
 	Line   int
@@ -66,14 +71,21 @@ func Check(text string, major int) *Fault {
 		return nil // JSON, which later releases read
 	}
 	r, hasFifthColumn := &reader{text: text}, false
-	if rest, versioned := strings.CutPrefix(text, "rule-file-version-"); versioned {
+	if rest, versioned := strings.CutPrefix(text, versionLine); versioned {
 		if major < 5 {
-			return &Fault{Line: 1, Reason: "the file has a version line, which only version 5 reads"}
+			return &Fault{Line: 1, Reason: onlyVersion5}
 		}
 		r.text = rest
 		hasFifthColumn = r.next("the version") > 1
 	}
 	count := r.next("the number of collectives")
+	// The dash before the version is taken for a minus sign.
+	if before, _, found := strings.Cut(text, versionLine); found && r.err != nil && before != "" && strings.Count(before, "\n")+1 == r.line {
+		r.err.Reason = "the version line does not start the file"
+		if major < 5 {
+			r.err.Reason = onlyVersion5
+		}
+	}
 	if count > collectives {
 		r.fail("the number of collectives is above " + strconv.Itoa(collectives))
 	}
