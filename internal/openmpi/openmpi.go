@@ -14,6 +14,7 @@ package openmpi
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -23,6 +24,7 @@ import (
 	"github.com/mca/mca/internal/openmpi/launches"
 	"github.com/mca/mca/internal/openmpi/params"
 	"github.com/mca/mca/internal/openmpi/rank"
+	"github.com/mca/mca/internal/openmpi/script"
 	"github.com/mca/mca/internal/openmpi/source"
 	settings "github.com/mca/mca/internal/settings/source"
 	"github.com/mca/mca/internal/settings/watch"
@@ -93,6 +95,9 @@ func (c *Catalog) Upgrade(ctx context.Context, path string, opts Options) (conve
 	data, ranked, err := c.rankFile(ctx, path, opts)
 	if err != nil {
 		return convert.Upgraded{}, err
+	}
+	if language := script.LanguageOf(path, string(data)); language != "" && filepath.Ext(path) != ".conf" {
+		return convert.Upgraded{}, fmt.Errorf("%s is a %s, and upgrade rewrites only a .conf file; check says what to change in it", path, language)
 	}
 	return convert.Upgrade(config.Origin{Kind: config.KindFile, Name: path}, data, ranked), nil
 }

@@ -12,6 +12,13 @@ func withoutComments(text string) string {
 	return strings.Join(lines, "")
 }
 
+func TestUpgradeRefusesAScript(t *testing.T) {
+	path := write(t, filepath.Join(t.TempDir(), "job"), "#!/bin/sh\nexport OMPI_MCA_plm=rsh\n")
+	if got, err := catalogOf(t, inventedDump(t)).Upgrade(t.Context(), path, Options{}); err == nil {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestUpgrade(t *testing.T) {
 	c := catalogOf(t, inventedDump(t))
 	const mapping = "rmaps_default_mapping_policy = "
