@@ -32,6 +32,8 @@ func TestScripts(t *testing.T) {
 		bad     = "OMPI_MCA_btl_tcp_links=1.5"
 		include = "export OMPI_MCA_btl_tcp_if_include=eth0\n"
 		exclude = "mpirun --mca btl_tcp_if_exclude lo a.out\n"
+		forFour = "OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_plm_rsh_agent=ssh"
+		forFive = "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe PRTE_MCA_plm_ssh_agent=ssh"
 	)
 	for _, test := range []struct{ name, text, want string }{
 		// Where settings stand.
@@ -73,6 +75,25 @@ func TestScripts(t *testing.T) {
 		{"a.sh", "export OMPI_MCA_btl_tcp_link=$N\n", "1w"},
 		{"a.sh", "if a; then export " + bad + "; fi\n", "1w"},
 		{"a.sh", "echo mpirun --mca pml x # " + bad + "\nmpirun a.out --map-by x\nmpiexec -ppn 2 -bind-to x a.out\n", ""},
+		{"a.sh", include + "for v in $ALL; do unset $v; done\n" + exclude, ""},
+		{"a.sh", include + "F=/etc/openmpi-mca-params.conf\necho btl_tcp_if_exclude=lo >$F\nmpirun a.out\n", "1e"},
+		{"a.sh", include + "F=/etc/openmpi-mca-params.conf\necho btl_tcp_if_exclude=lo >$F\nrm $F\nmpirun a.out\n", ""},
+		{"a.sh", include + "F=/etc/openmpi-mca-params.conf\necho btl_tcp_if_exclude=lo >$F\nsudo sed -i /btl/d $F\nmpirun a.out\n", ""},
+
+		// Templates.
+		{"a.sh.in", "export OMPI_MCA_pml=@PML@\nmpirun --map-by __MAP__ --mca btl_tcp_links %N% a.out\necho pml=@PML@ >mca-params.conf\n", ""},
+		{"a.lua", "setenv(\"OMPI_MCA_pml\", \"@PML@\")\n", ""},
+
+		// Another MPI's launcher.
+		{"a.sh", "module load gcc intel-mpi/2021\nmpirun --bind-to user:0 a.out\nmpirun --mca pml x a.out\n", "3e"},
+		{"a.sh", "/opt/mpich/bin/mpiexec --bind-to user:0 a.out\n", ""},
+		{"a.sh", "module load mpich\nmodule swap mpich openmpi\nmpirun --bind-to user:0 a.out\n", "3e"},
+		{"a.sh", "ml mpich\nmodule unload mpich\nmpirun --bind-to user:0 a.out\n", "3e"},
+
+		// Settings for both versions.
+		{"a.sh", "export OMPI_MCA_rmaps_base_oversubscribe=1\n", "1w"},
+		{"a.sh", "export " + forFour + "\nif a; then export " + forFive + "; fi\nmpirun a.out\n", ""},
+		{"Dockerfile", "FROM a\nRUN export " + forFour + " " + forFive + " && make check\n", ""},
 
 		// Silence, and files that cannot be read.
 		{"a.sh", "export " + bad + " # mca:ignore\n# mca:ignore\nmpirun \\\n --mca pml x a.out\nmpirun --mca pml y a.out\n", "5e"},
@@ -85,6 +106,13 @@ func TestScripts(t *testing.T) {
 		if got, problems := checkScript(t, c, test.name, test.text); got != test.want {
 			t.Errorf("%s %.200q: got %q, want %q: %.500v", test.name, test.text, got, test.want, problems)
 		}
+	}
+}
+
+func TestAdviceOnASpellingRepeatsNoWrongPolicy(t *testing.T) {
+	_, problems := checkScript(t, catalogOf(t, inventedDump(t)), "a.sh", "mpirun -rank-by core a.out\n")
+	if len(problems) != 2 || strings.Contains(fmt.Sprint(problems), "write --rank-by core") {
+		t.Errorf("got %v", problems)
 	}
 }
 

@@ -40,6 +40,7 @@ type checker struct {
 	variables map[*script.Assignment]*source.Entry
 	files     writtenFiles
 	judged    map[*source.Entry]bool
+	launcher  map[string]string // for [source.Set.LauncherInScript]
 }
 
 // Check judges a file, and returns false if it is no script, Dockerfile or modulefile.
@@ -55,7 +56,7 @@ func Check(ctx context.Context, c *params.Catalog, input settings.Input, opts so
 	}
 	k := &checker{
 		catalog: c, opts: source.Options{Allow: opts.Allow}, name: input.Name,
-		variables: map[*script.Assignment]*source.Entry{}, judged: map[*source.Entry]bool{},
+		variables: map[*script.Assignment]*source.Entry{}, judged: map[*source.Entry]bool{}, launcher: map[string]string{},
 	}
 	if k.script, err = script.Read(language, text, k.wants); err != nil {
 		return Findings{Problems: []config.Problem{k.unreadable(language, err)}}, true
@@ -88,6 +89,11 @@ func (k *checker) unreadable(language script.Language, err error) config.Problem
 }
 
 func (k *checker) judgeAll(language script.Language) {
+	for _, a := range k.script.Assignments {
+		if prefix, _ := params.CutLauncherPrefix(a.Name); prefix != "" && a.Exported {
+			k.launcher[a.Name] = a.Value.Text
+		}
+	}
 	launched := false
 	for _, launch := range k.script.Launches {
 		k.followWrites(launch.Writes)
@@ -116,7 +122,7 @@ func (k *checker) entryOf(a *script.Assignment) *source.Entry {
 }
 
 func (k *checker) newSet() *source.Set {
-	return &source.Set{Options: k.opts, Variables: source.Variables{}, Script: k.name, Disk: k.disk}
+	return &source.Set{Options: k.opts, Variables: source.Variables{}, Script: k.name, LauncherInScript: k.launcher, Disk: k.disk}
 }
 
 func (k *checker) judgeLaunch(launch script.Launch) {

@@ -89,7 +89,12 @@ func inexactPlacementFlag(r *rank.Result) (problems []config.Problem) {
 	}
 	for _, o := range r.Sources.Command.Options {
 		if slices.Contains(steps, mpirun.Placement(o.Name)) && strings.Contains(o.Written.Text, o.Name) && o.Written.Text != "--"+o.Name {
-			problems = append(problems, flagProblem(r, severity, o, who+" fails on this spelling; write --"+o.Name+" "+printable.Cut(mpirun.Show(o.Value())))...)
+			right := "--" + o.Name
+			// A wrong policy has its own finding, whose advice this must not contradict.
+			if flagPolicyFault(o, r.Catalog.Major) == "" {
+				right += " " + printable.Cut(mpirun.Show(o.Value()))
+			}
+			problems = append(problems, flagProblem(r, severity, o, who+" fails on this spelling; write "+right)...)
 		}
 	}
 	return problems

@@ -160,8 +160,23 @@ func setForBothVersions(r *rank.Result, e *source.Entry) bool {
 		return false
 	}
 	if isOversubscription(e.Key) {
-		mapping := r.Sources.LauncherWinner(policyVariables[mpirun.Mapping]...)
-		return mapping != nil && strings.Contains(strings.ToLower(mapping.Raw), oversubscriptionOf(e))
+		mapping, set := launcherValue(r, policyVariables[mpirun.Mapping]...)
+		return set && (!mpirun.Known(mapping) || strings.Contains(strings.ToLower(mapping), oversubscriptionOf(e)))
 	}
-	return r.Sources.LauncherWinner(e.MovedTo) != nil
+	_, set := launcherValue(r, e.MovedTo)
+	return set
+}
+
+// launcherValue returns the value of one of the launcher's variables. If none is known to be in force,
+// it returns one that the script sets elsewhere, as in a branch for version 5.
+func launcherValue(r *rank.Result, variables ...string) (value string, set bool) {
+	if e := r.Sources.LauncherWinner(variables...); e != nil {
+		return e.Raw, true
+	}
+	for _, variable := range variables {
+		if value, set = r.Sources.LauncherInScript[variable]; set {
+			break
+		}
+	}
+	return value, set
 }

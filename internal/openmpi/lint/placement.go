@@ -56,20 +56,27 @@ func policyFlag(r *rank.Result, step mpirun.Placement) (mpirun.Option, mpirun.Po
 
 func wrongPolicyFlag(r *rank.Result) (problems []config.Problem) {
 	for _, o := range r.Sources.Command.Options {
-		step, value, major := mpirun.Placement(o.Name), o.Value(), r.Catalog.Major
-		if !slices.Contains(steps, step) || !mpirun.Known(value) || value == "" {
-			continue
-		}
-		// On its command line, version 5 still takes socket for package.
-		if major >= 5 {
-			value = strings.Replace(strings.ToLower(value), "socket", "package", 1)
-		}
-		if fault := policyFault(step, value, major); fault != "" {
-			advice := advisePolicy(step, o.Value(), major, func(right string) string { return "--" + o.Name + " " + printable.ShellWord(right) })
+		if fault := flagPolicyFault(o, r.Catalog.Major); fault != "" {
+			advice := advisePolicy(mpirun.Placement(o.Name), o.Value(), r.Catalog.Major, func(right string) string {
+				return "--" + o.Name + " " + printable.ShellWord(right)
+			})
 			problems = append(problems, flagError(r, o, "mpirun "+fault+advice)...)
 		}
 	}
 	return problems
+}
+
+// flagPolicyFault is policyFault for any flag.
+func flagPolicyFault(o mpirun.Option, major int) string {
+	step, value := mpirun.Placement(o.Name), o.Value()
+	if !slices.Contains(steps, step) || !mpirun.Known(value) || value == "" {
+		return ""
+	}
+	// On its command line, version 5 still takes socket for package.
+	if major >= 5 {
+		value = strings.Replace(strings.ToLower(value), "socket", "package", 1)
+	}
+	return policyFault(step, value, major)
 }
 
 func wrongPolicyParam(r *rank.Result) (problems []config.Problem) {

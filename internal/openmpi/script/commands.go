@@ -35,6 +35,7 @@ func (sh *shell) call(c *syntax.CallExpr) {
 	if len(args) == 0 || sh.builtin(args[0].Text, args[1:]) {
 		return
 	}
+	sh.changeFiles(args)
 	sh.isolate(func() {
 		for _, a := range c.Assigns {
 			if a.Name != nil {
@@ -55,6 +56,8 @@ func (sh *shell) builtin(name string, args []Word) bool {
 		sh.inOtherFolder = true
 	case name == "mkdir":
 		sh.MakesFolders = true
+	case name == "module" || name == "ml":
+		sh.module(args)
 	case name == "unset":
 		for _, arg := range args {
 			sh.unset(arg.Text)
@@ -89,6 +92,8 @@ func (sh *shell) run(args []Word) {
 	for i, arg := range args {
 		name, value, assigns := strings.Cut(arg.Text, "=")
 		switch program := path.Base(arg.Text); {
+		case mpirun.IsLauncher(program) && sh.isOfOtherMPI(args[i:]):
+			return
 		case mpirun.IsLauncher(program):
 			sh.launch(args[i+1:])
 			return
@@ -109,7 +114,7 @@ func (sh *shell) run(args []Word) {
 
 // runOther takes a command that a variable names for a launcher, if it is given --mca.
 func (sh *shell) runOther(args []Word) {
-	if !slices.ContainsFunc(args, func(arg Word) bool { return arg.Text == "--mca" || arg.Text == "-mca" }) {
+	if !slices.ContainsFunc(args, isMCAFlag) {
 		return
 	}
 	if args[0].Known() {
@@ -118,6 +123,8 @@ func (sh *shell) runOther(args []Word) {
 	}
 	sh.launch(args)
 }
+
+func isMCAFlag(arg Word) bool { return arg.Text == "--mca" || arg.Text == "-mca" }
 
 // opaque returns the arguments for mpirun that stand for those of another launcher: unknown ones, if
 // these may carry settings.
@@ -138,6 +145,28 @@ func (sh *shell) redirect(statement *syntax.Stmt) {
 		}
 	}
 	sh.tee(statement, statement)
+}
+
+// changeFiles notes the files that a command replaces, edits or removes, whose text is unknown from then on.
+func (sh *shell) changeFiles(args []Word) {
+	if len(args) > 1 && args[0].Text == "sudo" {
+		args = args[1:]
+	}
+	var files []Word
+	switch inPlace := func(arg Word) bool { return strings.HasPrefix(arg.Text, "-i") || arg.Text == "--in-place" }; args[0].Text {
+	case "cp", "ln", "install":
+		files = args[len(args)-1:]
+	case "rm", "mv":
+		files = args[1:]
+	case "sed":
+		if slices.ContainsFunc(args, inPlace) {
+			files = args[1:]
+		}
+	}
+	for _, file := range files {
+		sh.Outputs[path.Base(file.Text)] = true
+		sh.write(Write{Path: file.Text, Lines: []Word{{Text: mpirun.Unknown, Line: file.Line}}})
+	}
 }
 
 // tee notes the files to which statement, if it runs tee, copies what from prints.

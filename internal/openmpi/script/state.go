@@ -38,6 +38,8 @@ type state struct {
 	exported, expanded      map[string]bool
 	launched                bool
 	settings, expandedBytes int
+	// otherMPI says that the last module of an MPI that was loaded is not Open MPI's.
+	otherMPI bool
 }
 
 // A scope is the variables of one process.
@@ -91,6 +93,7 @@ func (s *state) put(name string, v variable) {
 }
 
 func (s *state) assign(name string, value Word) {
+	value = hidePlaceholders(value)
 	v := variable{value: value.Text, exported: s.lookUp(name).exported}
 	if s.wanted(name) {
 		v.from = &Assignment{Name: name, Value: value}
@@ -119,7 +122,16 @@ func (s *state) export(name string) {
 	s.store(name, v)
 }
 
-func (s *state) unset(name string) { s.store(name, variable{value: mpirun.Unknown}) }
+func (s *state) unset(name string) {
+	if mpirun.Known(name) {
+		s.store(name, variable{value: mpirun.Unknown})
+		return
+	}
+	// It may be any of them.
+	for name := range s.inForce {
+		s.forget(name)
+	}
+}
 
 // forget makes a variable's value unknown.
 func (s *state) forget(name string) { s.store(name, s.lookUp(name).withUnknownValue()) }
@@ -181,6 +193,9 @@ func (s *Script) InBranch(line int) bool {
 }
 
 func (s *state) launch(args []Word) {
+	for i, arg := range args {
+		args[i] = hidePlaceholders(arg)
+	}
 	s.Launches = append(s.Launches, s.snapshot(args))
 	s.launched = true
 	if len(s.Launches) > limit.Settings {
@@ -212,6 +227,9 @@ func (s *state) snapshot(args []Word) Launch {
 func (s *state) write(w Write) {
 	if !strings.HasSuffix(w.Path, ".conf") {
 		return
+	}
+	for i, line := range w.Lines {
+		w.Lines[i] = hidePlaceholders(line)
 	}
 	w.Uncertain = s.uncertain > 0
 	s.Writes = append(s.Writes, w)

@@ -65,6 +65,8 @@ type Set struct {
 	// Command is mpirun's command line, and Script the file that has it, if any.
 	Command mpirun.Line
 	Script  string
+	// LauncherInScript holds the last value that the Script exports for each of the launcher's variables, at any line.
+	LauncherInScript map[string]string
 	// Partial says that any other parameter may be set too, where only a run would show it.
 	Partial bool
 	// Doubtful holds the [Entry.Identity] of the parameters whose value only a run would show.
