@@ -16,10 +16,9 @@ type keyCache struct {
 	keys map[int]string
 }
 
-const (
-	keyHandler pml.HandlerID = 1
-	longestKey               = 256
-)
+const keyHandler pml.HandlerID = 1
+
+const longestKey = 256
 
 // serve answers the ranks that ask for this one's key.
 func (c *keyCache) serve(own string) error {

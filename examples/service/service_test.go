@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"os"
@@ -19,7 +20,7 @@ func TestThePageNeedsNoFinalSlash(t *testing.T) {
 	s := start(t)
 	for _, path := range []string{"/debug/mca/", "/debug/mca"} {
 		answer := httptest.NewRecorder()
-		newHandler(s.rt).ServeHTTP(answer, httptest.NewRequest("GET", path, nil))
+		newHandler(s.rt).ServeHTTP(answer, httptest.NewRequest(http.MethodGet, path, nil))
 		if !strings.Contains(answer.Body.String(), "store/memory") {
 			t.Errorf("%s gives %d: %.100s", path, answer.Code, answer.Body)
 		}

@@ -73,6 +73,8 @@ func TestScripts(t *testing.T) {
 		{"a.sh", "N=1.5\nfor N in 1 2; do mpirun --mca btl_tcp_links $N a.out; done\n", ""},
 		{"a.sh", "N=1.5\nf() { N=2; }\nf\nmpirun --mca btl_tcp_links $N a.out\n", ""},
 		{"a.sh", "export OMPI_MCA_btl_tcp_link=$N\n", "1w"},
+		{"a.sh", "f() { mpirun --mca pml x a.out; }\na || exit\nmpirun --mca pml y a.out\nexit\nmpirun --mca pml z a.out\n", "3e 1w 5w"},
+		{"a.sh", "export " + bad + "\nif a; then OMPI_MCA_btl_tcp_links=2; fi\nmpirun a.out\n", "1w"},
 		{"a.sh", "if a; then export " + bad + "; fi\n", "1w"},
 		{"a.sh", "echo mpirun --mca pml x # " + bad + "\nmpirun a.out --map-by x\nmpiexec -ppn 2 -bind-to x a.out\n", ""},
 		{"a.sh", include + "for v in $ALL; do unset $v; done\n" + exclude, ""},

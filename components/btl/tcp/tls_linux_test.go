@@ -28,7 +28,7 @@ func (r *relay) Write(data []byte) (int, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if at := r.flip - len(r.seen); r.flip > 0 && at >= 0 && at < len(data) {
-		data[at] ^= 1
+		data[at] ^= 1 //nolint:staticcheck // the changed byte is to be passed on
 	}
 	r.seen = append(r.seen, data...)
 	return len(data), nil

@@ -205,7 +205,11 @@ func (k *checker) judgeAssignment(a *script.Assignment) {
 		warn(printable.Cut(a.Name) + " is set but never exported, so no job gets it; write export before it")
 		k.Checked++
 	case !k.judged[e]:
+		before := len(k.Problems)
 		k.judgeAlone(e)
+		for i := before; i < len(k.Problems); i++ {
+			k.Problems[i] = atMostWarning(k.Problems[i], "if a job gets this value")
+		}
 	}
 }
 
@@ -219,11 +223,18 @@ func (k *checker) tidy(silence source.Silence) {
 		}
 		seen[p] = true
 		// A branch may be the one for another version or another cluster.
-		if p.Severity == config.SeverityError && p.Source.Name == k.name && k.script.InBranch(p.Source.Line) {
-			p.Severity, p.Message = config.SeverityWarning, p.Message+" (if this branch runs here)"
+		if p.Source.Name == k.name && k.script.InBranch(p.Source.Line) {
+			p = atMostWarning(p, "if this line runs here")
 		}
 		kept = append(kept, p)
 	}
 	problem.Sort(kept)
 	k.Problems = kept
+}
+
+func atMostWarning(p config.Problem, condition string) config.Problem {
+	if p.Severity == config.SeverityError {
+		p.Severity, p.Message = config.SeverityWarning, p.Message+" ("+condition+")"
+	}
+	return p
 }

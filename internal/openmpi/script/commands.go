@@ -1,6 +1,7 @@
 package script
 
 import (
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -32,6 +33,9 @@ func (sh *shell) call(c *syntax.CallExpr) {
 		sh.substitutions(word)
 	}
 	args := sh.fields(c.Args...)
+	if len(args) > 0 && args[0].Text == "exit" && len(sh.changes) == 0 {
+		sh.addBranch(Lines{sh.line(c.End()) + 1, math.MaxInt32})
+	}
 	if len(args) == 0 || sh.builtin(args[0].Text, args[1:]) {
 		return
 	}

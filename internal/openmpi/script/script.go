@@ -43,7 +43,7 @@ type Script struct {
 	Outputs map[string]bool
 	// MakesFolders says that the script runs mkdir.
 	MakesFolders bool
-	// Branches holds the lines that only some runs reach, because they are inside an if or a case.
+	// Branches holds the lines that only some runs reach, such as those inside an if or a function.
 	Branches []Lines
 }
 

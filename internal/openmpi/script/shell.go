@@ -192,6 +192,7 @@ func (sh *shell) loop(whole syntax.Node, condition, body []*syntax.Stmt) {
 
 // function reads a function where it is defined, knowing nothing of its callers.
 func (sh *shell) function(c *syntax.FuncDecl) {
+	sh.addBranch(Lines{sh.line(c.Pos()), sh.line(c.End())})
 	outer, volatile := sh.scope, sh.volatile
 	sh.scope, sh.volatile = newScope(), map[string]bool{}
 	sh.partial, sh.inOtherFolder, sh.uncertain = true, true, 1
