@@ -20,7 +20,8 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// heat runs the program in a folder, and returns its output and status.
+// heat runs the program in a folder, and returns its status and what it printed: its output first, and then its
+// errors, because the two streams keep no order between them.
 func heat(t *testing.T, folder, args string, variables ...string) (string, int) {
 	if runtime.GOOS != "linux" {
 		t.Skip("a job of several ranks needs Linux")
@@ -32,8 +33,10 @@ func heat(t *testing.T, folder, args string, variables ...string) (string, int) 
 	cmd := exec.CommandContext(t.Context(), program, strings.Fields(args)...)
 	cmd.Dir = folder
 	cmd.Env = append(variables, "BE_HEAT=1", "GORACE=atexit_sleep_ms=0", "GOCOVERDIR="+t.TempDir(), "OMPI_MCA_mca_base_param_files=none")
-	out, _ := cmd.CombinedOutput()
-	return string(out), cmd.ProcessState.ExitCode()
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	out, _ := cmd.Output()
+	return string(out) + stderr.String(), cmd.ProcessState.ExitCode()
 }
 
 func TestCommandLine(t *testing.T) {
@@ -49,10 +52,10 @@ func TestCommandLine(t *testing.T) {
 		{args: "-n 3 -steps 100 --mca pml_ob1_eager_limit 0", want: "^" + sum + "$"},
 		{args: "-n 2 -steps 100", variable: terminalVariable + "=1", want: `(?s)^step 0 of 100\x1b.*\n` + sum + "$"},
 		{args: "-n 4 -steps 50 -checkpoint saved -every 20 --mca crcp_bkmrk_verbose 1", want: `drained=0 for=checkpoint rank=1`},
-		{args: "-n 3 -steps 100 -checkpoint saved -every 20 --mca btl self,tcp", want: "(?s)saved= setting=btl\n.*\nresumed at step 40\n" + sum + "$"},
-		{args: "-n 3 -steps 100 -checkpoint saved", want: "\nresumed at step 100\n" + sum + "$"},
+		{args: "-n 3 -steps 100 -checkpoint saved -every 20 --mca btl self,tcp", want: "(?s)^resumed at step 40\n" + sum + ".*saved= setting=btl\n"},
+		{args: "-n 3 -steps 100 -checkpoint saved", want: "^resumed at step 100\n" + sum},
 		{args: "-n 3 -steps 99 -checkpoint saved", want: "at step 100, past -steps 99", status: 1},
-		{args: "-n 5 -steps 100 -checkpoint saved", want: "\nresumed at step 100\n" + sum + "$"},
+		{args: "-n 5 -steps 100 -checkpoint saved", want: "^resumed at step 100\n" + sum},
 		{args: "-checkpoint saved/mca-checkpoint.lock", want: "is not a folder", status: 1},
 		{args: "-steps 100 -png missing/plate.png", want: "^" + sum + ".*missing/plate.png", status: 1},
 		{args: "-checkpoint=", want: "has no name", status: 2},
