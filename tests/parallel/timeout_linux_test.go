@@ -55,7 +55,8 @@ func TestATimeoutShowsTheWaitsAndTheirCycle(t *testing.T) {
 		"rank 3 is waiting for rank 0 to receive 1048576 bytes with tag 7$",
 		"rank 4 did not answer",
 		"cycle: rank 0 waits for rank 2, which waits for rank 3, which waits for rank 0$",
-		`^3 +Send +[0-9.]+ +1 +3$`,
+		// The second Send counts too if rank 0 is ended first, and rank 3 lives to report the error.
+		`^3 +Send +[0-9.]+ +(1 +3|2 +1048579)$`,
 	} {
 		p.wantTimes(1, line)
 	}
