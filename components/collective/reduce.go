@@ -117,6 +117,9 @@ func (combine combiner[T]) Combine(acc, next []byte) {
 }
 
 func valuesIn[T any](memory []byte) []T {
+	if len(memory) == 0 {
+		return nil // a *T may not point at less memory than a T takes
+	}
 	first := (*T)(unsafe.Pointer(unsafe.SliceData(memory)))
 	return unsafe.Slice(first, len(memory)/int(unsafe.Sizeof(*first)))
 }
