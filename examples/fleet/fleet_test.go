@@ -50,7 +50,9 @@ func TestABadWriteIsRejectedByAll(t *testing.T) {
 	f.logs("rejected", "lound")
 	e.write(put("greeter", "loud"))
 	f.greets("HELLO, WORLD!!")
-	e.write(put("greeter/loud/marks", "5"))
+	e.write(remove("greeter_loud_marks"), put("greeter/loud/marks", "5"))
+	f.greets("HELLO, WORLD!!!!!")
+	e.write(put("greeter_loud_mark", "6"))
 	f.logs("unknown setting", "did you mean greeter_loud_marks")
 }
 
