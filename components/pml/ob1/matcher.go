@@ -26,6 +26,7 @@ type matcher struct {
 	arrival progress.Signal
 	// unreceived is nil until this rank leaves. It then counts the messages that are dropped.
 	unreceived *pml.Unreceived
+	losses     *lossTable
 }
 
 // A message is a first frame that had to be stored.
@@ -66,7 +67,10 @@ func (q *matcher) arrive(from *receiver, path *bml.Path, start *frame.Start, pay
 	q.unexpectedCount++
 	q.unexpectedBytes += len(payload)
 	q.arrival.Notify()
-	if q.unreceived != nil {
+	switch {
+	case q.losses.failsCollective(key.Context, int(key.Tag)) != nil:
+		q.refuse(m) // it was sent before its sender heard of the loss
+	case q.unreceived != nil:
 		q.drop(m)
 	}
 }

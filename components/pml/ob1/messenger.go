@@ -53,7 +53,7 @@ var (
 func newMessenger(router bml.Router, log *zerolog.Logger, window flow.Credit) *messenger {
 	m := &messenger{loop: progress.New(), refusal: errNotConnected, log: log, window: window, closed: make(chan struct{})}
 	m.otherWaits = map[*pml.Pending]struct{}{}
-	m.matcher.resources = &m.resources
+	m.matcher.resources, m.matcher.losses = &m.resources, &m.peers.losses
 	m.peers = peerTable{router: router, loop: m.loop, matcher: &m.matcher, onLoss: m.endJob}
 	return m
 }
