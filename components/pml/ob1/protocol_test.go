@@ -249,9 +249,11 @@ func TestSpinTimeIsHowLongACallPolls(t *testing.T) {
 		check(t, a.runtime.Close(t.Context()))
 		return w.pollsOf(0) - before
 	}
-	if none, long := polls("0"), polls("50ms"); none > 50 || long <= 50 {
-		t.Errorf("polled %d times with no spin and %d with a long one", none, long)
+	if none := polls("0"); none > 50 {
+		t.Errorf("polled %d times with no spin", none)
 	}
+	// A call that finds the background goroutine at work sleeps at once, so it may take another try.
+	until(t, func() bool { return polls("50ms") > 50 })
 }
 
 func TestAFastSenderWaits(t *testing.T) {
