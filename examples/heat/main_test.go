@@ -45,6 +45,7 @@ func TestCommandLine(t *testing.T) {
 	if other, _ := heat(t, folder, "-steps 101"); !regexp.MustCompile(`^checksum=[0-9a-f]{32}\n$`).MatchString(sum) || other == sum {
 		t.Fatalf("100 steps gave %q, and 101 gave %q", sum, other)
 	}
+	const warnings = "(.* WRN a setting differs from the saved run's .*\n)*"
 	for _, c := range []struct {
 		args, variable, want string
 		status               int
@@ -52,10 +53,10 @@ func TestCommandLine(t *testing.T) {
 		{args: "-n 3 -steps 100 --mca pml_ob1_eager_limit 0", want: "^" + sum + "$"},
 		{args: "-n 2 -steps 100", variable: terminalVariable + "=1", want: `(?s)^step 0 of 100\x1b.*\n` + sum + "$"},
 		{args: "-n 4 -steps 50 -checkpoint saved -every 20 --mca crcp_bkmrk_verbose 1", want: `drained=0 for=checkpoint rank=1`},
-		{args: "-n 3 -steps 100 -checkpoint saved -every 20 --mca btl self,tcp", want: "(?s)^resumed at step 40\n" + sum + ".*saved= setting=btl\n"},
-		{args: "-n 3 -steps 100 -checkpoint saved", want: "^resumed at step 100\n" + sum},
+		{args: "-n 3 -steps 100 -checkpoint saved -every 20 --mca btl self,tcp", want: "^resumed at step 40\n" + sum + warnings + ".*saved= setting=btl\n" + warnings + "$"},
+		{args: "-n 3 -steps 100 -checkpoint saved", want: "^resumed at step 100\n" + sum + warnings + "$"},
 		{args: "-n 3 -steps 99 -checkpoint saved", want: "at step 100, past -steps 99", status: 1},
-		{args: "-n 5 -steps 100 -checkpoint saved", want: "^resumed at step 100\n" + sum},
+		{args: "-n 5 -steps 100 -checkpoint saved", want: "^resumed at step 100\n" + sum + warnings + "$"},
 		{args: "-checkpoint saved/mca-checkpoint.lock", want: "is not a folder", status: 1},
 		{args: "-steps 100 -png missing/plate.png", want: "^" + sum + ".*missing/plate.png", status: 1},
 		{args: "-checkpoint=", want: "has no name", status: 2},
