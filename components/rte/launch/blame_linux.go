@@ -52,6 +52,9 @@ func (q *inquiry) hear(rank int, m control.Message) {
 		q.ranks[m.Peer].lost = true
 		q.ranks[m.Peer].endingAt(m.Time)
 		q.failedBecauseOf(rank, m.Peer)
+	case control.Outlived:
+		// The rank goes on, so a later failure of it is its own.
+		q.ranks[m.Peer].endingAt(m.Time)
 	case control.GivingUp:
 		q.ranks[m.Peer].missed = true
 		q.ranks[m.Peer].endingAt(m.Time)
